@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(covfarm VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Exact LLVM coverage of a test suite, sharded over many machines")
+
+option(COVFARM_WERROR "Treat warnings as errors" OFF)
+option(COVFARM_SANITIZE "Build with ASan and UBSan" OFF)
+option(COVFARM_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral
+                    $<$<BOOL:${COVFARM_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/helpers.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  glib-2.0>=2.72 jansson libdw libelf liblz4 libprotobuf-c libxxhash sqlite3 zlib)
+
+# What every part but the capture library is built with.
+add_library(covfarm_settings INTERFACE)
+target_include_directories(covfarm_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(covfarm_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(covfarm_settings INTERFACE _GNU_SOURCE
+                           COVFARM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::Threads m)
+if(COVFARM_SANITIZE)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(covfarm_settings INTERFACE ${sanitize})
+  target_link_options(covfarm_settings INTERFACE ${sanitize})
+endif()
+
+add_subdirectory(proto)
+add_subdirectory(shared)
+add_subdirectory(coordinator)
+add_subdirectory(worker)
+add_subdirectory(cli)
+
+if(COVFARM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

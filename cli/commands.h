@@ -1,0 +1,8 @@
+/* Each subcommand gets its own arguments, with its name in argv[0]. */
+#pragma once
+
+#include "shared/error.h"
+
+typedef ExitCode Command(int argc, char **argv);
+
+Command command_version;

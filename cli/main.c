@@ -1,0 +1,53 @@
+#include "cli/commands.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+/* Those without a summary are for covfarm's own use. */
+static const struct {
+    const char *name;
+    Command *run;
+    const char *summary;
+} commands[] = {
+    {"version", command_version, "Print covfarm's version"},
+};
+
+ExitCode command_version(int argc G_GNUC_UNUSED, char **argv G_GNUC_UNUSED) {
+    puts("covfarm " COVFARM_VERSION);
+    return EXIT_WHOLE;
+}
+
+static void print_help(FILE *out) {
+    fputs(
+        "Usage: covfarm COMMAND [OPTION...]\n\n"
+        "Runs a test suite against programs built with LLVM's instrumentation, on one machine or\n"
+        "many, and writes one exact .profdata.\n\nCommands:\n",
+        out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i].summary)
+            fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'covfarm COMMAND --help' gives its options and examples.\n", out);
+}
+
+int main(int argc, char **argv) {
+    /* Arguments and messages are UTF-8 even where cron or a container sets no locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = g_str_equal(argv[1], "--version") ? "version" : argv[1];
+    if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, name)) {
+        print_help(stdout);
+        return EXIT_WHOLE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(name, commands[i].name)) {
+            g_autofree char *program = g_strconcat("covfarm ", name, NULL);
+            g_set_prgname(program);
+            return (int)commands[i].run(argc - 1, argv + 1);
+        }
+    }
+    fprintf(stderr, "covfarm: there is no command '%s'; see 'covfarm --help'\n", name);
+    return EXIT_USAGE;
+}

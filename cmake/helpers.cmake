@@ -1,0 +1,22 @@
+# covfarm_layer(NAME [FOLDERS sub...] [USES target...])
+# A static library of the C files in this folder and in the named subfolders.
+function(covfarm_layer name)
+  cmake_parse_arguments(layer "" "" "FOLDERS;USES" ${ARGN})
+  list(TRANSFORM layer_FOLDERS APPEND "/*.c")
+  file(GLOB sources CONFIGURE_DEPENDS *.c ${layer_FOLDERS})
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC covfarm_settings ${layer_USES})
+endfunction()
+
+# covfarm_embed(TARGET SYMBOL FILE [DEPENDS target...])
+# Links FILE's bytes into TARGET, between `const uint8_t SYMBOL[]` and `SYMBOL_end[]`.
+function(covfarm_embed target symbol file)
+  cmake_parse_arguments(embed "" "" "DEPENDS" ${ARGN})
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embed.c.in ${source} @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+  target_sources(${target} PRIVATE ${source})
+  if(embed_DEPENDS)
+    add_dependencies(${target} ${embed_DEPENDS})
+  endif()
+endfunction()

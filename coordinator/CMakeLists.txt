@@ -1,0 +1,1 @@
+covfarm_layer(covfarm_coordinator USES covfarm_shared)

@@ -1,0 +1,1 @@
+covfarm_layer(covfarm_shared FOLDERS llvm profile USES covfarm_proto)

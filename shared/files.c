@@ -1,0 +1,148 @@
+#include "shared/files.h"
+
+#include "shared/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LIST_FILE_LIMIT = 1 << 30
+};
+
+struct AtomicFile {
+    char *path;
+    char *temporary; /* NULL when written in place, and after the rename */
+    FILE *stream;
+};
+
+AtomicFile *atomic_file_open(const char *path, GError **error) {
+    g_autoptr(AtomicFile) file = g_new0(AtomicFile, 1);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    int descriptor;
+    if (exists && !S_ISREG(status.st_mode)) {
+        file->path = g_strdup(path);
+        descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    } else {
+        char *target = exists ? realpath(path, NULL) : NULL;
+        file->path = target ? target : g_strdup(path);
+        g_autofree char *temporary = g_strconcat(file->path, ".XXXXXX", NULL);
+        descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+        if (descriptor >= 0)
+            file->temporary = g_steal_pointer(&temporary);
+    }
+    if (descriptor < 0) {
+        fail_errno(error, "cannot write %s", path);
+        return NULL;
+    }
+    file->stream = fdopen(descriptor, "w");
+    return g_steal_pointer(&file);
+}
+
+FILE *atomic_file_stream(AtomicFile *file) {
+    return file->stream;
+}
+
+static bool sync_parent(const char *path) {
+    g_autofree char *parent = g_path_get_dirname(path);
+    int descriptor = open(parent, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool synced = fsync(descriptor) == 0;
+    close(descriptor);
+    return synced;
+}
+
+bool atomic_file_commit(AtomicFile *file, bool durable, GError **error) {
+    durable = durable && file->temporary;
+    if (fflush(file->stream) != 0 || ferror(file->stream) ||
+        (durable && fsync(fileno(file->stream)) != 0) ||
+        fclose(g_steal_pointer(&file->stream)) != 0 ||
+        (file->temporary && rename(file->temporary, file->path) != 0) ||
+        (durable && !sync_parent(file->path)))
+        return fail_errno(error, "cannot write %s", file->path);
+    g_clear_pointer(&file->temporary, g_free);
+    return true;
+}
+
+void atomic_file_free(AtomicFile *file) {
+    if (!file)
+        return;
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    g_free(file->temporary);
+    g_free(file->path);
+    g_free(file);
+}
+
+bool check_writable(const char *path, GError **error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true; /* opening and closing it would end its reader */
+    g_autoptr(AtomicFile) file = atomic_file_open(path, error);
+    return file != NULL;
+}
+
+GBytes *map_file(const char *path, GError **error) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+void remove_tree(const char *path) {
+    struct stat status;
+    if (unlink(path) == 0 || lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return;
+    chmod(path, 0700); /* tests leave read-only folders behind */
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        remove_tree(child);
+    }
+    rmdir(path);
+}
+
+static GString *read_stream(const char *path, GError **error) {
+    FILE *stream = fopen(g_str_equal(path, "-") ? "/dev/stdin" : path, "re");
+    if (!stream) {
+        fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    char block[1 << 16];
+    bool read = true;
+    while (read && !feof(stream)) {
+        size_t size = fread(block, 1, sizeof block, stream);
+        g_string_append_len(text, block, (gssize)size);
+        if (ferror(stream))
+            read = fail_errno(error, "cannot read %s", path);
+        else if (memchr(block, '\0', size))
+            read = fail(error, EXIT_USAGE, "%s holds NUL bytes: save it as UTF-8 text", path);
+        else if (text->len > LIST_FILE_LIMIT)
+            read = fail(error, EXIT_USAGE, "%s is over the limit of 1 GiB for a list", path);
+    }
+    fclose(stream);
+    return read ? g_steal_pointer(&text) : NULL;
+}
+
+GStrv read_list_file(const char *path, GError **error) {
+    g_autoptr(GString) text = read_stream(path, error);
+    if (!text)
+        return NULL;
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    char *rest = text->str;
+    if (g_str_has_prefix(rest, byte_order_mark))
+        rest += strlen(byte_order_mark);
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    for (char *line; (line = strsep(&rest, "\r\n"));) {
+        g_strstrip(line);
+        if (*line && *line != '#')
+            g_strv_builder_add(lines, line);
+    }
+    return g_strv_builder_end(lines);
+}

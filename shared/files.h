@@ -1,0 +1,30 @@
+#pragma once
+
+#include "shared/bytes.h"
+
+#include <stdio.h>
+
+/* A file that appears whole or not at all: it is written beside its path, then renamed. */
+typedef struct AtomicFile AtomicFile;
+
+/* Follows a symbolic link. A device or a pipe, such as /dev/stdout, is written in place. */
+AtomicFile *atomic_file_open(const char *path, GError **error);
+FILE *atomic_file_stream(AtomicFile *file); /* commit reports the errors of writes to it */
+
+/* With `durable`, the file survives a power cut once this returns. */
+bool atomic_file_commit(AtomicFile *file, bool durable, GError **error);
+void atomic_file_free(AtomicFile *file); /* discards what was not committed; accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AtomicFile, atomic_file_free)
+
+/* Whether an AtomicFile could be opened there, so that a long job does not find out at its end. */
+bool check_writable(const char *path, GError **error);
+
+/* A whole file, mapped read-only. */
+GBytes *map_file(const char *path, GError **error);
+
+/* Removes a file or a folder with all that it holds, as far as it can. Follows no link. */
+void remove_tree(const char *path);
+
+/* The lines of a text that a person wrote, without a byte-order mark, line ends, surrounding
+ * spaces, blank lines and `#` lines. "-" is standard input. */
+GStrv read_list_file(const char *path, GError **error);

@@ -1,0 +1,17 @@
+/* The user's own LLVM tools. covfarm needs them only to audit itself and to report. */
+#pragma once
+
+#include "shared/bytes.h"
+
+/* The path of a tool such as "llvm-cov" from exactly that major version of LLVM, or of the newest
+ * one on this machine if `llvm_major` is 0. Answers are remembered. Thread-safe. */
+char *llvm_tool_find(const char *tool, unsigned llvm_major, GError **error);
+
+/* Has llvm-profdata merge any number of raw or indexed files. Thread-safe; blocks. */
+bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,
+                         GError **error);
+
+/* Whether llvm-profdata reads the same records from two indexed profiles; the error names the first
+ * differences. With `subset`, functions that `ours` lacks are ignored. Thread-safe; blocks. */
+bool llvm_profdata_same(unsigned llvm_major, const char *ours, const char *reference, bool subset,
+                        GError **error);

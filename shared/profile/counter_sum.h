@@ -1,0 +1,34 @@
+/* The running sum of one module's counters, MC/DC bitmaps and value sites. llc has about 500,000
+ * counters, and a test touches a few percent of them. Not thread-safe: each sum has one owner.
+ *
+ * Counts are encoded as three lists of ULEB128 numbers, each in rising order and ended by a 0:
+ *
+ *     counters   (step, count)...                     places in the raw counter area
+ *     bitmap     (step, byte)...                      places in the raw bitmap area
+ *     sites      (step, n, n * (value, count))...     by record, then kind, then site
+ *
+ * A step is the distance from the previous place, which starts at -1. A single-byte counter counts
+ * 1 for each process that ran it. Call targets and vtables are name hashes, or 0 if unknown; the
+ * values of a site may come in any order and may repeat. */
+#pragma once
+
+#include "shared/profile/module.h"
+
+typedef struct CounterSum CounterSum;
+
+CounterSum *counter_sum_new(Module *module); /* takes a reference */
+void counter_sum_free(CounterSum *sum);      /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CounterSum, counter_sum_free)
+
+Module *counter_sum_module(const CounterSum *sum);
+
+/* Whether counter_sum_add would accept these counts for this module. */
+bool counts_check(const Module *module, Bytes counts, GError **error);
+
+/* Adds encoded counts, saturating. On malformed ones, sets error and leaves sum unchanged. */
+bool counter_sum_add(CounterSum *sum, Bytes counts, GError **error);
+
+/* Equal sums give equal bytes, in whatever order they were added up. */
+GBytes *counter_sum_encode(const CounterSum *sum);
+
+void counter_sum_clear(CounterSum *sum);

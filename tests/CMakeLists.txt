@@ -1,0 +1,11 @@
+# Each tests/unit/test_NAME.c is one GLib test program; the other C files there support them all.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
+list(REMOVE_ITEM unit_support ${unit_tests})
+foreach(source ${unit_tests})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source} ${unit_support})
+  target_link_libraries(${name} PRIVATE covfarm_coordinator covfarm_worker)
+  add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120)
+endforeach()

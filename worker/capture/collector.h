@@ -1,0 +1,35 @@
+/* Collects what a job's instrumented processes count, on one machine. A Collector serves any number
+ * of threads; a Spool belongs to one attempt and one thread. An error from here is the machine's
+ * fault, such as a full disk. What a test did wrong is a Problem in its harvest. */
+#pragma once
+
+#include "proto/executor.pb-c.h"
+#include "proto/message.h"
+
+#include <stdbool.h>
+
+MESSAGE_AUTOPTR(Harvest)
+
+typedef struct Collector Collector;
+typedef struct Spool Spool;
+
+Collector *collector_new(const OpenJob *job, GError **error); /* borrows job */
+void collector_free(Collector *collector);                    /* after its spools; accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+
+/* A fresh, private place for the profiles of one attempt. */
+Spool *spool_new(Collector *collector, GError **error);
+void spool_free(Spool *spool); /* throws away what was not harvested; accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
+
+/* The attempt's LLVM_PROFILE_FILE. */
+const char *spool_profile_file(const Spool *spool);
+
+/* What to add at the end of the attempt's own LD_PRELOAD, or NULL for nothing. */
+const char *spool_preload(const Spool *spool);
+
+/* Takes in and deletes what has been written so far. Call it about once a second in a long test. */
+void spool_fold(Spool *spool);
+
+/* Call once, when every process of the attempt has ended. */
+Harvest *spool_harvest(Spool *spool, GError **error);

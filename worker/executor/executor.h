@@ -1,0 +1,20 @@
+/* The process that runs one job's tests for a worker. It is separate so that it can take on the
+ * job's folder and environment, and so that it outlives a killed worker long enough to clean up.
+ *
+ * Orders and reports (proto/executor.proto) cross one stream socket, each preceded by its size as a
+ * native u32. The first order is `open`; others may follow without waiting for its report. Every
+ * `open`, `list` and `run` gets exactly one report, in any order. Runs are concurrent, and the
+ * worker limits their number. A listing has the job's selection applied and its indexes set.
+ * Retries happen here: only the final attempt is reported.
+ *
+ * When the socket closes, the executor kills every test, removes its spools and its scratch folder,
+ * and exits within a second or two. It ignores no signal on behalf of its tests. */
+#pragma once
+
+#include "shared/error.h"
+
+enum {
+    EXECUTOR_SOCKET = 3 /* the descriptor on which `covfarm executor` finds its worker */
+};
+
+ExitCode executor_main(int socket);
