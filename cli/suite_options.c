@@ -1,0 +1,130 @@
+#include "cli/suite_options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct {
+    const char *option;
+    const char *argument;
+    const char *help;
+    const char *program_option; /* names the suite's runner; NULL if it has none */
+    const char *program_help;
+    bool takes_words;
+} kinds[] = {
+    [SUITE_KIND__COMMANDS] = {"commands", "FILE", "Run each line of FILE as a shell command", NULL,
+                              NULL, false},
+    [SUITE_KIND__LIT] = {"lit", "PATH...", "Run the lit tests under each PATH", "lit-program",
+                         "The lit to use, such as build/bin/llvm-lit", true},
+};
+
+enum {
+    KIND_COUNT = G_N_ELEMENTS(kinds)
+};
+
+struct SuiteOptions {
+    GStrv paths[KIND_COUNT];
+    char *programs[KIND_COUNT];
+    GStrv params;
+};
+
+SuiteOptions *suite_options_new(void) {
+    return g_new0(SuiteOptions, 1);
+}
+
+void suite_options_free(SuiteOptions *options) {
+    if (!options)
+        return;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        g_strfreev(options->paths[kind]);
+        g_free(options->programs[kind]);
+    }
+    g_strfreev(options->params);
+    g_free(options);
+}
+
+static void add_entry(GOptionGroup *group, const char *name, GOptionArg type, void *value,
+                      const char *help, const char *argument) {
+    const GOptionEntry entries[] = {{name, 0, 0, type, value, help, argument}, {0}};
+    g_option_group_add_entries(group, entries);
+}
+
+GOptionGroup *suite_options_group(SuiteOptions *options) {
+    GOptionGroup *group =
+        g_option_group_new("suite", "The suite:", "Show the options that name a suite", NULL, NULL);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        add_entry(group, kinds[kind].option, G_OPTION_ARG_FILENAME_ARRAY,
+                  (void *)&options->paths[kind], kinds[kind].help, kinds[kind].argument);
+        if (kinds[kind].program_option)
+            add_entry(group, kinds[kind].program_option, G_OPTION_ARG_FILENAME,
+                      (void *)&options->programs[kind], kinds[kind].program_help, "FILE");
+    }
+    add_entry(group, "param", G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
+              "Pass a parameter to lit's configs", "NAME=VALUE");
+    return group;
+}
+
+bool suite_options_given(const SuiteOptions *options) {
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        if (options->paths[kind])
+            return true;
+    return false;
+}
+
+static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **error) {
+    *chosen = KIND_COUNT;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        if (options->programs[kind] && !options->paths[kind])
+            return fail(error, EXIT_USAGE, "--%s needs --%s", kinds[kind].program_option,
+                        kinds[kind].option);
+        if (options->paths[kind] && *chosen != KIND_COUNT)
+            return fail(error, EXIT_USAGE, "a job has one kind of suite: give --%s or --%s",
+                        kinds[*chosen].option, kinds[kind].option);
+        if (options->paths[kind])
+            *chosen = kind;
+    }
+    if (*chosen == KIND_COUNT)
+        return fail(error, EXIT_USAGE,
+                    "name a suite, such as --lit PATH or --commands FILE; see '%s --help'",
+                    g_get_prgname());
+    if (options->params && *chosen != SUITE_KIND__LIT)
+        return fail(error, EXIT_USAGE, "--param needs --lit");
+    return true;
+}
+
+SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError **error) {
+    size_t kind;
+    if (!choose_kind(options, &kind, error))
+        return NULL;
+    if (words && *words && !kinds[kind].takes_words) {
+        fail(error, EXIT_USAGE, "unexpected argument '%s'; see '%s --help'", *words,
+             g_get_prgname());
+        return NULL;
+    }
+    SuiteSpec *spec = MESSAGE_NEW(suite_spec);
+    spec->kind = (SuiteKind)kind;
+    for (char **path = options->paths[kind]; *path; path++)
+        MESSAGE_APPEND(spec, paths, g_canonicalize_filename(*path, NULL));
+    for (char **path = words; path && *path; path++)
+        MESSAGE_APPEND(spec, paths, g_canonicalize_filename(*path, NULL));
+    for (char **param = options->params; param && *param; param++)
+        MESSAGE_APPEND(spec, params, g_strdup(*param));
+    const char *program = options->programs[kind];
+    if (program) /* a bare name is looked up on each worker's PATH */
+        spec->program =
+            strchr(program, '/') ? g_canonicalize_filename(program, NULL) : g_strdup(program);
+    return spec;
+}
+
+bool suite_spec_check(const SuiteSpec *spec, GError **error) {
+    /* lit maps a path in the build tree to the source tree, so it need not exist: lit judges. */
+    for (size_t i = 0; spec->kind != SUITE_KIND__LIT && i < spec->n_paths; i++)
+        if (access(spec->paths[i], R_OK) != 0)
+            return fail(error, EXIT_USAGE, "--%s: cannot read %s: %s", kinds[spec->kind].option,
+                        spec->paths[i], g_strerror(errno));
+    g_autofree char *found = *spec->program ? g_find_program_in_path(spec->program) : NULL;
+    if (*spec->program && !found && access(spec->program, R_OK) != 0)
+        return fail(error, EXIT_USAGE, "--%s: there is no program %s",
+                    kinds[spec->kind].program_option, spec->program);
+    return true;
+}
