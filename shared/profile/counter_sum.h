@@ -28,7 +28,20 @@ bool counts_check(const Module *module, Bytes counts, GError **error);
 /* Adds encoded counts, saturating. On malformed ones, sets error and leaves sum unchanged. */
 bool counter_sum_add(CounterSum *sum, Bytes counts, GError **error);
 
-/* Equal sums give equal bytes, in whatever order they were added up. */
+/* Adds the counts of a whole view, not a template. The caller knows that it is of the sum's module,
+ * or of the one that this was restricted from; a view with other places fails and adds nothing. */
+bool counter_sum_add_raw(CounterSum *sum, const RawProfile *raw, GError **error);
+
+/* Adds `weight` times another sum of the same module. */
+void counter_sum_add_sum(CounterSum *sum, const CounterSum *other, uint64_t weight);
+
+/* Equal sums give equal bytes, in whatever order they were added up. Places that no record uses
+ * are left out. */
 GBytes *counter_sum_encode(const CounterSum *sum);
 
 void counter_sum_clear(CounterSum *sum);
+
+/* The sum by place, borrowed until it next changes. */
+const uint64_t *counter_sum_counters(const CounterSum *sum);
+const uint8_t *counter_sum_bitmap(const CounterSum *sum);
+const GArray *counter_sum_site(const CounterSum *sum, uint32_t site); /* of SiteValue, or NULL */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "shared/hash.h"
+#include "shared/profile/raw_profile.h"
 
 typedef struct Module Module;
 
@@ -22,3 +23,34 @@ Module *module_decode(GBytes *encoding, GError **error);
 
 /* Does ahead of time the slow part of writing a profile, such as unpacking the names. Optional. */
 void module_prepare(Module *module);
+
+/* Copies what it needs from a view, which may be that of a template. A correlated profile fails
+ * with PROFILE_UNRESOLVED: its module comes from binary_correlated_module. */
+Module *module_from_raw(const RawProfile *raw, GError **error);
+
+/* Whether the view is of this module, without hashing or copying. Other modules are nearly always
+ * told apart by their headers; a match compares all records and names. A correlated profile
+ * matches by its build id and its layout, and never if it has no build id. */
+bool module_matches(const Module *module, const RawProfile *raw);
+
+/* A module with the same places for counters, bitmaps and sites, so that it takes the same counts
+ * and raw views, but with only the functions whose name hashes are in the sorted array of uint64_t.
+ * It may have none. It unpacks the names, and fails if they are damaged. */
+Module *module_restrict(Module *module, const GArray *name_hashes, GError **error);
+
+typedef struct {
+    unsigned raw_version;     /* 0 if it was read from an indexed profile */
+    unsigned indexed_version; /* 0 unless it was */
+    uint64_t flags;           /* PROFILE_IR... */
+    ProfileShape shape;
+    Bytes binary_ids;
+    Bytes names; /* packed */
+    Bytes vtable_names;
+} ModuleInfo;
+
+const ModuleInfo *module_info(const Module *module);
+FunctionRecord module_record(const Module *module, uint32_t index);
+
+/* The name of each record, borrowed from the module. The first call unpacks them, and other
+ * threads wait for it. Fails if the names are damaged. */
+const Bytes *module_names(Module *module, GError **error);

@@ -1,0 +1,100 @@
+/* What LLVM's raw and indexed profiles have in common. */
+#pragma once
+
+#include "shared/reader.h"
+
+/* The upper half of a version word. */
+#define PROFILE_LOOP_ENTRIES (UINT64_C(1) << 55)
+#define PROFILE_IR (UINT64_C(1) << 56)
+#define PROFILE_CONTEXT_SENSITIVE (UINT64_C(1) << 57)
+#define PROFILE_ENTRY_FIRST (UINT64_C(1) << 58)
+#define PROFILE_DEBUG_CORRELATED (UINT64_C(1) << 59)
+#define PROFILE_BYTE_COVERAGE (UINT64_C(1) << 60)
+#define PROFILE_ENTRY_ONLY (UINT64_C(1) << 61)
+#define PROFILE_MEMPROF (UINT64_C(1) << 62)
+#define PROFILE_TEMPORAL (UINT64_C(1) << 63)
+#define PROFILE_FLAGS (~(uint64_t)UINT32_MAX)
+#define PROFILE_KNOWN_FLAGS (~(PROFILE_LOOP_ENTRIES - 1))
+
+/* Profiles can be summed only if they agree in these flags. */
+#define PROFILE_KIND                                                                               \
+    (PROFILE_LOOP_ENTRIES | PROFILE_IR | PROFILE_ENTRY_FIRST | PROFILE_BYTE_COVERAGE |             \
+     PROFILE_ENTRY_ONLY)
+
+enum {
+    /* Of counters, of bitmap bytes, of value sites and of records, in one module. */
+    PROFILE_PLACE_LIMIT = 1 << 28,
+    /* What one site can hold in a file. */
+    SITE_VALUE_LIMIT = 255,
+};
+
+typedef enum {
+    VALUE_CALL_TARGET,
+    VALUE_MEMORY_SIZE,
+    VALUE_VTABLE,
+    VALUE_KINDS,
+} ValueKind;
+
+typedef struct {
+    uint64_t value;
+    uint64_t count;
+} SiteValue;
+
+/* One function, and its places among its module's counters, bitmap bytes and value sites. */
+typedef struct {
+    uint64_t name_hash;
+    uint64_t function_hash;
+    uint32_t first_counter; /* past the timestamp of a temporal profile */
+    uint32_t counter_count;
+    uint32_t first_bitmap_byte;
+    uint32_t bitmap_size;
+    uint32_t first_site;
+    uint16_t site_counts[VALUE_KINDS];
+} FunctionRecord;
+
+static inline uint32_t record_site_count(const FunctionRecord *record) {
+    return (uint32_t)record->site_counts[VALUE_CALL_TARGET] +
+           record->site_counts[VALUE_MEMORY_SIZE] + record->site_counts[VALUE_VTABLE];
+}
+
+/* How many there are of each thing in one module. */
+typedef struct {
+    uint32_t records;
+    uint32_t counters;
+    uint32_t bitmap_bytes;
+    uint32_t sites;
+} ProfileShape;
+
+/* What is wrong with a profile: the codes of PROFILE_ERROR. Messages are written to follow the
+ * file's name and a colon. */
+typedef enum {
+    PROFILE_EMPTY,           /* "empty-profile" */
+    PROFILE_TRUNCATED,       /* "truncated-profile" */
+    PROFILE_WRONG_MAGIC,     /* "not-a-profile" */
+    PROFILE_UNKNOWN_VERSION, /* "unknown-profile-version" */
+    PROFILE_INCONSISTENT,    /* "inconsistent-profile" */
+    PROFILE_UNSUPPORTED,     /* "unsupported-profile" */
+    PROFILE_UNRESOLVED,      /* "unresolved-profile": counters only, and no records for them */
+} ProfileFault;
+
+#define PROFILE_ERROR profile_error_quark()
+GQuark profile_error_quark(void);
+
+/* Sets error and returns false. */
+bool profile_fail(GError **error, ProfileFault fault, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The Problem kind for an error; "unreadable-profile" for those of other domains. */
+const char *profile_error_kind(const GError *error);
+
+/* Such as "front-end coverage" or "IR PGO, context-sensitive". */
+char *profile_flags_text(uint64_t flags);
+
+/* Takes the next id from a list of binary ids. Returns false at its end, or if `list` failed. */
+bool binary_ids_next(Reader *list, Bytes *id);
+bool binary_ids_check(Bytes list, GError **error);
+
+/* A build id in hexadecimal. */
+char *build_id_text(Bytes id);
+
+/* The first id of a list in hexadecimal, or an empty string. */
+char *binary_ids_first(Bytes list);

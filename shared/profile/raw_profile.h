@@ -1,0 +1,66 @@
+/* A checked, zero-copy view of one profile in a raw file: versions 8 to 10, from 32-bit and 64-bit
+ * programs. A view borrows the bytes that it was read from. Errors are in PROFILE_ERROR. */
+#pragma once
+
+#include "shared/profile/format.h"
+
+enum {
+    RAW_VERSION_OLDEST = 8,
+    RAW_VERSION_NEWEST = 10,
+};
+
+/* The parts of a profile that a Module is made from, as the runtime writes them, less padding. */
+typedef struct {
+    Bytes header;
+    Bytes binary_ids;
+    Bytes records;
+    Bytes names;
+    Bytes vtables; /* may be left out of a template */
+    Bytes vtable_names;
+} RawTemplate;
+
+typedef struct {
+    unsigned version;
+    uint64_t flags; /* PROFILE_IR... */
+    unsigned pointer_size;
+    ProfileShape shape;
+    RawTemplate parts;
+
+    /* Empty in the view of a template. */
+    Bytes counters;
+    Bytes bitmap;
+    Bytes values;
+
+    /* It has value sites but ends before their data, as a continuous-mode file does. */
+    bool lacks_values;
+
+    /* What the records' pointers are measured against. */
+    uint64_t counters_delta;
+    uint64_t bitmap_delta;
+} RawProfile;
+
+/* Whether the bytes begin with a raw profile's magic number. */
+bool raw_file_has_magic(Bytes file);
+
+/* Every RawProfile of a file, in order; there is at least one. A fault in any fails the whole. The
+ * names are not unpacked: module_names finds damage in those. */
+GArray *raw_file_read(Bytes file, GError **error);
+
+/* A view without counts, good for all but counter_sum_add_raw. */
+bool raw_profile_from_template(const RawTemplate *parts, RawProfile *raw, GError **error);
+
+/* Whether it holds counters only, and its records are in its binary: see binary/correlate.h. */
+bool raw_profile_is_correlated(const RawProfile *raw);
+
+/* The size of one record in a file or a section. */
+size_t raw_record_size(unsigned version, unsigned pointer_size);
+
+/* A walk over the records of a view. Start it as `RawWalk walk = {.raw = raw};`. */
+typedef struct {
+    const RawProfile *raw;
+    uint32_t done;
+    FunctionRecord record;
+    uint64_t address; /* of the function in the process that wrote the profile, or 0 */
+} RawWalk;
+
+bool raw_walk_next(RawWalk *walk);
