@@ -32,7 +32,9 @@ target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::T
 if(COVFARM_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(covfarm_settings INTERFACE ${sanitize})
-  target_link_options(covfarm_settings INTERFACE ${sanitize})
+  # gcc's shared UBSan ignores log_path beside ASan, and the tests look for reports there.
+  target_link_options(covfarm_settings INTERFACE ${sanitize}
+                      "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 
 add_subdirectory(proto)
