@@ -21,6 +21,10 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   glib-2.0>=2.72 jansson libdw libelf liblz4 libprotobuf-c libxxhash sqlite3 zlib)
+# Neither nng nor Mbed TLS 2 comes with a pkg-config file.
+find_library(NNG nng REQUIRED)
+find_library(MBEDX509 mbedx509 REQUIRED)
+find_library(MBEDCRYPTO mbedcrypto REQUIRED)
 
 # What every part but the capture library is built with.
 add_library(covfarm_settings INTERFACE)
@@ -28,7 +32,8 @@ target_include_directories(covfarm_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(covfarm_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(covfarm_settings INTERFACE _GNU_SOURCE
                            COVFARM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::Threads m
+                      ${NNG} ${MBEDX509} ${MBEDCRYPTO})
 if(COVFARM_SANITIZE)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(covfarm_settings INTERFACE ${sanitize})

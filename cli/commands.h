@@ -5,4 +5,5 @@
 
 typedef ExitCode Command(int argc, char **argv);
 
+Command command_credential;
 Command command_version;

@@ -9,6 +9,7 @@ static const struct {
     Command *run;
     const char *summary;
 } commands[] = {
+    {"credential", command_credential, "Issue, list and revoke a coordinator's credentials"},
     {"version", command_version, "Print covfarm's version"},
 };
 

@@ -19,7 +19,7 @@ struct AtomicFile {
     FILE *stream;
 };
 
-AtomicFile *atomic_file_open(const char *path, GError **error) {
+static AtomicFile *open_with_mode(const char *path, int mode, GError **error) {
     g_autoptr(AtomicFile) file = g_new0(AtomicFile, 1);
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -31,7 +31,7 @@ AtomicFile *atomic_file_open(const char *path, GError **error) {
         char *target = exists ? realpath(path, NULL) : NULL;
         file->path = target ? target : g_strdup(path);
         g_autofree char *temporary = g_strconcat(file->path, ".XXXXXX", NULL);
-        descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+        descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode);
         if (descriptor >= 0)
             file->temporary = g_steal_pointer(&temporary);
     }
@@ -41,6 +41,10 @@ AtomicFile *atomic_file_open(const char *path, GError **error) {
     }
     file->stream = fdopen(descriptor, "w");
     return g_steal_pointer(&file);
+}
+
+AtomicFile *atomic_file_open(const char *path, GError **error) {
+    return open_with_mode(path, 0666, error);
 }
 
 FILE *atomic_file_stream(AtomicFile *file) {
@@ -79,6 +83,14 @@ void atomic_file_free(AtomicFile *file) {
     g_free(file->temporary);
     g_free(file->path);
     g_free(file);
+}
+
+bool write_private_file(const char *path, const char *text, GError **error) {
+    g_autoptr(AtomicFile) file = open_with_mode(path, 0600, error);
+    if (!file)
+        return false;
+    fputs(text, file->stream);
+    return atomic_file_commit(file, true, error);
 }
 
 bool check_writable(const char *path, GError **error) {

@@ -16,6 +16,9 @@ bool atomic_file_commit(AtomicFile *file, bool durable, GError **error);
 void atomic_file_free(AtomicFile *file); /* discards what was not committed; accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AtomicFile, atomic_file_free)
 
+/* A durable AtomicFile that only its owner can read, from its first byte on. */
+bool write_private_file(const char *path, const char *text, GError **error);
+
 /* Whether an AtomicFile could be opened there, so that a long job does not find out at its end. */
 bool check_writable(const char *path, GError **error);
 
