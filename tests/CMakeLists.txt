@@ -1,3 +1,10 @@
+# tests/run gives both builds to one ctest, so a test's name starts with its build's.
+if(COVFARM_SANITIZE)
+  set(variant sanitized)
+else()
+  set(variant plain)
+endif()
+
 # Each tests/unit/test_NAME.c is one GLib test program; the other C files there support them all.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
@@ -6,6 +13,20 @@ foreach(source ${unit_tests})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source} ${unit_support})
   target_link_libraries(${name} PRIVATE covfarm_coordinator covfarm_worker)
-  add_test(NAME unit/${name} COMMAND ${name})
-  set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120)
+  add_test(NAME ${variant}/unit/${name} COMMAND ${name})
+  set_tests_properties(${variant}/unit/${name} PROPERTIES TIMEOUT 120)
+endforeach()
+
+# The distribution's Python has pytest; another one on PATH may not.
+set(COVFARM_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the end-to-end tests")
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source ${e2e_tests})
+  cmake_path(GET source STEM name)
+  add_test(NAME ${variant}/e2e/${name}
+           COMMAND ${CMAKE_COMMAND} -E env COVFARM=$<TARGET_FILE:covfarm>
+                   ${COVFARM_PYTHON} -m pytest -q -p no:cacheprovider ${source})
+  # Larger files start first. The lock keeps one file from running for both builds at once.
+  file(SIZE ${source} size)
+  set_tests_properties(${variant}/e2e/${name} PROPERTIES
+                       TIMEOUT 900 COST ${size} RESOURCE_LOCK ${name})
 endforeach()
