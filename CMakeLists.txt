@@ -20,7 +20,7 @@ include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  glib-2.0>=2.72 jansson libdw libelf liblz4 libprotobuf-c libxxhash sqlite3 zlib)
+                  glib-2.0>=2.72 jansson libdeflate libdw libelf liblz4 libprotobuf-c libxxhash sqlite3 zlib)
 # Neither nng nor Mbed TLS 2 comes with a pkg-config file.
 find_library(NNG nng REQUIRED)
 find_library(MBEDX509 mbedx509 REQUIRED)

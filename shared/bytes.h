@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* A borrowed run of bytes. Owned bytes are GBytes. */
 typedef struct {
@@ -12,6 +13,10 @@ typedef struct {
 
 static inline Bytes bytes_of(GBytes *owned) {
     return (Bytes){g_bytes_get_data(owned, NULL), g_bytes_get_size(owned)};
+}
+
+static inline bool bytes_equal(Bytes a, Bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
 /* Borrows a protobuf `bytes` field. */

@@ -44,4 +44,4 @@ void counter_sum_clear(CounterSum *sum);
 /* The sum by place, borrowed until it next changes. */
 const uint64_t *counter_sum_counters(const CounterSum *sum);
 const uint8_t *counter_sum_bitmap(const CounterSum *sum);
-const GArray *counter_sum_site(const CounterSum *sum, uint32_t site); /* of SiteValue, or NULL */
+GArray *const *counter_sum_sites(const CounterSum *sum); /* as in values.h */

@@ -35,11 +35,6 @@ typedef enum {
     VALUE_KINDS,
 } ValueKind;
 
-typedef struct {
-    uint64_t value;
-    uint64_t count;
-} SiteValue;
-
 /* One function, and its places among its module's counters, bitmap bytes and value sites. */
 typedef struct {
     uint64_t name_hash;
@@ -64,6 +59,29 @@ typedef struct {
     uint32_t bitmap_bytes;
     uint32_t sites;
 } ProfileShape;
+
+/* The bytes of one counter in a raw profile. */
+static inline size_t profile_counter_size(uint64_t flags) {
+    return flags & PROFILE_BYTE_COVERAGE ? 1 : sizeof(uint64_t);
+}
+
+static inline uint64_t saturating_add(uint64_t a, uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t saturating_multiply(uint64_t a, uint64_t b) {
+    guint64 product;
+    return g_uint64_checked_mul(&product, a, b) ? product : UINT64_MAX;
+}
+
+/* A hash as the key of a GHashTable with direct keys. */
+G_STATIC_ASSERT(sizeof(gpointer) == sizeof(uint64_t));
+static inline gpointer hash_key(uint64_t hash) {
+    return GSIZE_TO_POINTER(hash); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Orders uint64_t values, for sorting and searching. */
+int compare_u64(const void *a, const void *b);
 
 /* What is wrong with a profile: the codes of PROFILE_ERROR. Messages are written to follow the
  * file's name and a colon. */

@@ -48,8 +48,14 @@ typedef struct {
     Bytes vtable_names;
 } ModuleInfo;
 
+/* Copies what `info` points to, and its number of records. Fails if one lies outside the shape. */
+Module *module_new(const ModuleInfo *info, const FunctionRecord *records, GError **error);
+
 const ModuleInfo *module_info(const Module *module);
 FunctionRecord module_record(const Module *module, uint32_t index);
+
+/* One bit for each counter and then each bitmap byte and each site, set if a record uses it. */
+const uint8_t *module_used_places(Module *module);
 
 /* The name of each record, borrowed from the module. The first call unpacks them, and other
  * threads wait for it. Fails if the names are damaged. */

@@ -55,6 +55,21 @@ bool raw_profile_is_correlated(const RawProfile *raw);
 /* The size of one record in a file or a section. */
 size_t raw_record_size(unsigned version, unsigned pointer_size);
 
+/* A record as the compiler lays it out, with pointers where a FunctionRecord has places. */
+typedef struct {
+    FunctionRecord record;
+    uint64_t counter_pointer;
+    uint64_t bitmap_pointer;
+    uint64_t function_pointer;
+} RawRecord;
+
+RawRecord raw_record_read(Reader *reader, unsigned version, unsigned pointer_size);
+
+/* Gives a record its places, from byte offsets into the counters and the bitmap of `raw`. Returns
+ * false if it does not lie within them. */
+bool raw_record_place(const RawProfile *raw, FunctionRecord *record, uint64_t counter_offset,
+                      uint64_t bitmap_offset);
+
 /* A walk over the records of a view. Start it as `RawWalk walk = {.raw = raw};`. */
 typedef struct {
     const RawProfile *raw;

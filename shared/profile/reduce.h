@@ -15,6 +15,8 @@ typedef struct {
 typedef struct {
     unsigned indexed_version; /* 0 means the one that matches the producers */
     bool sparse;
+    bool keep_vtable_names;
+    bool inputs_are_files; /* so that messages do not suggest the options of a job */
 } ReduceOptions;
 
 /* Writes the profile to `out`, which need not seek; the caller checks it for write errors. Appends

@@ -1,0 +1,81 @@
+#include "shared/profile/format.h"
+
+G_DEFINE_QUARK(covfarm_profile_error, profile_error)
+
+bool profile_fail(GError **error, ProfileFault fault, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error, g_error_new_valist(PROFILE_ERROR, (int)fault, format, arguments));
+    va_end(arguments);
+    return false;
+}
+
+const char *profile_error_kind(const GError *error) {
+    static const char *const kinds[] = {
+        [PROFILE_EMPTY] = "empty-profile",
+        [PROFILE_TRUNCATED] = "truncated-profile",
+        [PROFILE_WRONG_MAGIC] = "not-a-profile",
+        [PROFILE_UNKNOWN_VERSION] = "unknown-profile-version",
+        [PROFILE_INCONSISTENT] = "inconsistent-profile",
+        [PROFILE_UNSUPPORTED] = "unsupported-profile",
+        [PROFILE_UNRESOLVED] = "unresolved-profile",
+    };
+    return error->domain == PROFILE_ERROR ? kinds[error->code] : "unreadable-profile";
+}
+
+int compare_u64(const void *a, const void *b) {
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+char *profile_flags_text(uint64_t flags) {
+    static const struct {
+        uint64_t flag;
+        const char *text;
+    } variants[] = {
+        {PROFILE_CONTEXT_SENSITIVE, "context-sensitive"},
+        {PROFILE_ENTRY_FIRST, "entry counter first"},
+        {PROFILE_LOOP_ENTRIES, "loop entries"},
+        {PROFILE_BYTE_COVERAGE, "single-byte counters"},
+        {PROFILE_ENTRY_ONLY, "function entries only"},
+        {PROFILE_TEMPORAL, "temporal"},
+        {PROFILE_MEMPROF, "memory profile"},
+    };
+    GString *text = g_string_new(flags & PROFILE_IR ? "IR PGO" : "front-end coverage");
+    for (size_t i = 0; i < G_N_ELEMENTS(variants); i++)
+        if (flags & variants[i].flag)
+            g_string_append_printf(text, ", %s", variants[i].text);
+    return g_string_free(text, FALSE);
+}
+
+bool binary_ids_next(Reader *list, Bytes *id) {
+    if (reader_left(list) == 0)
+        return false;
+    *id = reader_take(list, reader_u64(list));
+    reader_align(list);
+    if (id->size == 0)
+        reader_fail(list);
+    return !list->failed;
+}
+
+bool binary_ids_check(Bytes list, GError **error) {
+    Reader reader = reader_of(list);
+    for (Bytes id; binary_ids_next(&reader, &id);)
+        continue;
+    return !reader.failed ||
+           profile_fail(error, PROFILE_INCONSISTENT, "its list of build ids is damaged");
+}
+
+char *build_id_text(Bytes id) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < id.size; i++)
+        g_string_append_printf(text, "%02x", id.data[i]);
+    return g_string_free(text, FALSE);
+}
+
+char *binary_ids_first(Bytes list) {
+    Reader reader = reader_of(list);
+    Bytes id;
+    return binary_ids_next(&reader, &id) ? build_id_text(id) : g_strdup("");
+}

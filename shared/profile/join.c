@@ -1,0 +1,251 @@
+#include "shared/profile/join.h"
+
+#include "shared/problem.h"
+#include "shared/profile/values.h"
+
+#include <inttypes.h>
+
+/* A billion increments a second take over two years to get here. */
+#define ABSURD_COUNT (UINT64_C(1) << 56)
+
+enum {
+    REPORT_LIMIT = 20, /* functions named for one kind of problem */
+};
+
+/* One record of one input, in the few bytes that get sorted. */
+typedef struct {
+    uint64_t order;
+    uint32_t input;
+    uint32_t record;
+} Key;
+
+typedef struct {
+    const ReduceInput *inputs;
+    const Bytes **names; /* of each input */
+    Joined *joined;
+    GPtrArray *problems;
+    size_t clashes;
+} Join;
+
+static uint64_t reverse_bits(uint64_t bits) {
+    static const uint64_t masks[] = {0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f};
+    for (unsigned i = 0; i < G_N_ELEMENTS(masks); i++)
+        bits = ((bits & masks[i]) << (1U << i)) | ((bits >> (1U << i)) & masks[i]);
+    return GUINT64_SWAP_LE_BE(bits);
+}
+
+static FunctionRecord record_of(const Join *join, const Key *key) {
+    return module_record(counter_sum_module(join->inputs[key->input].sum), key->record);
+}
+
+static int compare_keys(const void *a, const void *b, void *join) {
+    const Key *left = a;
+    const Key *right = b;
+    if (left->order != right->order)
+        return left->order < right->order ? -1 : 1;
+    uint64_t left_hash = record_of(join, left).function_hash;
+    uint64_t right_hash = record_of(join, right).function_hash;
+    return compare_u64(&left_hash, &right_hash);
+}
+
+static GArray *sorted_keys(Join *join, size_t count) {
+    GArray *keys = g_array_new(FALSE, FALSE, sizeof(Key));
+    for (uint32_t input = 0; input < count; input++) {
+        const Module *module = counter_sum_module(join->inputs[input].sum);
+        for (uint32_t i = 0; i < module_info(module)->shape.records; i++) {
+            Key key = {reverse_bits(module_record(module, i).name_hash), input, i};
+            g_array_append_val(keys, key);
+        }
+    }
+    g_array_sort_with_data(keys, compare_keys, join); /* stable, so earlier inputs stay first */
+    return keys;
+}
+
+static Function function_of(const Join *join, const Key *key) {
+    const CounterSum *sum = join->inputs[key->input].sum;
+    FunctionRecord record = record_of(join, key);
+    Function function = {
+        .name_hash = record.name_hash,
+        .function_hash = record.function_hash,
+        .name = join->names[key->input][key->record],
+        .counters = counter_sum_counters(sum) + record.first_counter,
+        .bitmap = counter_sum_bitmap(sum) + record.first_bitmap_byte,
+        .sites = counter_sum_sites(sum) + record.first_site,
+        .counter_count = record.counter_count,
+        .bitmap_size = record.bitmap_size,
+    };
+    memcpy(function.site_counts, record.site_counts, sizeof function.site_counts);
+    return function;
+}
+
+static char *name_text(const Function *function) {
+    return g_utf8_make_valid((const char *)function->name.data, (gssize)function->name.size);
+}
+
+static void *own_zeros(Joined *joined, size_t count, size_t size) {
+    if (count == 0)
+        return NULL;
+    void *memory = g_malloc0_n(count, size);
+    g_ptr_array_add(joined->owned_memory, memory);
+    return memory;
+}
+
+/* The writable sum of a function that has several records. */
+typedef struct {
+    uint64_t *counters;
+    uint8_t *bitmap;
+    GArray **sites;
+} Total;
+
+/* Returns what had to be left out, or NULL. As in LLVM, the parts before it still count. */
+static const char *add_function(Total *total, const Function *first, const Function *added) {
+    if (added->counter_count != first->counter_count)
+        return "counters";
+    for (uint32_t i = 0; i < added->counter_count; i++)
+        total->counters[i] = saturating_add(total->counters[i], added->counters[i]);
+    if (added->bitmap_size != first->bitmap_size)
+        return "MC/DC bitmap bytes";
+    for (uint32_t i = 0; i < added->bitmap_size; i++)
+        total->bitmap[i] |= added->bitmap[i];
+
+    const char *left_out = NULL;
+    size_t to = 0;
+    size_t from = 0;
+    for (ValueKind kind = 0; kind < VALUE_KINDS; kind++) {
+        if (added->site_counts[kind] != first->site_counts[kind])
+            left_out = "value sites";
+        else
+            for (size_t i = 0; i < first->site_counts[kind]; i++)
+                site_add_site(&total->sites[to + i], added->sites[from + i], 1);
+        to += first->site_counts[kind];
+        from += added->site_counts[kind];
+    }
+    return left_out;
+}
+
+static void report_clash(Join *join, const Key *kept, const Key *lost, const char *what) {
+    if (++join->clashes > REPORT_LIMIT)
+        return;
+    Function function = function_of(join, kept);
+    g_autofree char *name = name_text(&function);
+    g_ptr_array_add(join->problems,
+                    problem_new(SEVERITY__WARNING, "counter-clash",
+                                "function %s has one hash but different numbers of %s in %s and in "
+                                "%s; those of the second are left out",
+                                name, what, join->inputs[kept->input].path,
+                                join->inputs[lost->input].path));
+}
+
+static void sum_records(Join *join, Function *function, const Key *keys, size_t count) {
+    size_t sites = 0;
+    for (ValueKind kind = 0; kind < VALUE_KINDS; kind++)
+        sites += function->site_counts[kind];
+    Total total = {
+        own_zeros(join->joined, function->counter_count, sizeof(uint64_t)),
+        own_zeros(join->joined, function->bitmap_size, 1),
+        own_zeros(join->joined, sites, sizeof(GArray *)),
+    };
+    for (size_t i = 0; i < count; i++) {
+        Function added = function_of(join, &keys[i]);
+        const char *left_out = add_function(&total, function, &added);
+        if (left_out)
+            report_clash(join, &keys[0], &keys[i], left_out);
+    }
+    for (size_t i = 0; i < sites; i++)
+        if (total.sites[i])
+            g_ptr_array_add(join->joined->owned_sites, total.sites[i]);
+    function->counters = total.counters;
+    function->bitmap = total.bitmap;
+    function->sites = total.sites;
+}
+
+static void report_more(GPtrArray *problems, const char *kind, size_t count, const char *what) {
+    if (count > REPORT_LIMIT)
+        g_ptr_array_add(problems, problem_new(SEVERITY__WARNING, kind, "%zu more %s",
+                                              count - REPORT_LIMIT, what));
+}
+
+Joined *join_functions(const ReduceInput *inputs, size_t count, GPtrArray *problems) {
+    g_autofree const Bytes **names = g_new(const Bytes *, count);
+    for (size_t i = 0; i < count; i++)
+        names[i] = module_names(counter_sum_module(inputs[i].sum), NULL);
+    Joined *joined = g_new0(Joined, 1);
+    Join join = {inputs, names, joined, problems, 0};
+    g_autoptr(GArray) sorted = sorted_keys(&join, count);
+    joined->functions = g_array_sized_new(FALSE, FALSE, sizeof(Function), sorted->len);
+    joined->owned_memory = g_ptr_array_new_with_free_func(g_free);
+    joined->owned_sites = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+
+    const Key *keys = (const Key *)sorted->data;
+    for (guint first = 0, end = 0; first < sorted->len; first = end) {
+        while (++end < sorted->len && compare_keys(&keys[first], &keys[end], &join) == 0)
+            continue;
+        Function function = function_of(&join, &keys[first]);
+        if (end - first > 1)
+            sum_records(&join, &function, &keys[first], end - first);
+        g_array_append_val(joined->functions, function);
+    }
+    report_more(problems, "counter-clash", join.clashes, "records clash in the same way");
+    return joined;
+}
+
+void joined_free(Joined *joined) {
+    g_array_unref(joined->functions);
+    g_ptr_array_unref(joined->owned_memory);
+    g_ptr_array_unref(joined->owned_sites);
+    g_free(joined);
+}
+
+guint functions_name_end(const GArray *functions, guint first) {
+    const Function *all = (const Function *)functions->data;
+    guint end = first + 1;
+    while (end < functions->len && all[end].name_hash == all[first].name_hash)
+        end++;
+    return end;
+}
+
+static uint64_t largest_count(const Function *function) {
+    uint64_t largest = 0;
+    for (uint32_t i = 0; i < function->counter_count; i++)
+        largest = MAX(largest, function->counters[i]);
+    return largest;
+}
+
+static bool has_run(const Function *function) {
+    for (uint32_t i = 0; i < function->bitmap_size; i++)
+        if (function->bitmap[i])
+            return true;
+    return largest_count(function) > 0;
+}
+
+void joined_drop_unrun(Joined *joined) {
+    Function *all = (Function *)joined->functions->data;
+    guint kept = 0;
+    for (guint first = 0, end; first < joined->functions->len; first = end) {
+        end = functions_name_end(joined->functions, first);
+        bool ran = false;
+        for (guint i = first; i < end && !ran; i++)
+            ran = has_run(&all[i]);
+        for (guint i = first; i < end && ran; i++)
+            all[kept++] = all[i];
+    }
+    g_array_set_size(joined->functions, kept);
+}
+
+void joined_report_absurd(const Joined *joined, GPtrArray *problems) {
+    size_t found = 0;
+    for (guint i = 0; i < joined->functions->len; i++) {
+        const Function *function = &g_array_index(joined->functions, Function, i);
+        uint64_t largest = largest_count(function);
+        if (largest <= ABSURD_COUNT || ++found > REPORT_LIMIT)
+            continue;
+        g_autofree char *name = name_text(function);
+        g_ptr_array_add(problems,
+                        problem_new(SEVERITY__WARNING, "absurd-counter",
+                                    "function %s has a count of %" PRIu64 "%s, which no run can "
+                                    "reach: something overwrote its counters",
+                                    name, largest,
+                                    largest == UINT64_MAX ? " (the sum was saturated)" : ""));
+    }
+    report_more(problems, "absurd-counter", found, "functions have absurd counts");
+}

@@ -1,0 +1,41 @@
+/* The functions of several modules as one list, with those that they share summed. */
+#pragma once
+
+#include "shared/profile/reduce.h"
+
+typedef struct {
+    uint64_t name_hash;
+    uint64_t function_hash;
+    Bytes name;
+    const uint64_t *counters;
+    const uint8_t *bitmap;
+    GArray *const *sites;
+    uint32_t counter_count;
+    uint32_t bitmap_size;
+    uint16_t site_counts[VALUE_KINDS];
+} Function;
+
+typedef struct {
+    /* Of Function, by function hash within a name. Names are ordered by the reversed bits of their
+     * hashes, so that those of one bucket are neighbours in a hash table of any size. */
+    GArray *functions;
+
+    /* The sums of shared functions. All else is borrowed from the inputs. */
+    GPtrArray *owned_memory;
+    GPtrArray *owned_sites;
+} Joined;
+
+/* The inputs' names must be sound. Where records of one function disagree in their sizes, the
+ * earlier input stands, and a Problem says so. */
+Joined *join_functions(const ReduceInput *inputs, size_t count, GPtrArray *problems);
+void joined_free(Joined *joined);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Joined, joined_free)
+
+/* Drops each name none of whose functions ran. */
+void joined_drop_unrun(Joined *joined);
+
+/* Adds a Problem for each function with a count that no program can have reached. */
+void joined_report_absurd(const Joined *joined, GPtrArray *problems);
+
+/* Where the run of functions that have the name of the one at `first` ends. */
+guint functions_name_end(const GArray *functions, guint first);

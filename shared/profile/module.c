@@ -1,0 +1,266 @@
+/* A module is a view of its encoding, which docs/profiles.md describes. What is derived from it is
+ * made on first use, once, whichever thread asks. */
+#include "shared/profile/module.h"
+
+#include "shared/profile/names.h"
+#include "shared/writer.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#define MODULE_MAGIC UINT64_C(0x646f6d66766f6381) /* "\x81" "covfmod" */
+
+enum {
+    MODULE_FORMAT = 1,
+    HEADER_SIZE = 64,
+    RECORD_SIZE = 42,
+    NAME_STORE_BLOCK = 1 << 16,
+};
+
+struct Module {
+    GBytes *encoding;
+    ContentHash id;
+    ModuleInfo info;
+    Bytes records;
+
+    uint8_t *used_places;
+
+    GMutex names_lock;
+    Bytes *names;
+    GStringChunk *name_store;
+    GError *names_error;
+};
+
+Module *module_ref(Module *module) {
+    return g_atomic_rc_box_acquire(module);
+}
+
+static void module_clear(gpointer data) {
+    Module *module = data;
+    g_bytes_unref(module->encoding);
+    g_free(module->used_places);
+    g_mutex_clear(&module->names_lock);
+    g_free(module->names);
+    g_clear_pointer(&module->name_store, g_string_chunk_free);
+    g_clear_error(&module->names_error);
+}
+
+void module_unref(Module *module) {
+    if (module)
+        g_atomic_rc_box_release_full(module, module_clear);
+}
+
+const ContentHash *module_id(const Module *module) {
+    return &module->id;
+}
+
+GBytes *module_encoding(const Module *module) {
+    return module->encoding;
+}
+
+const ModuleInfo *module_info(const Module *module) {
+    return &module->info;
+}
+
+FunctionRecord module_record(const Module *module, uint32_t index) {
+    g_assert(index < module->info.shape.records);
+    Reader reader =
+        reader_of((Bytes){module->records.data + ((size_t)index * RECORD_SIZE), RECORD_SIZE});
+    FunctionRecord record;
+    record.name_hash = reader_u64(&reader);
+    record.function_hash = reader_u64(&reader);
+    record.first_counter = reader_u32(&reader);
+    record.counter_count = reader_u32(&reader);
+    record.first_bitmap_byte = reader_u32(&reader);
+    record.bitmap_size = reader_u32(&reader);
+    record.first_site = reader_u32(&reader);
+    for (ValueKind kind = 0; kind < VALUE_KINDS; kind++)
+        record.site_counts[kind] = reader_u16(&reader);
+    return record;
+}
+
+static void write_record(GString *out, const FunctionRecord *record) {
+    write_u64(out, record->name_hash);
+    write_u64(out, record->function_hash);
+    write_u32(out, record->first_counter);
+    write_u32(out, record->counter_count);
+    write_u32(out, record->first_bitmap_byte);
+    write_u32(out, record->bitmap_size);
+    write_u32(out, record->first_site);
+    for (ValueKind kind = 0; kind < VALUE_KINDS; kind++)
+        write_u16(out, record->site_counts[kind]);
+}
+
+Module *module_new(const ModuleInfo *info, const FunctionRecord *records, GError **error) {
+    GString *out =
+        g_string_sized_new(HEADER_SIZE + ((size_t)info->shape.records * RECORD_SIZE) +
+                           info->binary_ids.size + info->names.size + info->vtable_names.size);
+    write_u64(out, MODULE_MAGIC);
+    write_u32(out, MODULE_FORMAT);
+    write_u16(out, (uint16_t)info->raw_version);
+    write_u16(out, (uint16_t)info->indexed_version);
+    write_u64(out, info->flags);
+    write_u32(out, info->shape.records);
+    write_u32(out, info->shape.counters);
+    write_u32(out, info->shape.bitmap_bytes);
+    write_u32(out, info->shape.sites);
+    write_u64(out, info->binary_ids.size);
+    write_u64(out, info->names.size);
+    write_u64(out, info->vtable_names.size);
+    write_bytes(out, info->binary_ids);
+    for (uint32_t i = 0; i < info->shape.records; i++)
+        write_record(out, &records[i]);
+    write_bytes(out, info->names);
+    write_bytes(out, info->vtable_names);
+    g_autoptr(GBytes) encoding = g_string_free_to_bytes(out);
+    return module_decode(encoding, error);
+}
+
+static bool read_sections(Module *module, GError **error) {
+    Reader reader = reader_of(bytes_of(module->encoding));
+    if (reader_u64(&reader) != MODULE_MAGIC)
+        return profile_fail(error, PROFILE_WRONG_MAGIC, "it is not a covfarm module");
+    uint32_t format = reader_u32(&reader);
+    if (!reader.failed && format != MODULE_FORMAT)
+        return profile_fail(error, PROFILE_UNKNOWN_VERSION,
+                            "it is a module of format %u, and this covfarm reads format %d", format,
+                            MODULE_FORMAT);
+    ModuleInfo *info = &module->info;
+    info->raw_version = reader_u16(&reader);
+    info->indexed_version = reader_u16(&reader);
+    info->flags = reader_u64(&reader);
+    info->shape.records = reader_u32(&reader);
+    info->shape.counters = reader_u32(&reader);
+    info->shape.bitmap_bytes = reader_u32(&reader);
+    info->shape.sites = reader_u32(&reader);
+    uint64_t ids_size = reader_u64(&reader);
+    uint64_t names_size = reader_u64(&reader);
+    uint64_t vtable_names_size = reader_u64(&reader);
+    info->binary_ids = reader_take(&reader, ids_size);
+    module->records = reader_take_array(&reader, info->shape.records, RECORD_SIZE);
+    info->names = reader_take(&reader, names_size);
+    info->vtable_names = reader_take(&reader, vtable_names_size);
+    if (reader.failed)
+        return profile_fail(error, PROFILE_TRUNCATED, "the module is cut short (%zu bytes)",
+                            reader.bytes.size);
+    if (reader_left(&reader) > 0 || (info->flags & ~PROFILE_KNOWN_FLAGS))
+        return profile_fail(error, PROFILE_INCONSISTENT, "the module's header is damaged");
+    return binary_ids_check(info->binary_ids, error);
+}
+
+static bool check_records(const Module *module, GError **error) {
+    const ProfileShape *shape = &module->info.shape;
+    uint64_t places = 0; /* records may share theirs, and each is written out in full */
+    for (uint32_t i = 0; i < shape->records; i++) {
+        FunctionRecord record = module_record(module, i);
+        uint64_t sites = record_site_count(&record);
+        if (record.counter_count == 0 ||
+            (uint64_t)record.first_counter + record.counter_count > shape->counters ||
+            (uint64_t)record.first_bitmap_byte + record.bitmap_size > shape->bitmap_bytes ||
+            record.first_site + sites > shape->sites)
+            return profile_fail(error, PROFILE_INCONSISTENT,
+                                "function record %u of %u points outside its counters", i + 1,
+                                shape->records);
+        places += sites + record.counter_count + record.bitmap_size;
+    }
+    places = MAX(places, (uint64_t)shape->counters + shape->bitmap_bytes + shape->sites);
+    if (places > PROFILE_PLACE_LIMIT)
+        return profile_fail(error, PROFILE_INCONSISTENT,
+                            "it claims %" PRIu64 " counters; the limit is %d", places,
+                            PROFILE_PLACE_LIMIT);
+    return true;
+}
+
+Module *module_decode(GBytes *encoding, GError **error) {
+    g_autoptr(Module) module = g_atomic_rc_box_new0(Module);
+    module->encoding = g_bytes_ref(encoding);
+    g_mutex_init(&module->names_lock);
+    if (!read_sections(module, error) || !check_records(module, error))
+        return NULL;
+    module->id = content_hash(bytes_of(encoding));
+    return g_steal_pointer(&module);
+}
+
+static void set_bits(uint8_t *bits, size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++)
+        bits[i / 8] |= (uint8_t)(1U << (i % 8));
+}
+
+const uint8_t *module_used_places(Module *module) {
+    if (g_once_init_enter(&module->used_places)) {
+        const ProfileShape *shape = &module->info.shape;
+        size_t bitmap = shape->counters;
+        size_t sites = bitmap + shape->bitmap_bytes;
+        uint8_t *used = g_malloc0(((sites + shape->sites) / 8) + 1);
+        for (uint32_t i = 0; i < shape->records; i++) {
+            FunctionRecord record = module_record(module, i);
+            set_bits(used, record.first_counter, record.counter_count);
+            set_bits(used, bitmap + record.first_bitmap_byte, record.bitmap_size);
+            set_bits(used, sites + record.first_site, record_site_count(&record));
+        }
+        g_once_init_leave(&module->used_places, used);
+    }
+    return module->used_places;
+}
+
+typedef struct {
+    GStringChunk *store;
+    GHashTable *slots; /* name hash -> the Bytes of one record that has it */
+    GHashTable *seen;  /* a quick hash of each name so far */
+    GChecksum *md5;
+} NameSearch;
+
+/* An inline function is named by every source file that uses it, so most names are repeats, and a
+ * quick hash spares them the MD5. */
+static void offer_name(Bytes name, void *context) {
+    NameSearch *search = context;
+    if (!g_hash_table_add(search->seen, hash_key(XXH3_64bits(name.data, name.size))))
+        return;
+    Bytes *slot = g_hash_table_lookup(search->slots, hash_key(name_hash(search->md5, name)));
+    if (!slot)
+        return;
+    char *kept =
+        g_string_chunk_insert_len(search->store, (const char *)name.data, (gssize)name.size);
+    *slot = (Bytes){(const uint8_t *)kept, name.size};
+}
+
+static Bytes *unpack_names(Module *module, GError **error) {
+    uint32_t count = module->info.shape.records;
+    g_autofree Bytes *names = g_new0(Bytes, (size_t)count + 1);
+    g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
+    for (uint32_t i = 0; i < count; i++)
+        g_hash_table_insert(slots, hash_key(module_record(module, i).name_hash), &names[i]);
+
+    module->name_store = g_string_chunk_new(NAME_STORE_BLOCK);
+    NameSearch search = {module->name_store, slots, seen, md5};
+    if (!names_each(module->info.names, offer_name, &search, error))
+        return NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!names[i].data)
+            names[i] =
+                *(Bytes *)g_hash_table_lookup(slots, hash_key(module_record(module, i).name_hash));
+        if (!names[i].data) {
+            profile_fail(error, PROFILE_INCONSISTENT,
+                         "function record %u of %u has a name that is not among its names", i + 1,
+                         count);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&names);
+}
+
+const Bytes *module_names(Module *module, GError **error) {
+    g_mutex_lock(&module->names_lock);
+    if (!module->names && !module->names_error)
+        module->names = unpack_names(module, &module->names_error);
+    g_mutex_unlock(&module->names_lock);
+    if (module->names_error)
+        g_propagate_error(error, g_error_copy(module->names_error));
+    return module->names;
+}
+
+void module_prepare(Module *module) {
+    module_names(module, NULL);
+}

@@ -1,0 +1,21 @@
+/* LLVM's packed name tables: chunks, stored or compressed with zlib, of names joined by 0x01. */
+#pragma once
+
+#include "shared/profile/format.h"
+
+/* The hash by which records and call targets refer to a name. `md5` is scratch space. */
+uint64_t name_hash(GChecksum *md5, Bytes name);
+
+/* The name lasts only for the call. */
+typedef void NameVisitor(Bytes name, void *context);
+
+/* Visits every name, duplicates too, holding one chunk in memory at a time. */
+bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error);
+
+/* Appends a stored chunk with one name. */
+void names_append(GString *packed, Bytes name);
+
+/* Unpacks a zlib stream that claims to hold `size` bytes; the caller frees them. A claim that the
+ * stream cannot meet, or of over 1 GiB, is refused before anything is allocated. Returns NULL then,
+ * and for a damaged stream. */
+uint8_t *inflate_exactly(Bytes stream, uint64_t size);
