@@ -1,5 +1,7 @@
 #include "cli/suite_options.h"
 
+#include "shared/files.h"
+
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -92,6 +94,21 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
     return true;
 }
 
+static bool add_path(SuiteSpec *spec, const char *path, GError **error) {
+    bool stream =
+        g_str_equal(path, "-") || g_str_has_prefix(path, "/dev/fd/") ||
+        g_str_equal(path, "/dev/stdin") ||
+        (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
+    if (spec->kind != SUITE_KIND__COMMANDS || !stream) {
+        MESSAGE_APPEND(spec, paths, g_canonicalize_filename(path, NULL));
+        return true;
+    }
+    g_auto(GStrv) lines = read_list_file(path, error);
+    for (char **line = lines; line && *line; line++)
+        MESSAGE_APPEND(spec, commands, g_strdup(*line));
+    return lines != NULL;
+}
+
 SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError **error) {
     size_t kind;
     if (!choose_kind(options, &kind, error))
@@ -101,19 +118,21 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
              g_get_prgname());
         return NULL;
     }
-    SuiteSpec *spec = MESSAGE_NEW(suite_spec);
+    g_autoptr(SuiteSpec) spec = MESSAGE_NEW(suite_spec);
     spec->kind = (SuiteKind)kind;
     for (char **path = options->paths[kind]; *path; path++)
-        MESSAGE_APPEND(spec, paths, g_canonicalize_filename(*path, NULL));
+        if (!add_path(spec, *path, error))
+            return NULL;
     for (char **path = words; path && *path; path++)
-        MESSAGE_APPEND(spec, paths, g_canonicalize_filename(*path, NULL));
+        if (!add_path(spec, *path, error))
+            return NULL;
     for (char **param = options->params; param && *param; param++)
         MESSAGE_APPEND(spec, params, g_strdup(*param));
     const char *program = options->programs[kind];
     if (program) /* a bare name is looked up on each worker's PATH */
         spec->program =
             strchr(program, '/') ? g_canonicalize_filename(program, NULL) : g_strdup(program);
-    return spec;
+    return g_steal_pointer(&spec);
 }
 
 bool suite_spec_check(const SuiteSpec *spec, GError **error) {

@@ -1,1 +1,7 @@
 covfarm_layer(covfarm_worker FOLDERS capture executor suites USES covfarm_shared)
+
+set(lit ${CMAKE_CURRENT_SOURCE_DIR}/suites/lit)
+covfarm_embed(covfarm_worker lit_config ${lit}/lit.cfg)
+foreach(module driver processes runner unit_tests)
+  covfarm_embed(covfarm_worker lit_${module} ${lit}/covfarm_${module}.py)
+endforeach()

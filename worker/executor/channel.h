@@ -14,3 +14,7 @@ bool channel_send(int socket, const void *message);
 
 /* Returns NULL if the peer has gone. */
 void *channel_receive(int socket, const ProtobufCMessageDescriptor *descriptor);
+
+/* The same for a list of strings, each ended by a NUL: the language of runners. */
+bool channel_send_words(int socket, const char *const *words);
+GStrv channel_receive_words(int socket);

@@ -1,0 +1,174 @@
+#include "worker/executor/attempt.h"
+
+#include "shared/hash.h"
+#include "shared/problem.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LOCK_POLL_MS = 10,
+    MESSAGE_LIMIT = 4096,
+};
+
+void attempt_begin(Attempt *attempt) {
+    attempt->output = output_new();
+    attempt->problems = problem_array_new();
+    attempt->locks = g_array_new(FALSE, FALSE, sizeof(int));
+}
+
+void attempt_clear(Attempt *attempt) {
+    for (guint i = 0; i < attempt->locks->len; i++)
+        close(g_array_index(attempt->locks, int, i));
+    g_array_unref(attempt->locks);
+    g_ptr_array_unref(attempt->problems);
+    output_clear(&attempt->output);
+}
+
+void attempt_judge(Attempt *attempt, Verdict verdict, const char *code) {
+    attempt->verdict = verdict;
+    g_strlcpy(attempt->code, code, sizeof attempt->code);
+}
+
+bool attempt_request(Attempt *attempt, RunnerPool *pool, const char *const *words,
+                     uint64_t timeout_ms, GStrv *answer, GError **error) {
+    if (timeout_ms == 0 || (attempt->timeout_ms && attempt->timeout_ms < timeout_ms))
+        timeout_ms = attempt->timeout_ms;
+    Request request = {words, timeout_ms, attempt->cancel, attempt->spool, &attempt->output};
+    g_auto(Reply) reply = {0};
+    gint64 began = g_get_monotonic_time();
+    if (!runner_pool_run(pool, &request, &reply, error))
+        return false;
+    attempt->running_us += g_get_monotonic_time() - began;
+
+    if (reply.left_running && *reply.left_running)
+        g_ptr_array_add(attempt->problems,
+                        problem_new(SEVERITY__NOTE, "left-running",
+                                    "the test left processes running, which were ended: %s",
+                                    reply.left_running));
+    if (reply.timed_out) {
+        attempt_judge(attempt, VERDICT__FAILED, "TIMEOUT");
+        output_remark(&attempt->output, "timed out after %g s", (double)timeout_ms / 1000);
+    } else if (!reply.answer) {
+        attempt_judge(attempt, VERDICT__FAILED, "UNRESOLVED");
+        output_remark(&attempt->output, "the process that ran this test was killed");
+    } else {
+        *answer = g_steal_pointer(&reply.answer);
+    }
+    return true;
+}
+
+static GStrv program_environment(const Program *program, const Spool *spool) {
+    GStrv env = program->env ? g_strdupv((GStrv)program->env) : g_get_environ();
+    bool counted = spool && !program->uncounted;
+    env = g_environ_setenv(env, "LLVM_PROFILE_FILE",
+                           counted ? spool_profile_file(spool) : "/dev/null", TRUE);
+    const char *preload = counted ? spool_preload(spool) : NULL;
+    if (!preload)
+        return env;
+    const char *own = g_environ_getenv(env, "LD_PRELOAD");
+    g_autofree char *both = own && *own ? g_strconcat(own, ":", preload, NULL) : g_strdup(preload);
+    return g_environ_setenv(env, "LD_PRELOAD", both, TRUE);
+}
+
+static GStrv program_request(const Program *program, const Spool *spool) {
+    const char *name = program->argv[0];
+    g_autofree char *found = strchr(name, '/') ? NULL : g_find_program_in_path(name);
+    g_autofree char *count = g_strdup_printf("%u", g_strv_length((GStrv)program->argv));
+    g_auto(GStrv) env = program_environment(program, spool);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, program->directory ? program->directory : ".", count,
+                            found ? found : name, NULL);
+    g_strv_builder_addv(words, (const char **)&program->argv[1]);
+    g_strv_builder_addv(words, (const char **)env);
+    return g_strv_builder_end(words);
+}
+
+static bool judge_not_started(Attempt *attempt, const Program *program, int cause, GError **error) {
+    errno = cause;
+    if (cause == EAGAIN || cause == ENOMEM || cause == EMFILE || cause == ENFILE)
+        return fail_errno(error, "cannot start %s", program->argv[0]);
+    attempt_judge(attempt, VERDICT__FAILED, "UNRESOLVED");
+    output_remark(&attempt->output, "cannot start %s%s%s: %s", program->argv[0],
+                  program->directory ? " in " : "", program->directory ? program->directory : "",
+                  g_strerror(cause));
+    return true;
+}
+
+bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error) {
+    *exit_code = NO_EXIT_CODE;
+    g_auto(GStrv) words = program_request(program, attempt->spool);
+    g_auto(GStrv) answer = NULL;
+    if (!attempt_request(attempt, attempt->commands, (const char *const *)words,
+                         program->timeout_ms, &answer, error))
+        return false;
+    if (!answer)
+        return true;
+    int status = (int)g_ascii_strtoll(answer[1], NULL, 10);
+    if (g_str_equal(answer[0], "errno"))
+        return judge_not_started(attempt, program, status, error);
+    if (WIFEXITED(status))
+        *exit_code = WEXITSTATUS(status);
+    else
+        output_remark(&attempt->output, "ended by signal %d (%s)", WTERMSIG(status),
+                      g_strsignal(WTERMSIG(status)));
+    attempt_judge(attempt, status == 0 ? VERDICT__PASSED : VERDICT__FAILED,
+                  status == 0 ? "PASS" : "FAIL");
+    return true;
+}
+
+char *attempt_read(Attempt *attempt, const char *const *argv, GError **error) {
+    /* A listing may be longer than the output that is kept, and must not be mixed with warnings. */
+    g_autofree char *file = g_build_filename(attempt->folder, "listing", NULL);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "/bin/sh", "-c", "exec \"$@\" >\"$0\"", file, NULL);
+    g_strv_builder_addv(words, (const char **)argv);
+    g_auto(GStrv) redirected = g_strv_builder_end(words);
+    Program program = {.argv = (const char *const *)redirected, .uncounted = true};
+    g_mkdir_with_parents(attempt->folder, 0700);
+    g_string_truncate(attempt->output.kept, 0);
+    int exit_code;
+    g_autofree char *text = NULL;
+    if (!attempt_run(attempt, &program, &exit_code, error) ||
+        !g_file_get_contents(file, &text, NULL, error))
+        return NULL;
+    if (exit_code == 0)
+        return g_steal_pointer(&text);
+    output_append(&attempt->output, text, strlen(text));
+    g_autoptr(GString) said = output_excerpt(&attempt->output, MESSAGE_LIMIT);
+    fail(error, EXIT_USAGE, "%s cannot list its tests:\n%s", argv[0], g_strchomp(said->str));
+    return NULL;
+}
+
+/* Each holder's place is one byte of the lock file, found by hashing, so the file stays empty and
+ * one is enough for any number of names. */
+static bool take_a_place(int file, const Lock *lock) {
+    ContentHash hash = content_hash((Bytes){(const uint8_t *)lock->name, strlen(lock->name)});
+    uint64_t first;
+    memcpy(&first, hash.bytes, sizeof first);
+    for (unsigned place = 0; place < lock->holders; place++) {
+        struct flock range = {.l_type = lock->shared ? F_RDLCK : F_WRLCK,
+                              .l_start = (off_t)((first >> 2) + place),
+                              .l_len = 1};
+        if (fcntl(file, F_OFD_SETLK, &range) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool attempt_lock(Attempt *attempt, const Lock *lock, GError **error) {
+    int file = open(lock->file, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (file < 0)
+        return fail_errno(error, "cannot open the lock file %s", lock->file);
+    g_array_append_val(attempt->locks, file);
+    while (!take_a_place(file, lock)) {
+        if (errno != EAGAIN && errno != EACCES)
+            return fail_errno(error, "cannot lock %s", lock->file);
+        if (!pause_unless_cancelled(attempt->cancel, LOCK_POLL_MS, error))
+            return false;
+    }
+    return true;
+}

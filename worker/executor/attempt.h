@@ -1,0 +1,68 @@
+/* One run of one test, as a suite sees it: the means to run processes, and a place for the verdict.
+ * An error from here is the machine's fault, or means that the test was cancelled. */
+#pragma once
+
+#include "worker/executor/runner.h"
+
+typedef struct {
+    /* Given to the suite. */
+    const char *folder;  /* private to the test, kept between its attempts; may not exist yet */
+    unsigned repeat;     /* how many attempts in a row have asked for this one with `again` */
+    uint64_t timeout_ms; /* the job's; 0 means none */
+    Spool *spool;        /* NULL while a suite is being listed */
+    RunnerPool *commands;
+    int cancel;
+
+    /* Filled in by the suite. */
+    Verdict verdict;
+    char code[32];
+    bool again; /* the suite's own rules call for another attempt */
+    Output output;
+
+    /* Kept by the functions below. */
+    GPtrArray *problems;
+    gint64 running_us;
+    GArray *locks;
+} Attempt;
+
+/* Prepares the fields that are not given. */
+void attempt_begin(Attempt *attempt);
+void attempt_clear(Attempt *attempt); /* releases its locks */
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
+
+void attempt_judge(Attempt *attempt, Verdict verdict, const char *code);
+
+/* Sends a request to a runner. `timeout_ms`, unless 0, may shorten the job's. If the time runs out
+ * or the runner dies, judges the attempt a failure and leaves `answer` NULL. */
+bool attempt_request(Attempt *attempt, RunnerPool *pool, const char *const *words,
+                     uint64_t timeout_ms, GStrv *answer, GError **error);
+
+typedef struct {
+    const char *const *argv; /* a bare argv[0] is looked up on the job's PATH */
+    const char *const *env;  /* the whole environment; NULL means the job's */
+    const char *directory;   /* NULL means the job's */
+    uint64_t timeout_ms;
+    bool uncounted; /* throw its profiles away */
+} Program;
+
+enum {
+    NO_EXIT_CODE = -1 /* it timed out, died of a signal or could not be started */
+};
+
+/* Runs a program, and judges the attempt by whether it exits with 0. */
+bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error);
+
+/* Runs a program that lists tests, uncounted, and returns what it printed. Fails with that text
+ * unless it exits with 0. */
+char *attempt_read(Attempt *attempt, const char *const *argv, GError **error);
+
+/* A lock shared by all processes that name the same file. */
+typedef struct {
+    const char *file;
+    const char *name;
+    unsigned holders; /* how many may hold it at once */
+    bool shared;      /* with one holder: exclude only those who do not share it */
+} Lock;
+
+/* Waits for the lock, which costs the test none of its time, and holds it to the attempt's end. */
+bool attempt_lock(Attempt *attempt, const Lock *lock, GError **error);

@@ -1,0 +1,40 @@
+/* Starting processes, and finding and ending all that descend from one. */
+#pragma once
+
+#include "shared/error.h"
+
+#include <sys/types.h>
+
+enum {
+    PROCESS_SOCKET = 3
+};
+
+typedef struct {
+    const char *const *argv; /* argv[0] is a path */
+    const char *const *env;
+    const char *directory; /* NULL means ours */
+    int output;            /* becomes standard output and standard error */
+    int socket;            /* becomes PROCESS_SOCKET; -1 for none */
+} Launch;
+
+/* Starts a process in a session of its own, with default signals, no input and no other
+ * descriptors. Returns -1 and sets errno if it cannot. */
+pid_t process_start(const Launch *launch);
+
+/* Lets this process open as many files as it may. Those it starts keep the former limit. */
+void process_raise_file_limit(void);
+
+/* Waits a while for a child to end by itself, then kills its tree, and reaps it. */
+void process_finish(pid_t child, int patience_ms);
+
+/* The functions below read all of /proc, so they are not for every test. They miss nothing only if
+ * `root` is a subreaper. They leave out `root` itself, and `spared` (unless 0) with its tree. */
+
+/* Returns how many living processes were signalled. */
+unsigned process_tree_signal(pid_t root, pid_t spared, int signal);
+
+/* Sends SIGKILL until none is left, or for a second if some are stuck in the kernel. */
+void process_tree_kill(pid_t root, pid_t spared);
+
+/* The names of the first few, as "sleep, llc"; empty if there are none. */
+char *process_tree_names(pid_t root);

@@ -1,0 +1,162 @@
+#include "worker/executor/session.h"
+
+#include "shared/files.h"
+#include "worker/executor/command_runner.h"
+#include "worker/executor/diagnosis.h"
+#include "worker/executor/selection.h"
+#include "worker/suites/suite.h"
+
+#include <unistd.h>
+
+enum {
+    REPORTED_OUTPUT_LIMIT = 64 << 10
+};
+
+struct Session {
+    const OpenJob *job;
+    GStrv worker_env;
+    RunnerPool *commands;
+    Collector *collector;
+    const SuiteType *type;
+    void *suite;
+    int folders_named; /* atomic */
+};
+
+static void take_on_environment(const JobSpec *spec) {
+    for (size_t i = 0; i < spec->n_env; i++) {
+        g_auto(GStrv) parts = g_strsplit(spec->env[i], "=", 2);
+        if (parts[0] && *parts[0] && parts[1])
+            g_setenv(parts[0], parts[1], TRUE);
+    }
+    if (*spec->directory)
+        g_setenv("PWD", spec->directory, TRUE);
+    g_unsetenv("COVFARM_ACCESS");
+    /* Set by an instrumented ancestor; it would keep the tests from starting their profiles. */
+    g_unsetenv("__LLVM_PROFILE_RT_INIT_ONCE");
+}
+
+Session *session_new(const OpenJob *job, GError **error) {
+    const JobSpec *spec = job->spec;
+    const SuiteType *type = spec && spec->suite ? suite_type(spec->suite->kind) : NULL;
+    if (!type) {
+        fail(error, EXIT_USAGE, "covfarm " COVFARM_VERSION " does not know this kind of suite");
+        return NULL;
+    }
+    if (*spec->directory && chdir(spec->directory) != 0) {
+        fail_errno(error, "cannot enter the job's folder %s", spec->directory);
+        return NULL;
+    }
+    Session *session = g_new0(Session, 1);
+    session->job = job;
+    session->type = type;
+    session->worker_env = g_environ_unsetenv(g_get_environ(), "COVFARM_ACCESS");
+    session->commands = runner_pool_new(command_runner_start, (void *)session->worker_env);
+    take_on_environment(spec);
+    return session;
+}
+
+void session_free(Session *session) {
+    if (!session)
+        return;
+    runner_pool_free(session->commands);
+    if (session->suite)
+        session->type->close(session->suite);
+    collector_free(session->collector);
+    g_strfreev(session->worker_env);
+    g_free(session);
+}
+
+static char *name_folder(Session *session) {
+    return g_strdup_printf("%s/t%d", session->job->scratch,
+                           g_atomic_int_add(&session->folders_named, 1));
+}
+
+static Attempt new_attempt(const Session *session, const char *folder, int cancel) {
+    Attempt attempt = {.folder = folder, .commands = session->commands, .cancel = cancel};
+    attempt_begin(&attempt);
+    return attempt;
+}
+
+bool session_open(Session *session, int cancel, GError **error) {
+    session->collector = collector_new(session->job, error);
+    if (!session->collector)
+        return false;
+    g_autofree char *folder = name_folder(session);
+    g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
+    session->suite = session->type->open(session->job->spec, &attempt, error);
+    return session->suite != NULL;
+}
+
+Listing *session_list(Session *session, int cancel, GError **error) {
+    g_autofree char *folder = name_folder(session);
+    g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
+    g_autoptr(Listing) listing = MESSAGE_NEW(listing);
+    bool listed = session->type->list(session->suite, &attempt, listing, error) &&
+                  selection_apply(session->job->spec->selection, listing, error);
+    return listed ? g_steal_pointer(&listing) : NULL;
+}
+
+static TestResult *describe(const TestCase *test, Attempt *attempt, Harvest *harvest) {
+    TestResult *result = MESSAGE_NEW(test_result);
+    result->index = test->index;
+    result->verdict = attempt->verdict;
+    result->code = g_strdup(attempt->code);
+    result->duration_ms = (uint32_t)MIN((attempt->running_us + 999) / 1000, G_MAXUINT32);
+    if (attempt->verdict == VERDICT__FAILED) {
+        g_autoptr(GString) excerpt = output_excerpt(&attempt->output, REPORTED_OUTPUT_LIMIT);
+        result->output = message_bytes(excerpt->str, excerpt->len);
+        Problem *link = diagnose_link(&attempt->output);
+        if (link)
+            g_ptr_array_add(attempt->problems, link);
+    }
+    for (size_t i = 0; i < harvest->n_problems; i++)
+        MESSAGE_APPEND(result, problems, harvest->problems[i]);
+    harvest->n_problems = 0;
+    while (attempt->problems->len > 0)
+        MESSAGE_APPEND(result, problems, g_ptr_array_steal_index(attempt->problems, 0));
+    for (size_t i = 0; i < result->n_problems; i++)
+        if (!*result->problems[i]->test)
+            result->problems[i]->test = g_strdup(test->name);
+    return result;
+}
+
+static Finished *finish(const TestCase *test, Attempt *attempt, uint32_t attempts, GError **error) {
+    Harvest *harvest = spool_harvest(attempt->spool, error);
+    if (!harvest)
+        return NULL;
+    Finished *finished = MESSAGE_NEW(finished);
+    finished->harvest = harvest;
+    finished->result = describe(test, attempt, harvest);
+    finished->result->attempts = attempts;
+    return finished;
+}
+
+static Finished *run_attempts(Session *session, const TestCase *test, const char *folder,
+                              int cancel, GError **error) {
+    const JobSpec *spec = session->job->spec;
+    const char *recipe = *test->recipe ? test->recipe : test->name;
+    uint32_t retries = 0;
+    unsigned repeat = 0;
+    for (uint32_t attempts = 1;; attempts++) {
+        g_autoptr(Spool) spool = spool_new(session->collector, error);
+        g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
+        attempt.repeat = repeat;
+        attempt.timeout_ms = spec->timeout_ms;
+        attempt.spool = spool;
+        if (!spool || !session->type->run(session->suite, &attempt, recipe, error))
+            return NULL;
+        bool failed = attempt.verdict == VERDICT__FAILED;
+        if (failed && !diagnose_machine(session->job, &attempt.output, error))
+            return NULL;
+        if (!attempt.again && (!failed || retries++ == spec->retries))
+            return finish(test, &attempt, attempts, error);
+        repeat = attempt.again ? repeat + 1 : 0;
+    }
+}
+
+Finished *session_run(Session *session, const TestCase *test, int cancel, GError **error) {
+    g_autofree char *folder = name_folder(session);
+    Finished *finished = run_attempts(session, test, folder, cancel, error);
+    remove_tree(folder);
+    return finished;
+}

@@ -1,0 +1,263 @@
+/* --lit: the user's own lit loads the suite once, and stays as the driver, from which runners are
+ * forked. lit/covfarm_driver.py is the other side. */
+#include "worker/suites/lit.h"
+
+#include "shared/problem.h"
+#include "worker/executor/channel.h"
+#include "worker/executor/process.h"
+#include "worker/suites/suite.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    EXIT_PATIENCE_MS = 500, /* for the exit handlers of lit's configs */
+    LOG_LIMIT = 8192,
+};
+
+/* The words that the driver sends for each test. */
+enum {
+    TEST_NAME,
+    TEST_EXPECTED_MS,
+    TEST_TIMEOUT_MS,
+    TEST_GROUP,
+    TEST_GROUP_SIZE,
+    TEST_WORDS,
+};
+
+typedef struct {
+    pid_t driver;
+    int socket;
+    int log; /* a file in memory, with all that lit prints */
+    GStrv warnings;
+    GStrv tests;         /* TEST_WORDS for each */
+    GHashTable *by_name; /* to a test's first word */
+    char *lock_file;
+    RunnerPool *runners;
+} Lit;
+
+static char *find_in_build_tree(const char *path) {
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash = folder + strlen(folder); slash; slash = strrchr(folder, '/')) {
+        *slash = '\0';
+        g_autofree char *program = g_strconcat(folder, "/bin/llvm-lit", NULL);
+        if (g_file_test(program, G_FILE_TEST_IS_REGULAR))
+            return g_steal_pointer(&program);
+    }
+    return NULL;
+}
+
+static char *find_packaged(void) {
+    glob_t found = {0};
+    glob("/usr/lib/llvm-*/{build/utils/lit/lit.py,bin/lit}", GLOB_BRACE, NULL, &found);
+    const char *newest = NULL;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (!newest || strverscmp(found.gl_pathv[i], newest) > 0)
+            newest = found.gl_pathv[i];
+    char *program = g_strdup(newest);
+    globfree(&found);
+    return program;
+}
+
+char *lit_find_program(const SuiteSpec *spec, GError **error) {
+    if (*spec->program) {
+        char *named = strchr(spec->program, '/') && access(spec->program, R_OK) == 0
+                          ? g_strdup(spec->program)
+                          : g_find_program_in_path(spec->program);
+        if (!named)
+            fail(error, EXIT_USAGE, "--lit-program: there is no program %s", spec->program);
+        return named;
+    }
+    char *program = spec->n_paths ? find_in_build_tree(spec->paths[0]) : NULL;
+    program = program ? program : g_find_program_in_path("lit");
+    program = program ? program : g_find_program_in_path("llvm-lit");
+    program = program ? program : find_packaged();
+    if (!program)
+        fail(error, EXIT_USAGE, "cannot find lit: name it with --lit-program");
+    return program;
+}
+
+/* The driver poses as a suite, so that any lit loads it, however that lit is started. */
+static bool write_driver(const char *folder, GError **error) {
+    extern const char lit_config[], lit_config_end[], lit_driver[], lit_driver_end[], lit_runner[],
+        lit_runner_end[], lit_unit_tests[], lit_unit_tests_end[], lit_processes[],
+        lit_processes_end[];
+    const struct {
+        const char *name, *begin, *end;
+    } files[] = {
+        {"lit.cfg", lit_config, lit_config_end},
+        {"covfarm_driver.py", lit_driver, lit_driver_end},
+        {"covfarm_processes.py", lit_processes, lit_processes_end},
+        {"covfarm_runner.py", lit_runner, lit_runner_end},
+        {"covfarm_unit_tests.py", lit_unit_tests, lit_unit_tests_end},
+    };
+    if (g_mkdir_with_parents(folder, 0700) != 0)
+        return fail_errno(error, "cannot create %s", folder);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(folder, files[i].name, NULL);
+        gssize size = (gssize)((uintptr_t)files[i].end - (uintptr_t)files[i].begin);
+        if (!g_file_set_contents_full(path, files[i].begin, size, G_FILE_SET_CONTENTS_NONE, 0600,
+                                      error))
+            return false;
+    }
+    return true;
+}
+
+static GStrv driver_arguments(const SuiteSpec *spec, const char *program, const char *folder) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (access(program, X_OK) != 0)
+        g_strv_builder_add_many(words, "/usr/bin/env", "python3", NULL);
+    /* The driver removes --show-suites. A lit that does not load it thus runs no test. */
+    g_strv_builder_add_many(words, program, "--show-suites", NULL);
+    for (size_t i = 0; i < spec->n_params; i++)
+        g_strv_builder_add_many(words, "--param", spec->params[i], NULL);
+    g_strv_builder_add(words, folder);
+    for (size_t i = 0; i < spec->n_paths; i++)
+        g_strv_builder_add(words, spec->paths[i]);
+    return g_strv_builder_end(words);
+}
+
+static bool start_driver(Lit *lit, const SuiteSpec *spec, const char *program, const char *folder,
+                         GError **error) {
+    int sockets[2];
+    lit->log = memfd_create("lit-log", MFD_CLOEXEC);
+    if (lit->log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+        return fail_errno(error, "cannot start %s", program);
+    lit->socket = sockets[0];
+    g_auto(GStrv) argv = driver_arguments(spec, program, folder);
+    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "LLVM_PROFILE_FILE", "/dev/null", TRUE);
+    lit->driver = process_start(&(Launch){.argv = (const char *const *)argv,
+                                          .env = (const char *const *)env,
+                                          .output = lit->log,
+                                          .socket = sockets[1]});
+    if (lit->driver < 0)
+        fail_errno(error, "cannot start %s%s",
+                   errno == ENOENT ? "the interpreter on the first line of " : "", program);
+    close(sockets[1]);
+    return lit->driver > 0;
+}
+
+static bool fail_with_log(const Lit *lit, const char *program, GError **error) {
+    char text[LOG_LIMIT + 1] = {0};
+    off_t size = lseek(lit->log, 0, SEEK_END);
+    if (pread(lit->log, text, LOG_LIMIT, MAX(size - LOG_LIMIT, 0)) <= 0)
+        return fail(error, EXIT_USAGE, "%s ended without loading the suite: is it lit?", program);
+    return fail(error, EXIT_USAGE, "%s cannot load the suite:\n%s", program, g_strstrip(text));
+}
+
+static bool receive_tests(Lit *lit, const char *program, int cancel, GError **error) {
+    struct pollfd events[] = {{cancel, POLLIN, 0}, {lit->socket, POLLIN, 0}};
+    while (poll(events, G_N_ELEMENTS(events), -1) <= 0)
+        continue;
+    if (!pause_unless_cancelled(cancel, 0, error))
+        return false;
+    lit->warnings = channel_receive_words(lit->socket);
+    lit->tests = channel_receive_words(lit->socket);
+    if (!lit->warnings || !lit->tests)
+        return fail_with_log(lit, program, error);
+    for (char **test = lit->tests; *test; test += TEST_WORDS)
+        g_hash_table_insert(lit->by_name, test[TEST_NAME], (void *)test);
+    return true;
+}
+
+/* One byte that carries the two descriptors asks the driver for a runner. */
+static bool fork_runner(void *context, int socket, int output, GError **error) {
+    const Lit *lit = context;
+    const int descriptors[] = {socket, output};
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof descriptors)];
+    } control = {.header = {.cmsg_len = CMSG_LEN(sizeof descriptors),
+                            .cmsg_level = SOL_SOCKET,
+                            .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), descriptors, sizeof descriptors);
+    struct msghdr message = {.msg_iov = &(struct iovec){"r", 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    return sendmsg(lit->socket, &message, MSG_NOSIGNAL) == 1 || fail_errno(error, "lit has died");
+}
+
+static void close_lit(void *suite) {
+    Lit *lit = suite;
+    runner_pool_free(lit->runners);
+    close(lit->socket);
+    if (lit->driver > 0)
+        process_finish(lit->driver, lit->tests ? EXIT_PATIENCE_MS : 0);
+    close(lit->log);
+    g_hash_table_unref(lit->by_name);
+    g_strfreev(lit->tests);
+    g_strfreev(lit->warnings);
+    g_free(lit->lock_file);
+    g_free(lit);
+}
+
+static void *open_lit(const JobSpec *job, Attempt *attempt, GError **error) {
+    Lit *lit = g_new(Lit, 1);
+    *lit = (Lit){.socket = -1,
+                 .log = -1,
+                 .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                 /* Not under TMPDIR: all workers on this machine must agree on it. */
+                 .lock_file = g_strdup_printf("/tmp/.covfarm-locks-%u", getuid()),
+                 .runners = runner_pool_new(fork_runner, lit)};
+    g_autofree char *program = lit_find_program(job->suite, error);
+    if (program && write_driver(attempt->folder, error) &&
+        start_driver(lit, job->suite, program, attempt->folder, error) &&
+        receive_tests(lit, program, attempt->cancel, error))
+        return lit;
+    close_lit(lit);
+    return NULL;
+}
+
+static uint32_t number(const char *word) {
+    return (uint32_t)MIN(g_ascii_strtoull(word, NULL, 10), G_MAXUINT32);
+}
+
+static bool list_lit(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *listing,
+                     GError **error G_GNUC_UNUSED) {
+    const Lit *lit = suite;
+    for (char **test = lit->tests; *test; test += TEST_WORDS)
+        listing_add(listing, test[TEST_NAME], NULL)->expected_ms = number(test[TEST_EXPECTED_MS]);
+    for (char **warning = lit->warnings; *warning; warning++)
+        MESSAGE_APPEND(listing, problems,
+                       problem_new(SEVERITY__NOTE, "lit-warning", "lit: %s", *warning));
+    return true;
+}
+
+static bool take_answer(Attempt *attempt, GStrv answer, GError **error) {
+    if (g_str_equal(answer[0], "fault"))
+        return fail(error, EXIT_INCOMPLETE, "%s", answer[1]);
+    const ProtobufCEnumValue *verdict =
+        protobuf_c_enum_descriptor_get_value_by_name(&verdict__descriptor, answer[0]);
+    attempt_judge(attempt, (Verdict)verdict->value, answer[1]);
+    attempt->again = g_str_equal(answer[2], "again");
+    return true;
+}
+
+static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **error) {
+    const Lit *lit = suite;
+    char **test = (char **)g_hash_table_lookup(lit->by_name, name);
+    if (!test)
+        return fail(error, EXIT_INCOMPLETE,
+                    "lit finds no test '%s' here: this machine's copy of the suite differs", name);
+    Lock group = {lit->lock_file, test[TEST_GROUP], number(test[TEST_GROUP_SIZE]), false};
+    if (group.holders > 0 && !attempt_lock(attempt, &group, error))
+        return false;
+
+    g_autofree char *repeat = g_strdup_printf("%u", attempt->repeat);
+    const char *preload = spool_preload(attempt->spool);
+    const char *request[] = {
+        name, attempt->folder, repeat, spool_profile_file(attempt->spool), preload ? preload : "",
+        NULL};
+    g_auto(GStrv) answer = NULL;
+    return attempt_request(attempt, lit->runners, request, number(test[TEST_TIMEOUT_MS]), &answer,
+                           error) &&
+           (!answer || take_answer(attempt, answer, error));
+}
+
+const SuiteType lit_suite = {open_lit, close_lit, list_lit, run_lit};
