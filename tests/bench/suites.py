@@ -1,0 +1,118 @@
+"""The suites that benchmarks run. Each one's workload is built at first use."""
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import ROOT, measure, positive, require
+
+HERE = Path(__file__).parent
+PROFDATA = "llvm-profdata-19"
+MC_FOLDERS = ("X86", "ELF", "COFF", "MachO", "AsmParser")
+
+
+@dataclass
+class CommandSuite:
+    folder: Path  # the tests run here, and a stray profile would land under it
+    commands: list
+
+    def listing(self, scratch):
+        (scratch / "commands.txt").write_text("".join(f"{line}\n" for line in self.commands))
+        return scratch / "commands.txt"
+
+    def covfarm_arguments(self, scratch):
+        return ["--commands", self.listing(scratch)]
+
+    def run_plainly(self, scratch, slots, *then, **options):
+        xargs = ["xargs", "-a", self.listing(scratch), "-d", "\n", "-n1", f"-P{slots}", "sh", "-c"]
+        sample = measure(xargs, *then, cwd=self.folder, **options)
+        sample.extra["tests"] = {"passed": len(self.commands), "failed": 0, "skipped": 0}
+        return sample
+
+
+@dataclass
+class LitSuite:
+    folder: Path
+    paths: list
+
+    def covfarm_arguments(self, scratch):
+        return ["--lit", *self.paths, "--lit-program", self.folder / "bin/llvm-lit"]
+
+    def run_plainly(self, scratch, slots, *then, **options):
+        results = scratch / "lit.json"
+        lit = [HERE / "lit-with-env", self.folder / "bin/llvm-lit", "-q", f"-j{slots}",
+               "-o", results, *self.paths]
+        sample = measure(lit, *then, cwd=self.folder, accept=(0, 1), **options)
+        require(results.exists(), f"lit did not finish: {' '.join(map(str, lit[:7]))} ...")
+        verdicts = {"PASS": "passed", "FLAKYPASS": "passed", "XFAIL": "passed",
+                    "UNSUPPORTED": "skipped"}
+        counts = Counter(verdicts.get(test["code"], "failed")
+                         for test in json.loads(results.read_text())["tests"])
+        results.unlink()
+        sample.extra["tests"] = {key: counts[key] for key in ("passed", "failed", "skipped")}
+        return sample
+
+
+def build_workload(name, *arguments):
+    subprocess.run([HERE / "workloads" / name, *arguments], stdout=sys.stderr, check=True)
+
+
+def llvm_with(tool, options):
+    llvm = (options.llvm or options.work / "llvm").resolve()
+    program = llvm / "build/bin" / tool
+    if program.is_symlink() or not program.exists():  # a link is the distribution's own tool
+        build_workload("llvm", llvm, tool)
+    return llvm
+
+
+def mc_suite(options):
+    llvm = llvm_with("llvm-mc", options)
+    tests = llvm / "src/llvm/test"
+    paths = [tests / "MC" / name for name in MC_FOLDERS]
+    if options.every > 1:
+        paths = sorted(file for path in paths for file in path.glob("*.s"))[::options.every]
+    return LitSuite(llvm / "build", [f"test/{path.relative_to(tests)}" for path in paths])
+
+
+def llc_suite(options):
+    llvm = llvm_with("llc", options)
+    files = sorted((llvm / "src/llvm/test/CodeGen/X86").glob("*.ll"))[::options.every]
+    return LitSuite(llvm / "build", [f"test/CodeGen/X86/{file.name}" for file in files])
+
+
+def tcc_suite(options):
+    folder = options.work / "tcc"
+    if not (folder / "commands.txt").exists():
+        build_workload("tcc", folder)
+    return CommandSuite(folder, (folder / "commands.txt").read_text().splitlines()[::options.every])
+
+
+def example_suite(options):
+    example, folder = ROOT / "tests/example", options.work / "example"
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["clang-19", "-fprofile-instr-generate", "-fcoverage-mapping",
+                    *example.glob("*.c"), "-o", folder / "pebble"], check=True)
+    os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
+    lines = (example / "commands.txt").read_text().splitlines()
+    return CommandSuite(example, [line for line in lines if line[0] != "#"][::options.every])
+
+
+SUITES = {"mc": mc_suite, "llc": llc_suite, "tcc": tcc_suite, "example": example_suite}
+
+
+def add_suite_options(parser):
+    parser.add_argument("--suite", choices=SUITES, default="mc",
+                        help="mc: five of LLVM's MC folders (the default); llc: CodeGen/X86")
+    parser.add_argument("--every", type=positive, default=1, metavar="N",
+                        help="only every Nth test file")
+    parser.add_argument("--slots", type=positive, default=len(os.sched_getaffinity(0)),
+                        help="tests or threads at a time (default: the cores)")
+    parser.add_argument("--llvm", type=Path, metavar="DIR",
+                        help="a folder that workloads/llvm made (default: llvm under --work)")
+
+
+def open_suite(options):
+    return SUITES[options.suite](options)
