@@ -6,6 +6,8 @@
 
 typedef struct Binary Binary;
 
+bool binary_has_magic(Bytes file);
+
 /* Fails for a file that is not little-endian ELF. */
 Binary *binary_open(const char *path, GError **error);
 void binary_free(Binary *binary); /* accepts NULL */
@@ -21,6 +23,7 @@ typedef struct {
     const char *path;
     const char *build_id; /* hexadecimal; empty if it has none */
     unsigned pointer_size;
+    bool is_linked;       /* not an object file */
     bool is_static;       /* it neither names a dynamic loader nor needs a library */
     bool is_instrumented; /* it has counters */
     bool has_coverage_mapping;
@@ -30,6 +33,7 @@ typedef struct {
 const BinaryFacts *binary_facts(const Binary *binary);
 
 /* The major version of the LLVM that instrumented it, by clang or by rustc; 0 if nothing tells.
+ * Without a .comment section it is the nearest of 14, 19 and 22, by the runtime's messages.
  * Pass the version of a raw profile that it wrote, or 0: it settles which compiler counts when
  * several built parts of the file. */
 unsigned binary_llvm_major(Binary *binary, unsigned raw_version);
@@ -42,8 +46,16 @@ unsigned binary_raw_version(Binary *binary, uint64_t *flags);
  * if the file is stripped of it. */
 char *binary_profile_name(Binary *binary);
 
-/* A section's bytes, borrowed from the binary; none if it is absent. `address` may be NULL. */
-Bytes binary_section(Binary *binary, const char *name, uint64_t *address);
+typedef struct {
+    uint64_t address;
+    uint64_t size; /* 0 if the section is absent */
+    Bytes bytes;   /* borrowed; none if only its size is known, as in a debug file */
+} BinarySection;
+
+BinarySection binary_section(Binary *binary, const char *name);
+
+/* The bytes of a data symbol, borrowed; none if it is absent or was stripped. */
+Bytes binary_symbol(Binary *binary, const char *name);
 
 /* For libdw. */
 struct Elf *binary_elf(Binary *binary);

@@ -3,6 +3,10 @@
 
 #include "shared/profile/module.h"
 
+enum {
+    LLVM_NEWEST_KNOWN = 22
+};
+
 /* The raw version of that release's runtime, or 0 if it is not known. */
 unsigned llvm_raw_version(unsigned llvm_major);
 

@@ -1,0 +1,258 @@
+#include "shared/binary/coverage_mapping.h"
+
+#include "shared/error.h"
+#include "shared/profile/names.h"
+
+/* Versions as the section stores them. */
+enum {
+    VERSION_OLDEST = 3,
+    VERSION_WITH_DIRECTORY = 5, /* the first name of a list is the compiler's working folder */
+    VERSION_NEWEST = 6,
+};
+
+/* The low bits of a region's first number are a term. If that is zero, the rest tells its kind. */
+enum {
+    TERM_BITS = 2,
+    TERM_MASK = (1 << TERM_BITS) - 1,
+    EXPANSION_BIT = 1 << TERM_BITS,
+    KIND_SHIFT = TERM_BITS + 1,
+    PATH_LIMIT = 1 << 16,
+};
+
+#define GAP_BIT (UINT32_C(1) << 31) /* of the end column */
+
+struct CoverageMapping {
+    GHashTable *file_lists; /* the hash of a list's bytes -> GPtrArray of paths */
+    GStringChunk *paths;
+    Bytes functions;
+};
+
+static bool fail_damaged(GError **error, const char *part, size_t offset) {
+    return profile_fail(error, PROFILE_INCONSISTENT,
+                        "its coverage mapping is damaged (at byte %zu of its %s)", offset, part);
+}
+
+/* The sections' last entries may lack their padding. */
+static void skip_padding(Reader *reader) {
+    reader_take(reader, MIN(-reader->offset % sizeof(uint64_t), reader_left(reader)));
+}
+
+/* A count of things that each take at least a byte. */
+static uint32_t read_count(Reader *reader) {
+    uint64_t count = reader_uleb(reader);
+    if (count > MIN(reader_left(reader), UINT32_MAX))
+        reader_fail(reader);
+    return reader->failed ? 0 : (uint32_t)count;
+}
+
+static const char *keep_path(CoverageMapping *mapping, const char *directory, Bytes name) {
+    g_autofree char *path = g_strndup(name.size ? (const char *)name.data : "", name.size);
+    bool resolvable = g_path_is_absolute(path) || g_path_is_absolute(directory);
+    g_autofree char *whole =
+        resolvable ? g_canonicalize_filename(path, g_path_is_absolute(path) ? NULL : directory)
+                   : g_build_filename(directory, path, NULL);
+    return g_string_chunk_insert_const(mapping->paths, whole);
+}
+
+static GPtrArray *read_file_list(CoverageMapping *mapping, Bytes list, uint32_t version) {
+    Reader reader = reader_of(list);
+    uint64_t count = reader_uleb(&reader);
+    uint64_t plain_size = reader_uleb(&reader);
+    uint64_t packed_size = reader_uleb(&reader);
+    Bytes stored = reader_take(&reader, packed_size ? packed_size : plain_size);
+    g_autofree uint8_t *plain = packed_size ? inflate_exactly(stored, plain_size) : NULL;
+    if (reader.failed || (packed_size && !plain))
+        return NULL;
+
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    const char *directory = "";
+    Reader names = reader_of(plain ? (Bytes){plain, plain_size} : stored);
+    for (uint64_t i = 0; i < count; i++) {
+        Bytes name = reader_take(&names, reader_uleb(&names));
+        if (names.failed || name.size > PATH_LIMIT)
+            return NULL;
+        const char *path = keep_path(mapping, directory, name);
+        g_ptr_array_add(paths, (char *)path);
+        if (i == 0 && version >= VERSION_WITH_DIRECTORY)
+            directory = path;
+    }
+    return g_steal_pointer(&paths);
+}
+
+static bool read_file_lists(CoverageMapping *mapping, Bytes section, GError **error) {
+    g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
+    for (Reader reader = reader_of(section); reader_left(&reader) > 0; skip_padding(&reader)) {
+        size_t offset = reader.offset;
+        reader_u32(&reader); /* older formats count their functions here */
+        uint32_t size = reader_u32(&reader);
+        reader_u32(&reader); /* and give their size here */
+        uint32_t version = reader_u32(&reader);
+        if (!reader.failed && (version < VERSION_OLDEST || version > VERSION_NEWEST))
+            return profile_fail(error, PROFILE_UNKNOWN_VERSION,
+                                "its coverage mapping has version %u, and covfarm reads versions "
+                                "%d to %d (LLVM 11 to 22)",
+                                version, VERSION_OLDEST, VERSION_NEWEST);
+        Bytes list = reader_take(&reader, size);
+        GPtrArray *paths = read_file_list(mapping, list, version);
+        if (!paths)
+            return fail_damaged(error, "file names", offset);
+        g_hash_table_insert(mapping->file_lists, hash_key(name_hash(md5, list)), paths);
+    }
+    return true;
+}
+
+CoverageMapping *coverage_mapping_new(Bytes file_lists, Bytes functions, GError **error) {
+    g_autoptr(CoverageMapping) mapping = g_new0(CoverageMapping, 1);
+    mapping->file_lists =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    mapping->paths = g_string_chunk_new(PATH_LIMIT);
+    mapping->functions = functions;
+    return read_file_lists(mapping, file_lists, error) ? g_steal_pointer(&mapping) : NULL;
+}
+
+CoverageMapping *coverage_mapping_of(Binary *binary, GError **error) {
+    Bytes file_lists = binary_section(binary, "__llvm_covmap").bytes;
+    if (file_lists.size == 0) {
+        fail(error, EXIT_USAGE,
+             "it has no coverage mapping: build it with -fcoverage-mapping, and do not strip it");
+        return NULL;
+    }
+    return coverage_mapping_new(file_lists, binary_section(binary, "__llvm_covfun").bytes, error);
+}
+
+void coverage_mapping_free(CoverageMapping *mapping) {
+    if (!mapping)
+        return;
+    g_hash_table_unref(mapping->file_lists);
+    g_string_chunk_free(mapping->paths);
+    g_free(mapping);
+}
+
+static uint32_t read_u32_uleb(Reader *reader) {
+    uint64_t number = reader_uleb(reader);
+    if (number > UINT32_MAX)
+        reader_fail(reader);
+    return (uint32_t)number;
+}
+
+static Term term_of(Reader *reader, uint32_t encoded, const MappedFunction *function) {
+    Term term = {encoded & TERM_MASK, encoded >> TERM_BITS};
+    if (term.kind >= TERM_DIFFERENCE && term.index >= function->expressions->len)
+        reader_fail(reader);
+    return term;
+}
+
+static Term read_term(Reader *reader, const MappedFunction *function) {
+    return term_of(reader, read_u32_uleb(reader), function);
+}
+
+static void read_region_kind(Reader *reader, const MappedFunction *function, Region *region) {
+    uint32_t head = read_u32_uleb(reader);
+    if (head & TERM_MASK) {
+        region->count = term_of(reader, head, function);
+        return;
+    }
+    if (head & EXPANSION_BIT) {
+        region->kind = REGION_EXPANSION;
+        region->expanded_file = head >> KIND_SHIFT;
+        if (region->expanded_file >= function->files->len)
+            reader_fail(reader);
+        return;
+    }
+    region->kind = head >> KIND_SHIFT; /* RegionKind has LLVM's numbers */
+    if (region->kind == REGION_BRANCH || region->kind == REGION_MCDC_BRANCH) {
+        region->count = read_term(reader, function);
+        region->false_count = read_term(reader, function);
+    }
+    /* What places an MC/DC region among its test vectors is not kept. */
+    unsigned parameters = 0;
+    if (region->kind == REGION_MCDC_DECISION)
+        parameters = 2;
+    else if (region->kind == REGION_MCDC_BRANCH)
+        parameters = 3;
+    else if (region->kind > REGION_MCDC_BRANCH || region->kind == REGION_EXPANSION)
+        reader_fail(reader);
+    for (; parameters > 0; parameters--)
+        reader_uleb(reader);
+}
+
+static void read_regions(Reader *reader, MappedFunction *function, uint32_t file) {
+    uint64_t line = 0;
+    for (uint32_t left = read_count(reader); left > 0 && !reader->failed; left--) {
+        Region region = {.kind = REGION_CODE, .file = file};
+        read_region_kind(reader, function, &region);
+        line += read_u32_uleb(reader);
+        region.first_column = read_u32_uleb(reader);
+        uint64_t last_line = line + read_u32_uleb(reader);
+        region.end_column = read_u32_uleb(reader);
+        if (last_line > UINT32_MAX)
+            reader_fail(reader);
+        region.first_line = (uint32_t)line;
+        region.last_line = (uint32_t)last_line;
+        if (region.end_column & GAP_BIT) {
+            region.kind = REGION_GAP;
+            region.end_column &= ~GAP_BIT;
+        }
+        if (region.first_column == 0 && region.end_column == 0) { /* whole lines */
+            region.first_column = 1;
+            region.end_column = UINT32_MAX;
+        }
+        g_array_append_val(function->regions, region);
+    }
+}
+
+static bool read_function(Bytes encoded, const GPtrArray *paths, MappedFunction *function) {
+    Reader reader = reader_of(encoded);
+    g_ptr_array_set_size(function->files, 0);
+    for (uint32_t left = read_count(&reader); left > 0; left--) {
+        uint64_t index = reader_uleb(&reader);
+        if (index >= paths->len)
+            return false;
+        g_ptr_array_add(function->files, paths->pdata[index]);
+    }
+    g_array_set_size(function->expressions, read_count(&reader));
+    for (guint i = 0; i < function->expressions->len; i++) {
+        Expression *expression = &g_array_index(function->expressions, Expression, i);
+        expression->left = read_term(&reader, function);
+        expression->right = read_term(&reader, function);
+    }
+    g_array_set_size(function->regions, 0);
+    for (uint32_t file = 0; file < function->files->len; file++)
+        read_regions(&reader, function, file);
+    return !reader.failed;
+}
+
+bool coverage_mapping_each(const CoverageMapping *mapping, FunctionVisitor *visit, void *context,
+                           GError **error) {
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_autoptr(GArray) expressions = g_array_new(FALSE, FALSE, sizeof(Expression));
+    g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(Region));
+    MappedFunction function = {.files = files, .expressions = expressions, .regions = regions};
+    for (Reader reader = reader_of(mapping->functions); reader_left(&reader) > 0;
+         skip_padding(&reader)) {
+        size_t offset = reader.offset;
+        function.name_hash = reader_u64(&reader);
+        uint32_t size = reader_u32(&reader);
+        function.function_hash = reader_u64(&reader);
+        const GPtrArray *paths =
+            g_hash_table_lookup(mapping->file_lists, hash_key(reader_u64(&reader)));
+        Bytes encoded = reader_take(&reader, size);
+        if (reader.failed || !paths || !read_function(encoded, paths, &function))
+            return fail_damaged(error, "functions", offset);
+        visit(&function, context);
+    }
+    return true;
+}
+
+const char *mapped_function_source(const MappedFunction *function) {
+    g_autofree bool *expanded = g_new0(bool, function->files->len);
+    for (guint i = 0; i < function->regions->len; i++) {
+        const Region *region = &g_array_index(function->regions, Region, i);
+        if (region->kind == REGION_EXPANSION)
+            expanded[region->expanded_file] = true;
+    }
+    for (guint file = 0; file < function->files->len; file++)
+        if (!expanded[file])
+            return function->files->pdata[file];
+    return NULL;
+}

@@ -1,0 +1,78 @@
+/* The coverage mapping of a binary: which source regions each counter stands for. It reads the
+ * formats of LLVM 11 and later. llc has about 200,000 functions, so they are decoded one at a time.
+ */
+#pragma once
+
+#include "shared/binary/binary.h"
+
+typedef enum {
+    TERM_ZERO,
+    TERM_COUNTER,    /* `index` is among the function's counters */
+    TERM_DIFFERENCE, /* `index` is among its expressions: left - right */
+    TERM_SUM,        /* left + right */
+} TermKind;
+
+typedef struct {
+    TermKind kind;
+    uint32_t index;
+} Term;
+
+typedef struct {
+    Term left;
+    Term right;
+} Expression;
+
+typedef enum {
+    REGION_CODE,
+    REGION_EXPANSION, /* the use of a macro or an #include, whose regions are in `expanded_file` */
+    REGION_SKIPPED,   /* by the preprocessor, or a comment */
+    REGION_GAP,       /* between statements: it counts for a line only if nothing else does */
+    REGION_BRANCH,
+    REGION_MCDC_DECISION,
+    REGION_MCDC_BRANCH,
+} RegionKind;
+
+typedef struct {
+    RegionKind kind;
+    uint32_t file; /* among the function's files */
+    uint32_t expanded_file;
+    uint32_t first_line;
+    uint32_t first_column;
+    uint32_t last_line;
+    uint32_t end_column; /* one past the last */
+    Term count;          /* of a branch, when it was true */
+    Term false_count;
+} Region;
+
+/* A function is listed once for each source file that emitted it. The hash is 0 where it was
+ * unused, and no profile has a record for that. */
+typedef struct {
+    uint64_t name_hash;
+    uint64_t function_hash;
+    GPtrArray *files;    /* paths, borrowed from the mapping; one may come several times */
+    GArray *expressions; /* of Expression; a damaged one may depend on itself */
+    GArray *regions;     /* of Region, by file */
+} MappedFunction;
+
+typedef struct CoverageMapping CoverageMapping;
+
+/* Borrows the bytes of the sections __llvm_covmap and __llvm_covfun. Errors are in PROFILE_ERROR.
+ */
+CoverageMapping *coverage_mapping_new(Bytes file_lists, Bytes functions, GError **error);
+
+/* Borrows the binary. Fails if it has no mapping. */
+CoverageMapping *coverage_mapping_of(Binary *binary, GError **error);
+
+void coverage_mapping_free(CoverageMapping *mapping); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CoverageMapping, coverage_mapping_free)
+
+/* The function lasts only for the call. */
+typedef void FunctionVisitor(const MappedFunction *function, void *context);
+
+/* Fails at the first damaged function, having visited those before it. */
+bool coverage_mapping_each(const CoverageMapping *mapping, FunctionVisitor *visit, void *context,
+                           GError **error);
+
+/* The file in which the function is defined, as llvm-cov sees it: the one that no expansion leads
+ * to. NULL if there is none. */
+const char *mapped_function_source(const MappedFunction *function);
