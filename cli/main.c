@@ -10,6 +10,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"credential", command_credential, "Issue, list and revoke a coordinator's credentials"},
+    {"executor", command_executor, NULL},
     {"version", command_version, "Print covfarm's version"},
 };
 
