@@ -6,18 +6,33 @@
 #include <string.h>
 #include <unistd.h>
 
+typedef enum {
+    SINGLE,
+    REPEATED, /* the option may be given several times */
+    WORDS,    /* and further paths may follow it */
+} Paths;
+
 static const struct {
     const char *option;
     const char *argument;
     const char *help;
     const char *program_option; /* names the suite's runner; NULL if it has none */
     const char *program_help;
-    bool takes_words;
+    Paths paths;
 } kinds[] = {
     [SUITE_KIND__COMMANDS] = {"commands", "FILE", "Run each line of FILE as a shell command", NULL,
-                              NULL, false},
+                              NULL, REPEATED},
     [SUITE_KIND__LIT] = {"lit", "PATH...", "Run the lit tests under each PATH", "lit-program",
-                         "The lit to use, such as build/bin/llvm-lit", true},
+                         "The lit to use, such as build/bin/llvm-lit", WORDS},
+    [SUITE_KIND__CTEST] = {"ctest", "DIR", "Run the tests of the CMake build folder DIR",
+                           "ctest-program", "The ctest to use", SINGLE},
+    [SUITE_KIND__GTEST] = {"gtest", "BINARY...", "Run each case of these googletest programs", NULL,
+                           NULL, WORDS},
+    [SUITE_KIND__RUST_TEST] = {"rust-test", "BINARY...",
+                               "Run each test of these Rust test programs", NULL, NULL, WORDS},
+    [SUITE_KIND__COMPILE_COMMANDS] = {"compile-commands", "FILE",
+                                      "Replay the compiles in a compile_commands.json", "compiler",
+                                      "The instrumented compiler to replay them with", SINGLE},
 };
 
 enum {
@@ -89,6 +104,8 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
         return fail(error, EXIT_USAGE,
                     "name a suite, such as --lit PATH or --commands FILE; see '%s --help'",
                     g_get_prgname());
+    if (kinds[*chosen].paths == SINGLE && options->paths[*chosen][1])
+        return fail(error, EXIT_USAGE, "give --%s once", kinds[*chosen].option);
     if (options->params && *chosen != SUITE_KIND__LIT)
         return fail(error, EXIT_USAGE, "--param needs --lit");
     return true;
@@ -113,7 +130,7 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
     size_t kind;
     if (!choose_kind(options, &kind, error))
         return NULL;
-    if (words && *words && !kinds[kind].takes_words) {
+    if (words && *words && kinds[kind].paths != WORDS) {
         fail(error, EXIT_USAGE, "unexpected argument '%s'; see '%s --help'", *words,
              g_get_prgname());
         return NULL;

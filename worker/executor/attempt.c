@@ -18,9 +18,13 @@ void attempt_begin(Attempt *attempt) {
     attempt->output = output_new();
     attempt->problems = problem_array_new();
     attempt->locks = g_array_new(FALSE, FALSE, sizeof(int));
+    attempt->keepers = g_ptr_array_new();
 }
 
 void attempt_clear(Attempt *attempt) {
+    for (guint i = 0; i < attempt->keepers->len; i++)
+        runner_destroy(attempt->keepers->pdata[i]);
+    g_ptr_array_unref(attempt->keepers);
     for (guint i = 0; i < attempt->locks->len; i++)
         close(g_array_index(attempt->locks, int, i));
     g_array_unref(attempt->locks);
@@ -33,25 +37,50 @@ void attempt_judge(Attempt *attempt, Verdict verdict, const char *code) {
     g_strlcpy(attempt->code, code, sizeof attempt->code);
 }
 
-bool attempt_request(Attempt *attempt, RunnerPool *pool, const char *const *words,
-                     uint64_t timeout_ms, GStrv *answer, GError **error) {
-    if (timeout_ms == 0 || (attempt->timeout_ms && attempt->timeout_ms < timeout_ms))
-        timeout_ms = attempt->timeout_ms;
-    Request request = {words, timeout_ms, attempt->cancel, attempt->spool, &attempt->output};
+static Request on_behalf_of(Attempt *attempt, Request request) {
+    if (request.timeout_ms == 0 ||
+        (attempt->timeout_ms && attempt->timeout_ms < request.timeout_ms))
+        request.timeout_ms = attempt->timeout_ms;
+    request.cancel = attempt->cancel;
+    request.spool = attempt->spool;
+    request.output = &attempt->output;
+    return request;
+}
+
+static void note_left_running(Attempt *attempt, const Reply *reply) {
+    if (reply->left_running && *reply->left_running)
+        g_ptr_array_add(attempt->problems,
+                        problem_new(SEVERITY__NOTE, "left-running",
+                                    "the test left processes running, which were ended: %s",
+                                    reply->left_running));
+}
+
+bool attempt_settle(Attempt *attempt, GError **error) {
+    Request request = on_behalf_of(attempt, (Request){0});
+    while (attempt->keepers->len > 0) {
+        Runner *keeper = g_ptr_array_steal_index(attempt->keepers, attempt->keepers->len - 1);
+        g_auto(Reply) reply = {0};
+        if (!runner_pool_settle(attempt->commands, keeper, &request, &reply, error))
+            return false;
+        note_left_running(attempt, &reply);
+    }
+    return true;
+}
+
+bool attempt_request(Attempt *attempt, RunnerPool *pool, Request request, GStrv *answer,
+                     GError **error) {
+    request = on_behalf_of(attempt, request);
     g_auto(Reply) reply = {0};
     gint64 began = g_get_monotonic_time();
     if (!runner_pool_run(pool, &request, &reply, error))
         return false;
     attempt->running_us += g_get_monotonic_time() - began;
-
-    if (reply.left_running && *reply.left_running)
-        g_ptr_array_add(attempt->problems,
-                        problem_new(SEVERITY__NOTE, "left-running",
-                                    "the test left processes running, which were ended: %s",
-                                    reply.left_running));
+    note_left_running(attempt, &reply);
+    if (reply.keeper)
+        g_ptr_array_add(attempt->keepers, reply.keeper);
     if (reply.timed_out) {
         attempt_judge(attempt, VERDICT__FAILED, "TIMEOUT");
-        output_remark(&attempt->output, "timed out after %g s", (double)timeout_ms / 1000);
+        output_remark(&attempt->output, "timed out after %g s", (double)request.timeout_ms / 1000);
     } else if (!reply.answer) {
         attempt_judge(attempt, VERDICT__FAILED, "UNRESOLVED");
         output_remark(&attempt->output, "the process that ran this test was killed");
@@ -102,8 +131,10 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
     *exit_code = NO_EXIT_CODE;
     g_auto(GStrv) words = program_request(program, attempt->spool);
     g_auto(GStrv) answer = NULL;
-    if (!attempt_request(attempt, attempt->commands, (const char *const *)words,
-                         program->timeout_ms, &answer, error))
+    Request request = {.words = (const char *const *)words,
+                       .timeout_ms = program->timeout_ms,
+                       .keeps_children = program->keeps_children};
+    if (!attempt_request(attempt, attempt->commands, request, &answer, error))
         return false;
     if (!answer)
         return true;
@@ -129,7 +160,7 @@ char *attempt_read(Attempt *attempt, const char *const *argv, GError **error) {
     g_auto(GStrv) redirected = g_strv_builder_end(words);
     Program program = {.argv = (const char *const *)redirected, .uncounted = true};
     g_mkdir_with_parents(attempt->folder, 0700);
-    g_string_truncate(attempt->output.kept, 0);
+    output_reset(&attempt->output);
     int exit_code;
     g_autofree char *text = NULL;
     if (!attempt_run(attempt, &program, &exit_code, error) ||
@@ -141,6 +172,12 @@ char *attempt_read(Attempt *attempt, const char *const *argv, GError **error) {
     g_autoptr(GString) said = output_excerpt(&attempt->output, MESSAGE_LIMIT);
     fail(error, EXIT_USAGE, "%s cannot list its tests:\n%s", argv[0], g_strchomp(said->str));
     return NULL;
+}
+
+const char *machine_lock_file(void) {
+    static _Thread_local char path[40];
+    g_snprintf(path, sizeof path, "/tmp/.covfarm-locks-%u", getuid()); /* TMPDIR differs by job */
+    return path;
 }
 
 /* Each holder's place is one byte of the lock file, found by hashing, so the file stays empty and

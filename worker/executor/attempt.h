@@ -23,26 +23,29 @@ typedef struct {
     GPtrArray *problems;
     gint64 running_us;
     GArray *locks;
+    GPtrArray *keepers; /* runners whose children may still be running */
 } Attempt;
 
 /* Prepares the fields that are not given. */
 void attempt_begin(Attempt *attempt);
-void attempt_clear(Attempt *attempt); /* releases its locks */
+void attempt_clear(Attempt *attempt); /* kills what still runs, and releases its locks */
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
 
 void attempt_judge(Attempt *attempt, Verdict verdict, const char *code);
 
-/* Sends a request to a runner. `timeout_ms`, unless 0, may shorten the job's. If the time runs out
- * or the runner dies, judges the attempt a failure and leaves `answer` NULL. */
-bool attempt_request(Attempt *attempt, RunnerPool *pool, const char *const *words,
-                     uint64_t timeout_ms, GStrv *answer, GError **error);
+/* Sends a request to a runner. Its `timeout_ms`, unless 0, may shorten the job's; its descriptor,
+ * spool and output are the attempt's. If the time runs out or the runner dies, judges the attempt a
+ * failure and leaves `answer` NULL. */
+bool attempt_request(Attempt *attempt, RunnerPool *pool, Request request, GStrv *answer,
+                     GError **error);
 
 typedef struct {
     const char *const *argv; /* a bare argv[0] is looked up on the job's PATH */
     const char *const *env;  /* the whole environment; NULL means the job's */
     const char *directory;   /* NULL means the job's */
     uint64_t timeout_ms;
-    bool uncounted; /* throw its profiles away */
+    bool uncounted;      /* throw its profiles away */
+    bool keeps_children; /* what it leaves running may go on until attempt_settle */
 } Program;
 
 enum {
@@ -51,6 +54,9 @@ enum {
 
 /* Runs a program, and judges the attempt by whether it exits with 0. */
 bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error);
+
+/* Returns when every process of the attempt has ended. */
+bool attempt_settle(Attempt *attempt, GError **error);
 
 /* Runs a program that lists tests, uncounted, and returns what it printed. Fails with that text
  * unless it exits with 0. */
@@ -63,6 +69,9 @@ typedef struct {
     unsigned holders; /* how many may hold it at once */
     bool shared;      /* with one holder: exclude only those who do not share it */
 } Lock;
+
+/* The lock file of all this user's workers on this machine. */
+const char *machine_lock_file(void);
 
 /* Waits for the lock, which costs the test none of its time, and holds it to the attempt's end. */
 bool attempt_lock(Attempt *attempt, const Lock *lock, GError **error);

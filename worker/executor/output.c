@@ -15,6 +15,11 @@ void output_clear(Output *output) {
     *output = (Output){0};
 }
 
+void output_reset(Output *output) {
+    g_string_truncate(output->kept, 0);
+    output->dropped = 0;
+}
+
 void output_append(Output *output, const void *data, size_t size) {
     g_string_append_len(output->kept, data, (gssize)size);
     if (output->kept->len > 3 * END_SIZE) {

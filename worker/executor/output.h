@@ -12,6 +12,7 @@ Output output_new(void);
 void output_clear(Output *output);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)
 
+void output_reset(Output *output);
 void output_append(Output *output, const void *data, size_t size);
 
 /* Adds a line of covfarm's own. */

@@ -20,11 +20,11 @@ enum {
     PIPE_READS = 16, /* enough to empty a pipe of the greatest size */
 };
 
-typedef struct {
+struct Runner {
     pid_t id; /* 0 until it has introduced itself */
     int socket;
     int output;
-} Runner;
+};
 
 struct RunnerPool {
     RunnerStarter *start;
@@ -39,10 +39,9 @@ static void runner_free(void *data) {
     g_free(runner);
 }
 
-/* For a runner in any state. It is stopped first, so that it starts nothing new. */
-static void runner_destroy(Runner *runner) {
+void runner_destroy(Runner *runner) {
     if (runner->id > 0) {
-        kill(runner->id, SIGSTOP);
+        kill(runner->id, SIGSTOP); /* so that it starts nothing new */
         process_tree_kill(runner->id, 0);
         kill(runner->id, SIGKILL);
         waitpid(runner->id, NULL, 0); /* fails at once for a child of the lit driver */
@@ -118,6 +117,7 @@ typedef enum {
     TERMINATING,
     KILLING,
     CLEAR, /* from here on, the request is over */
+    KEEPING,
     LOST,
     CANCELLED,
 } Phase;
@@ -172,12 +172,12 @@ static void read_words(Watch *watch) {
     g_auto(GStrv) words = channel_receive_words(watch->runner->socket);
     if (!words) {
         watch->phase = LOST;
-    } else if (watch->reply->answer) {
+    } else if (!words[0]) {
         watch->phase = CLEAR;
     } else {
         watch->reply->answer = g_steal_pointer(&words);
         if (watch->phase == RUNNING)
-            enter(watch, LINGERING, LINGER_MS);
+            enter(watch, watch->request->keeps_children ? KEEPING : LINGERING, LINGER_MS);
     }
 }
 
@@ -207,6 +207,22 @@ static void supervise(Watch *watch) {
     read_output(watch);
 }
 
+static bool see_through(RunnerPool *pool, Watch *watch, GError **error) {
+    supervise(watch);
+    if (watch->phase == CLEAR) {
+        g_async_queue_push(pool->idle, watch->runner);
+        return true;
+    }
+    if (watch->phase == KEEPING) {
+        watch->reply->keeper = watch->runner;
+        return true;
+    }
+    runner_destroy(watch->runner);
+    /* A scheduler that ends a job signals all its processes, and may reach the executor last. That
+     * must not pass for a failed test. */
+    return pause_unless_cancelled(watch->request->cancel, STOP_NOTICE_MS, error);
+}
+
 bool runner_pool_run(RunnerPool *pool, const Request *request, Reply *reply, GError **error) {
     if (!pause_unless_cancelled(request->cancel, 0, error))
         return false;
@@ -216,13 +232,11 @@ bool runner_pool_run(RunnerPool *pool, const Request *request, Reply *reply, GEr
         return false;
     if (request->timeout_ms)
         enter(&watch, RUNNING, (gint64)MIN(request->timeout_ms, G_MAXINT64 / 2));
-    supervise(&watch);
-    if (watch.phase == CLEAR) {
-        g_async_queue_push(pool->idle, watch.runner);
-        return true;
-    }
-    runner_destroy(watch.runner);
-    /* A scheduler that ends a job signals all its processes, and may reach the executor last. That
-     * must not pass for a failed test. */
-    return pause_unless_cancelled(request->cancel, STOP_NOTICE_MS, error);
+    return see_through(pool, &watch, error);
+}
+
+bool runner_pool_settle(RunnerPool *pool, Runner *keeper, const Request *request, Reply *reply,
+                        GError **error) {
+    Watch watch = {keeper, request, reply, LINGERING, now_ms() + LINGER_MS};
+    return see_through(pool, &watch, error);
 }

@@ -27,12 +27,16 @@ typedef struct {
     int cancel;          /* becomes readable when everything must be killed at once */
     Spool *spool;        /* folded while the test runs; may be NULL */
     Output *output;
+    bool keeps_children; /* return when the test has ended, and leave its children running */
 } Request;
+
+typedef struct Runner Runner;
 
 typedef struct {
     GStrv answer; /* NULL if the runner died or had to be killed */
     bool timed_out;
     char *left_running; /* the names of processes that outstayed the test and were ended, or NULL */
+    Runner *keeper;     /* with `keeps_children`; for runner_pool_settle or runner_destroy */
 } Reply;
 
 void reply_clear(Reply *reply);
@@ -41,6 +45,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
 /* Returns when every process of the request has ended. Fails if it was cancelled or if no runner
  * can be started. */
 bool runner_pool_run(RunnerPool *pool, const Request *request, Reply *reply, GError **error);
+
+/* Finishes a request that kept its children: they now get their time to end. */
+bool runner_pool_settle(RunnerPool *pool, Runner *keeper, const Request *request, Reply *reply,
+                        GError **error);
+
+/* Kills a runner, in any state, with all that is below it. */
+void runner_destroy(Runner *runner);
 
 /* Waits for `cancel` to become readable, and fails if it does. */
 bool pause_unless_cancelled(int cancel, int milliseconds, GError **error);

@@ -143,7 +143,8 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
         attempt.repeat = repeat;
         attempt.timeout_ms = spec->timeout_ms;
         attempt.spool = spool;
-        if (!spool || !session->type->run(session->suite, &attempt, recipe, error))
+        if (!spool || !session->type->run(session->suite, &attempt, recipe, error) ||
+            !attempt_settle(&attempt, error))
             return NULL;
         bool failed = attempt.verdict == VERDICT__FAILED;
         if (failed && !diagnose_machine(session->job, &attempt.output, error))

@@ -37,7 +37,6 @@ typedef struct {
     GStrv warnings;
     GStrv tests;         /* TEST_WORDS for each */
     GHashTable *by_name; /* to a test's first word */
-    char *lock_file;
     RunnerPool *runners;
 } Lit;
 
@@ -193,7 +192,6 @@ static void close_lit(void *suite) {
     g_hash_table_unref(lit->by_name);
     g_strfreev(lit->tests);
     g_strfreev(lit->warnings);
-    g_free(lit->lock_file);
     g_free(lit);
 }
 
@@ -202,8 +200,6 @@ static void *open_lit(const JobSpec *job, Attempt *attempt, GError **error) {
     *lit = (Lit){.socket = -1,
                  .log = -1,
                  .by_name = g_hash_table_new(g_str_hash, g_str_equal),
-                 /* Not under TMPDIR: all workers on this machine must agree on it. */
-                 .lock_file = g_strdup_printf("/tmp/.covfarm-locks-%u", getuid()),
                  .runners = runner_pool_new(fork_runner, lit)};
     g_autofree char *program = lit_find_program(job->suite, error);
     if (program && write_driver(attempt->folder, error) &&
@@ -243,20 +239,19 @@ static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **er
     const Lit *lit = suite;
     char **test = (char **)g_hash_table_lookup(lit->by_name, name);
     if (!test)
-        return fail(error, EXIT_INCOMPLETE,
-                    "lit finds no test '%s' here: this machine's copy of the suite differs", name);
-    Lock group = {lit->lock_file, test[TEST_GROUP], number(test[TEST_GROUP_SIZE]), false};
+        return fail_suite_differs(name, error);
+    Lock group = {machine_lock_file(), test[TEST_GROUP], number(test[TEST_GROUP_SIZE]), false};
     if (group.holders > 0 && !attempt_lock(attempt, &group, error))
         return false;
 
     g_autofree char *repeat = g_strdup_printf("%u", attempt->repeat);
     const char *preload = spool_preload(attempt->spool);
-    const char *request[] = {
+    const char *words[] = {
         name, attempt->folder, repeat, spool_profile_file(attempt->spool), preload ? preload : "",
         NULL};
     g_auto(GStrv) answer = NULL;
-    return attempt_request(attempt, lit->runners, request, number(test[TEST_TIMEOUT_MS]), &answer,
-                           error) &&
+    Request request = {.words = words, .timeout_ms = number(test[TEST_TIMEOUT_MS])};
+    return attempt_request(attempt, lit->runners, request, &answer, error) &&
            (!answer || take_answer(attempt, answer, error));
 }
 

@@ -4,6 +4,10 @@ const SuiteType *suite_type(SuiteKind kind) {
     static const SuiteType *const types[] = {
         [SUITE_KIND__COMMANDS] = &commands_suite,
         [SUITE_KIND__LIT] = &lit_suite,
+        [SUITE_KIND__CTEST] = &ctest_suite,
+        [SUITE_KIND__GTEST] = &gtest_suite,
+        [SUITE_KIND__RUST_TEST] = &rust_suite,
+        [SUITE_KIND__COMPILE_COMMANDS] = &compile_commands_suite,
     };
     return (size_t)kind < G_N_ELEMENTS(types) ? types[kind] : NULL;
 }
@@ -15,6 +19,32 @@ TestCase *listing_add(Listing *listing, const char *name, const char *recipe) {
         test->recipe = g_strdup(recipe);
     MESSAGE_APPEND(listing, tests, test);
     return test;
+}
+
+char *recipe_new(size_t index, const char *name) {
+    return g_strdup_printf("%zu %s", index, name);
+}
+
+const char *recipe_split(const char *recipe, size_t *index) {
+    char *end;
+    *index = g_ascii_strtoull(recipe, &end, 10);
+    return *end ? end + 1 : end;
+}
+
+bool fail_suite_differs(const char *test, GError **error) {
+    return fail(error, EXIT_INCOMPLETE,
+                "there is no test '%s' here: this machine's copy of the suite differs", test);
+}
+
+GStrv strings_of_json(const json_t *list) {
+    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *string = json_string_value(json_array_get(list, i));
+        if (!string)
+            return NULL;
+        g_strv_builder_add(strings, string);
+    }
+    return json_array_size(list) > 0 ? g_strv_builder_end(strings) : NULL;
 }
 
 void *suite_open_plain(const JobSpec *job, Attempt *attempt G_GNUC_UNUSED,

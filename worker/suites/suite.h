@@ -5,6 +5,8 @@
 
 #include "worker/executor/attempt.h"
 
+#include <jansson.h>
+
 typedef struct {
     /* Borrows the job. The attempt's folder lasts as long as the suite. */
     void *(*open)(const JobSpec *job, Attempt *attempt, GError **error);
@@ -17,13 +19,24 @@ typedef struct {
     bool (*run)(void *suite, Attempt *attempt, const char *recipe, GError **error);
 } SuiteType;
 
-extern const SuiteType commands_suite, lit_suite;
+extern const SuiteType commands_suite, lit_suite, ctest_suite, gtest_suite, rust_suite,
+    compile_commands_suite;
 
 /* NULL for a kind that only a later version knows. */
 const SuiteType *suite_type(SuiteKind kind);
 
 /* Copies the strings; `recipe` may be NULL. */
 TestCase *listing_add(Listing *listing, const char *name, const char *recipe);
+
+/* A recipe made of a place in some list and a name. Splitting borrows the name from the recipe. */
+char *recipe_new(size_t index, const char *name);
+const char *recipe_split(const char *recipe, size_t *index);
+
+/* For a test that was listed on another machine and is unknown here. Returns false. */
+bool fail_suite_differs(const char *test, GError **error);
+
+/* NULL unless the value is a list of one or more strings. */
+GStrv strings_of_json(const json_t *list);
 
 /* `open` and `close` for a suite whose only state is its SuiteSpec. */
 void *suite_open_plain(const JobSpec *job, Attempt *attempt, GError **error);

@@ -1,0 +1,148 @@
+#include "worker/suites/ctest_step.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One ENVIRONMENT_MODIFICATION, such as "path_list_append:/opt/bin". NULL means unset. */
+static char *modified(const char *value, const char *original, const char *change) {
+    g_auto(GStrv) parts = g_strsplit(change, ":", 2);
+    const char *operation = parts[0];
+    if (!operation || !parts[1])
+        return g_strdup(value);
+    if (g_str_equal(operation, "unset"))
+        return NULL;
+    if (g_str_equal(operation, "reset"))
+        return g_strdup(original);
+    if (g_str_equal(operation, "set") || !value || !*value)
+        return g_strdup(parts[1]);
+    const char *separator = "";
+    if (g_str_has_prefix(operation, "path_list_"))
+        separator = ":";
+    else if (g_str_has_prefix(operation, "cmake_list_"))
+        separator = ";";
+    return g_str_has_suffix(operation, "_append") ? g_strconcat(value, separator, parts[1], NULL)
+                                                  : g_strconcat(parts[1], separator, value, NULL);
+}
+
+static GStrv test_environment(const CtestTest *test) {
+    g_auto(GStrv) original =
+        g_environ_setenv(g_get_environ(), "CTEST_INTERACTIVE_DEBUG_MODE", "1", FALSE);
+    const char *item;
+    for (size_t i = 0; (item = ctest_item(test, "ENVIRONMENT", i)); i++) {
+        g_auto(GStrv) parts = g_strsplit(item, "=", 2);
+        if (parts[0] && parts[1])
+            original = g_environ_setenv(original, parts[0], parts[1], TRUE);
+    }
+    GStrv env = g_strdupv(original);
+    for (size_t i = 0; (item = ctest_item(test, "ENVIRONMENT_MODIFICATION", i)); i++) {
+        g_auto(GStrv) parts = g_strsplit(item, "=", 2);
+        if (!parts[0] || !parts[1])
+            continue;
+        const char *name = parts[0];
+        g_autofree char *value =
+            modified(g_environ_getenv(env, name), g_environ_getenv(original, name), parts[1]);
+        env = value ? g_environ_setenv(env, name, value, TRUE) : g_environ_unsetenv(env, name);
+    }
+    return env;
+}
+
+/* In CMake's regular expressions a brace is plain, a backslash only quotes, and not even that
+ * between brackets. */
+static char *perl_pattern(const char *pattern) {
+    GString *perl = g_string_new(NULL);
+    const char *set = NULL; /* the first member of the open brackets */
+    for (const char *at = pattern; *at; at++) {
+        if (set) {
+            if (*at == '\\' || *at == '[')
+                g_string_append_c(perl, '\\');
+            else if (*at == ']' && at > set)
+                set = NULL;
+        } else if (*at == '[') {
+            set = at + (at[1] == '^' ? 2 : 1);
+        } else if (*at == '{' || (*at == '\\' && at[1] && !g_ascii_isalnum(*++at))) {
+            g_string_append_c(perl, '\\');
+        }
+        g_string_append_c(perl, *at);
+    }
+    return g_string_free(perl, FALSE);
+}
+
+/* The first of the property's expressions that the output matches, or NULL. */
+static const char *first_match(const CtestTest *test, const char *property, const Output *output) {
+    const char *pattern;
+    for (size_t i = 0; (pattern = ctest_item(test, property, i)); i++) {
+        g_autofree char *perl = perl_pattern(pattern);
+        g_autoptr(GRegex) regex =
+            g_regex_new(perl, G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+        if (regex && g_regex_match_full(regex, output->kept->str, (gssize)output->kept->len, 0, 0,
+                                        NULL, NULL))
+            return pattern;
+    }
+    return NULL;
+}
+
+static bool succeeded(const CtestTest *test, int exit_code, Output *output) {
+    bool needs_match = ctest_item(test, "PASS_REGULAR_EXPRESSION", 0) != NULL;
+    const char *forbidden = first_match(test, "FAIL_REGULAR_EXPRESSION", output);
+    if (forbidden)
+        output_remark(output, "the output matches FAIL_REGULAR_EXPRESSION '%s'", forbidden);
+    else if (needs_match && !first_match(test, "PASS_REGULAR_EXPRESSION", output))
+        output_remark(output, "the output matches no PASS_REGULAR_EXPRESSION");
+    else if (!needs_match && exit_code != 0)
+        output_remark(output, "exit status %d", exit_code);
+    else
+        return true;
+    return false;
+}
+
+static void judge_exit(Attempt *attempt, const CtestTest *test, int exit_code) {
+    if (exit_code == (int)ctest_number(test, "SKIP_RETURN_CODE", NO_EXIT_CODE) ||
+        first_match(test, "SKIP_REGULAR_EXPRESSION", &attempt->output)) {
+        attempt_judge(attempt, VERDICT__SKIPPED, "SKIPPED");
+        return;
+    }
+    bool success = succeeded(test, exit_code, &attempt->output);
+    if (!ctest_flag(test, "WILL_FAIL")) {
+        attempt_judge(attempt, success ? VERDICT__PASSED : VERDICT__FAILED,
+                      success ? "PASS" : "FAIL");
+    } else if (success) {
+        attempt_judge(attempt, VERDICT__FAILED, "XPASS");
+        output_remark(&attempt->output, "the test succeeded, but is marked WILL_FAIL");
+    } else {
+        attempt_judge(attempt, VERDICT__PASSED, "XFAIL");
+    }
+}
+
+static bool can_start(const CtestTest *test, const char *directory, Output *output) {
+    const char *file;
+    for (size_t i = 0; (file = ctest_item(test, "REQUIRED_FILES", i)); i++) {
+        g_autofree char *path = g_canonicalize_filename(file, directory);
+        if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+            output_remark(output, "the required file %s does not exist", path);
+            return false;
+        }
+    }
+    if (!test->command)
+        output_remark(output, "ctest cannot find this test's program: has it been built?");
+    return test->command != NULL;
+}
+
+bool ctest_step_run(Attempt *attempt, const CtestTest *test, Program role, GError **error) {
+    output_reset(&attempt->output);
+    role.directory = json_string_value(json_object_get(test->properties, "WORKING_DIRECTORY"));
+    if (!can_start(test, role.directory, &attempt->output)) {
+        attempt_judge(attempt, VERDICT__FAILED, "NOTRUN");
+        return true;
+    }
+    g_auto(GStrv) env = test_environment(test);
+    role.argv = (const char *const *)test->command;
+    role.env = (const char *const *)env;
+    role.timeout_ms =
+        (uint64_t)CLAMP(ceil(ctest_number(test, "TIMEOUT", 0) * 1000), 0, G_MAXUINT32);
+    int exit_code;
+    if (!attempt_run(attempt, &role, &exit_code, error))
+        return false;
+    if (exit_code != NO_EXIT_CODE)
+        judge_exit(attempt, test, exit_code);
+    return true;
+}
