@@ -1,0 +1,39 @@
+#include "proto/wire.h"
+
+/* Sets the one member of the envelope's oneof that has the body's type. */
+static void enclose(ProtobufCMessage *envelope, ProtobufCMessage *body) {
+    for (unsigned i = 0; i < envelope->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &envelope->descriptor->fields[i];
+        if (field->descriptor == body->descriptor) {
+            G_STRUCT_MEMBER(uint32_t, envelope, field->quantifier_offset) = field->id;
+            G_STRUCT_MEMBER(ProtobufCMessage *, envelope, field->offset) = body;
+            return;
+        }
+    }
+    g_assert_not_reached();
+}
+
+Request *request_new(void *body) {
+    Request *request = MESSAGE_NEW(request);
+    request->protocol = PROTOCOL_VERSION;
+    if (body)
+        enclose(&request->base, body);
+    return request;
+}
+
+Reply *reply_new(void *body) {
+    Reply *reply = MESSAGE_NEW(reply);
+    reply->protocol = PROTOCOL_VERSION;
+    enclose(&reply->base, body);
+    return reply;
+}
+
+Reply *reply_refusal(RefusalKind kind, const char *format, ...) {
+    Refusal *refusal = MESSAGE_NEW(refusal);
+    refusal->kind = kind;
+    va_list arguments;
+    va_start(arguments, format);
+    refusal->message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return reply_new(refusal);
+}

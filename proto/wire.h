@@ -1,0 +1,32 @@
+/* The wire protocol's version and limits, and shorthands for its envelopes. */
+#pragma once
+
+#include "proto/message.h"
+#include "proto/wire.pb-c.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    OLDEST_PROTOCOL_VERSION = 1, /* that a coordinator still serves */
+
+    MAX_MESSAGE_SIZE = 128 << 20,
+    MAX_UNPACKED_SIZE = 1 << 30, /* of any lz4 field, and of a module */
+    PIECE_SIZE = 2 << 20,        /* modules and files travel in pieces of this plain size */
+};
+
+/* The names under which a finished job's files are fetched. */
+#define ARTIFACT_PROFILE "profile.profdata"
+#define ARTIFACT_SUMMARY "summary.json"
+#define ARTIFACT_JUNIT "junit.xml"
+#define ARTIFACT_MODULES "modules/"
+
+MESSAGE_AUTOPTR(FarmStatus)
+MESSAGE_AUTOPTR(JobStatus)
+MESSAGE_AUTOPTR(Poll)
+MESSAGE_AUTOPTR(Reply)
+MESSAGE_AUTOPTR(Request)
+
+/* Each puts a body, such as a Poll or a Grant, in its envelope, which takes it over. */
+Request *request_new(void *body);
+Reply *reply_new(void *body);
+
+Reply *reply_refusal(RefusalKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,30 @@
+/* What some tests did with each module: a worker's next delta, or a whole job. */
+#pragma once
+
+#include "proto/message.h"
+#include "shared/profile/counter_sum.h"
+
+typedef struct {
+    ModuleUse *use;  /* without its counts */
+    CounterSum *sum; /* NULL if the module was left out */
+} ModuleTotal;
+
+typedef struct ModuleTotals ModuleTotals;
+
+ModuleTotals *module_totals_new(void);
+void module_totals_free(ModuleTotals *totals); /* accepts NULL */
+
+/* The module with this id, if one was ever added. Borrowed. */
+Module *module_totals_find(const ModuleTotals *totals, const ContentHash *id);
+
+/* `module` is the one that `use` names, or NULL if that was left out. On malformed counts, sets
+ * error and adds nothing. Of several paths to one module, the first in byte order is kept. */
+bool module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *module, GError **error);
+
+/* The borrowed totals of the modules that were used, by path and then by id. */
+GPtrArray *module_totals_list(const ModuleTotals *totals);
+
+Counts *module_totals_encode(const ModuleTotals *totals);
+
+/* Starts again from zero, but keeps the counted modules and the room for their sums. */
+void module_totals_clear(ModuleTotals *totals);

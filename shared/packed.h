@@ -1,0 +1,11 @@
+/* The lz4 fields of the wire protocol, which the store keeps as they came. */
+#pragma once
+
+#include "proto/wire.h"
+#include "shared/bytes.h"
+
+/* Each gives the value for a `bytes` field. */
+ProtobufCBinaryData pack_bytes(Bytes plain);
+ProtobufCBinaryData pack_message(const void *message);
+
+void *unpack_message(const ProtobufCMessageDescriptor *descriptor, Bytes packed, GError **error);
