@@ -31,5 +31,8 @@ const char *spool_preload(const Spool *spool);
 /* Takes in and deletes what has been written so far. Call it about once a second in a long test. */
 void spool_fold(Spool *spool);
 
+/* Throws away what has been written so far. Processes that are still running will count. */
+void spool_discard(Spool *spool);
+
 /* Call once, when every process of the attempt has ended. */
 Harvest *spool_harvest(Spool *spool, GError **error);
