@@ -65,6 +65,7 @@ pid_t process_start(const Launch *launch) {
 }
 
 void process_finish(pid_t child, int patience_ms) {
+    g_assert(child > 0); /* kill() reads 0 and -1 as whole groups of processes */
     for (int waited_us = 0; waited_us < patience_ms * 1000; waited_us += PAUSE_US) {
         if (waitpid(child, NULL, WNOHANG) != 0)
             return;
@@ -137,6 +138,7 @@ static GArray *descendants(pid_t root, pid_t spared) {
 }
 
 unsigned process_tree_signal(pid_t root, pid_t spared, int signal) {
+    g_assert(root > 0); /* every process on the machine descends from 0 */
     g_autoptr(GArray) tree = descendants(root, spared);
     unsigned signalled = 0;
     for (guint i = 0; i < tree->len; i++)
