@@ -7,4 +7,5 @@ typedef ExitCode Command(int argc, char **argv);
 
 Command command_credential;
 Command command_executor;
+Command command_merge;
 Command command_version;

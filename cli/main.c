@@ -9,6 +9,7 @@ static const struct {
     Command *run;
     const char *summary;
 } commands[] = {
+    {"merge", command_merge, "Sum raw and indexed profiles from anywhere"},
     {"credential", command_credential, "Issue, list and revoke a coordinator's credentials"},
     {"executor", command_executor, NULL},
     {"version", command_version, "Print covfarm's version"},

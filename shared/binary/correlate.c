@@ -165,3 +165,28 @@ Module *binary_correlated_module(Binary *binary, const RawProfile *raw, GError *
     info.shape.records = records->len;
     return module_new(&info, (const FunctionRecord *)records->data, error);
 }
+
+Module *module_of_profile(const RawProfile *raw, const char *const *owners, GError **error) {
+    if (!raw_profile_is_correlated(raw) || !*owners)
+        return module_from_raw(raw, error);
+    g_autoptr(Module) module = NULL;
+    g_autoptr(GError) cause = NULL;
+    bool has_build_id = raw->parts.binary_ids.size > 0;
+    for (; *owners && !(module && has_build_id); owners++) {
+        g_clear_error(&cause);
+        g_autoptr(Binary) binary = binary_open(*owners, &cause);
+        g_autoptr(Module) found = binary ? binary_correlated_module(binary, raw, &cause) : NULL;
+        if (found && module && !content_hash_equal(module_id(found), module_id(module))) {
+            profile_fail(error, PROFILE_UNRESOLVED,
+                         "it holds counters only and no build id, and fits both %s and another "
+                         "binary",
+                         *owners);
+            return NULL;
+        }
+        if (!module)
+            module = g_steal_pointer(&found);
+    }
+    if (!module)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return g_steal_pointer(&module);
+}

@@ -65,6 +65,14 @@ bool binary_index_add(BinaryIndex *index, const char *path, GError **error) {
     return true;
 }
 
+BinaryIndex *binary_index_of(const char *const *paths, GError **error) {
+    g_autoptr(BinaryIndex) index = binary_index_new();
+    for (; paths && *paths; paths++)
+        if (!binary_index_add(index, *paths, error))
+            return NULL;
+    return g_steal_pointer(&index);
+}
+
 GStrv binary_index_with_build_id(const BinaryIndex *index, const char *build_id) {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     for (GTreeNode *node = g_tree_node_first(index->entries); node; node = g_tree_node_next(node))

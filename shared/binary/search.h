@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinaryIndex, binary_index_free)
 /* Adds one ELF file, or the instrumented ones anywhere under a folder. */
 bool binary_index_add(BinaryIndex *index, const char *path, GError **error);
 
+/* A new index with each of the paths added. `paths` may be NULL. */
+BinaryIndex *binary_index_of(const char *const *paths, GError **error);
+
 /* The paths of the files with this hexadecimal build id, sorted. There may be none. */
 GStrv binary_index_with_build_id(const BinaryIndex *index, const char *build_id);
 

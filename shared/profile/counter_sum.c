@@ -193,6 +193,17 @@ void counter_sum_add_sum(CounterSum *sum, const CounterSum *other, uint64_t weig
         site_add_site(&sum->sites[i], other->sites[i], weight);
 }
 
+void counter_sum_add_function(CounterSum *sum, uint32_t record_index, const uint64_t *counters,
+                              const uint8_t *bitmap, GArray *const *sites) {
+    FunctionRecord record = module_record(sum->module, record_index);
+    for (size_t i = 0; i < record.counter_count; i++)
+        add_count(sum, record.first_counter + i, counters[i]);
+    for (size_t i = 0; i < record.bitmap_size; i++)
+        sum->bitmap[record.first_bitmap_byte + i] |= bitmap[i];
+    for (size_t i = 0; i < record_site_count(&record); i++)
+        site_add_site(&sum->sites[record.first_site + i], sites[i], 1);
+}
+
 /* One of the three lists, being written. */
 typedef struct {
     GString *out;

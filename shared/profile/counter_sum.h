@@ -35,6 +35,10 @@ bool counter_sum_add_raw(CounterSum *sum, const RawProfile *raw, GError **error)
 /* Adds `weight` times another sum of the same module. */
 void counter_sum_add_sum(CounterSum *sum, const CounterSum *other, uint64_t weight);
 
+/* Adds to the places of one record. Each array is as long as that record says. */
+void counter_sum_add_function(CounterSum *sum, uint32_t record_index, const uint64_t *counters,
+                              const uint8_t *bitmap, GArray *const *sites);
+
 /* Equal sums give equal bytes, in whatever order they were added up. Places that no record uses
  * are left out. */
 GBytes *counter_sum_encode(const CounterSum *sum);

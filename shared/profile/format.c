@@ -1,5 +1,7 @@
 #include "shared/profile/format.h"
 
+#include <inttypes.h>
+
 G_DEFINE_QUARK(covfarm_profile_error, profile_error)
 
 bool profile_fail(GError **error, ProfileFault fault, const char *format, ...) {
@@ -27,6 +29,12 @@ int compare_u64(const void *a, const void *b) {
     uint64_t left = *(const uint64_t *)a;
     uint64_t right = *(const uint64_t *)b;
     return (left > right) - (left < right);
+}
+
+bool profile_flags_check(uint64_t flags, GError **error) {
+    uint64_t unknown = flags & ~PROFILE_KNOWN_FLAGS;
+    return !unknown || profile_fail(error, PROFILE_UNKNOWN_VERSION,
+                                    "its version word has unknown flags (%#" PRIx64 ")", unknown);
 }
 
 char *profile_flags_text(uint64_t flags) {

@@ -60,6 +60,16 @@ typedef struct {
     uint32_t sites;
 } ProfileShape;
 
+/* Gives a record the places after all those of a shape, which grows by them. */
+static inline void record_place_last(FunctionRecord *record, ProfileShape *shape) {
+    record->first_counter = shape->counters;
+    record->first_bitmap_byte = shape->bitmap_bytes;
+    record->first_site = shape->sites;
+    shape->counters += record->counter_count;
+    shape->bitmap_bytes += record->bitmap_size;
+    shape->sites += record_site_count(record);
+}
+
 /* The bytes of one counter in a raw profile. */
 static inline size_t profile_counter_size(uint64_t flags) {
     return flags & PROFILE_BYTE_COVERAGE ? 1 : sizeof(uint64_t);
@@ -103,6 +113,9 @@ bool profile_fail(GError **error, ProfileFault fault, const char *format, ...) G
 
 /* The Problem kind for an error; "unreadable-profile" for those of other domains. */
 const char *profile_error_kind(const GError *error);
+
+/* Fails if a flag is newer than covfarm. */
+bool profile_flags_check(uint64_t flags, GError **error);
 
 /* Such as "front-end coverage" or "IR PGO, context-sensitive". */
 char *profile_flags_text(uint64_t flags);

@@ -62,6 +62,10 @@ bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error)
     return true;
 }
 
+bool name_can_be_packed(Bytes name) {
+    return name.size > 0 && !memchr(name.data, NAME_SEPARATOR, name.size);
+}
+
 void names_append(GString *packed, Bytes name) {
     write_uleb(packed, name.size);
     write_uleb(packed, 0);

@@ -12,6 +12,9 @@ typedef void NameVisitor(Bytes name, void *context);
 /* Visits every name, duplicates too, holding one chunk in memory at a time. */
 bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error);
 
+/* False if it is empty or holds the separator. */
+bool name_can_be_packed(Bytes name);
+
 /* Appends a stored chunk with one name. */
 void names_append(GString *packed, Bytes name);
 

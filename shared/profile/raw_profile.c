@@ -176,11 +176,7 @@ static bool read_version(Reader *reader, RawProfile *raw, GError **error) {
                             "it has raw version %u, and covfarm reads versions %d to %d "
                             "(LLVM 14 to 22)",
                             raw->version, RAW_VERSION_OLDEST, RAW_VERSION_NEWEST);
-    if (raw->flags & ~PROFILE_KNOWN_FLAGS)
-        return profile_fail(error, PROFILE_UNKNOWN_VERSION,
-                            "its version word has unknown flags (%#" PRIx64 ")",
-                            raw->flags & ~PROFILE_KNOWN_FLAGS);
-    return true;
+    return profile_flags_check(raw->flags, error);
 }
 
 static bool read_header(Reader *reader, RawProfile *raw, uint64_t sizes[static SECTIONS],

@@ -15,13 +15,8 @@ Module *synthetic_module_of(const char *prefix, uint64_t flags, const FunctionRe
         names_append(names, bytes_written(name));
         FunctionRecord *record = &placed[i];
         record->name_hash = name_hash(md5, bytes_written(name));
-        record->first_counter = info.shape.counters;
-        record->first_bitmap_byte = info.shape.bitmap_bytes;
-        record->first_site = info.shape.sites;
+        record_place_last(record, &info.shape);
         info.shape.records++;
-        info.shape.counters += record->counter_count;
-        info.shape.bitmap_bytes += record->bitmap_size;
-        info.shape.sites += record_site_count(record);
     }
     info.names = bytes_written(names);
     g_autoptr(GError) error = NULL;

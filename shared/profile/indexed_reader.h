@@ -1,0 +1,42 @@
+/* A checked, zero-copy view of an indexed profile of version 7 to 13. It borrows the bytes that it
+ * was read from. Errors are in PROFILE_ERROR. */
+#pragma once
+
+#include "shared/profile/values.h"
+
+typedef struct {
+    unsigned version;
+    uint64_t flags; /* PROFILE_IR... */
+    uint64_t name_count;
+    Bytes buckets; /* the names and their records */
+    Bytes binary_ids;
+    Bytes vtable_names; /* packed */
+} IndexedProfile;
+
+/* Whether the bytes begin with an indexed profile's magic number, or end within it. */
+bool indexed_has_magic(Bytes file);
+
+/* Checks every name and record. It does not read temporal traces or a memory profile. */
+bool indexed_read(Bytes file, IndexedProfile *profile, GError **error);
+
+typedef struct {
+    FunctionRecord record; /* without places */
+    Bytes name;
+    Bytes counters; /* a u64 for each counter */
+    Bytes bitmap;   /* and for each byte */
+    ValueBlock values;
+} IndexedFunction;
+
+/* A walk over the functions of a view. Start it as `IndexedWalk walk = indexed_walk(profile);`. */
+typedef struct {
+    IndexedFunction function;
+
+    unsigned version;
+    Reader buckets;
+    Reader records; /* the rest of the current name's */
+    uint64_t names_left;
+    uint16_t left_in_bucket;
+} IndexedWalk;
+
+IndexedWalk indexed_walk(const IndexedProfile *profile);
+bool indexed_walk_next(IndexedWalk *walk);
