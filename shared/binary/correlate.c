@@ -142,17 +142,17 @@ Module *binary_correlated_module(Binary *binary, const RawProfile *raw, GError *
         .names = names,
         .md5 = md5,
     };
-    bool in_dwarf = raw->flags & PROFILE_DEBUG_CORRELATED;
-    if (in_dwarf)
-        read_debug_info(&correlator, binary);
-    else
+    /* Not by the profile's flag, which only IR instrumentation sets. */
+    if (binary_facts(binary)->correlation == CORRELATION_BINARY)
         read_sections(&correlator, binary);
+    else
+        read_debug_info(&correlator, binary);
     if (records->len == 0) {
         profile_fail(error, PROFILE_UNRESOLVED,
-                     "it holds counters only, and %s lacks the %s that describes them; use the "
-                     "file as it was before it was stripped",
-                     binary_facts(binary)->path,
-                     in_dwarf ? "debug information" : "__llvm_covdata section");
+                     "it holds counters only, and %s lacks the debug information or the "
+                     "__llvm_covdata section that describes them; use the file as it was before "
+                     "it was stripped",
+                     binary_facts(binary)->path);
         return NULL;
     }
     ModuleInfo info = {

@@ -1,0 +1,147 @@
+"""Small programs and their raw profiles, of every kind that a compiler can be asked for."""
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import (CLANGS, COVERAGE, DEFAULT_PRODUCER, PRODUCERS, RUST_COVERAGE, llvm_tool,
+                     tool)
+
+# No header, since those would take most of the compile time. The argument's length steers it.
+CPP = """
+struct Shape { virtual int area(int size) { return size; } };
+struct Square : Shape { int area(int size) override { return size * size; } };
+struct Tile : Shape { int area(int size) override { return size + 1; } };
+static Square square;
+static Tile tile;
+Shape *shapes[] = {&square, &tile, &square};
+
+static int twice(int x) { return 2 * x; }
+static int halve(int x) { return x / 2; }
+int (*steps[])(int) = {twice, halve};
+
+template <typename T> T larger(T a, T b) { return a > b ? a : b; }
+int never_called(int x) { return x ? 1 : 2; }
+__attribute__((noinline)) int decide(int a, int b, int c) { return (a && b) || c ? 1 : 0; }
+
+char from[64], to[64];
+volatile int sink;
+
+int main(int argc, char **argv) {
+    int size = __builtin_strlen(argv[argc - 1]);
+    for (int i = 0; i < 3 * size; i++) {
+        sink = shapes[i % 3]->area(i) + steps[i % 4 == 0](i) + larger(i, 5);
+        sink = decide(i & 1, i & 2, size > 3);
+        __builtin_memcpy(to, from, (i + size) % 7);
+    }
+    return 0;
+}
+"""
+
+RUST = """
+trait Shape { fn area(&self, size: usize) -> usize; }
+struct Square;
+struct Tile;
+impl Shape for Square { fn area(&self, size: usize) -> usize { size * size } }
+impl Shape for Tile { fn area(&self, size: usize) -> usize { size + 1 } }
+#[allow(dead_code)]
+fn never_called(x: bool) -> u8 { if x { 1 } else { 2 } }
+fn main() {
+    let size = std::env::args().last().unwrap().len();
+    let shapes: [&dyn Shape; 2] = [&Square, &Tile];
+    for i in 0..3 * size {
+        std::hint::black_box(shapes[if i % 3 == 0 { 1 } else { 0 }].area(i));
+    }
+}
+"""
+
+ARGUMENTS = ("a", "bbb", "ccccccc")
+NEWER = ("clang-19", "clang-22")
+IR = ("-fprofile-generate", "-O1")
+
+
+def llvm(*options):
+    return tuple(word for option in options for word in ("-mllvm", option))
+
+
+@dataclass
+class Kind:
+    producers: tuple
+    flags: tuple
+    rust_flags: tuple = ()
+    pattern: str = "%p.profraw"
+    correlate: str = ""  # the option that gives llvm-profdata the binary
+    mark: str = ""  # what only such a profile shows, in llvm-profdata's text form
+
+
+KINDS = {
+    "coverage": Kind(PRODUCERS, COVERAGE, RUST_COVERAGE),
+    "coverage-32": Kind(CLANGS, (*COVERAGE, "-m32")),
+    "static-stripped": Kind(("clang-14", "clang-22"), (*COVERAGE, "-static", "-s")),
+    "pooled": Kind(("clang-14", "clang-22"), IR, pattern="%m.profraw", mark="MemOPSize"),
+    "ir": Kind(PRODUCERS, IR, ("-Cprofile-generate",), mark="IndirectCallTarget"),
+    "ir-32": Kind(CLANGS, (*IR, "-m32"), mark="_ZL5twicei:"),
+    "context-sensitive": Kind(CLANGS, ("-fcs-profile-generate", "-O2"), mark=":csir"),
+    "entry-first": Kind(("clang-14", "clang-22"), (*IR, *llvm("-pgo-instrument-entry")),
+                        mark=":entry_first"),
+    "loop-entries": Kind(("clang-22",), (*IR, *llvm("-pgo-instrument-loop-entries")),
+                         mark=":instrument_loop_entries"),
+    "vtables": Kind(NEWER, (*IR, *llvm("-enable-vtable-value-profiling")), mark="_ZTV6Square:"),
+    "vtables-32": Kind(("clang-22",), (*IR, "-m32", *llvm("-enable-vtable-value-profiling")),
+                       mark="_ZTV6Square:"),
+    "mcdc": Kind(NEWER, (*COVERAGE, "-fcoverage-mcdc"), mark="Bitmap"),
+    "mcdc-32": Kind(("clang-22",), (*COVERAGE, "-fcoverage-mcdc", "-m32"), mark="Bitmap"),
+    "single-byte": Kind(NEWER, (*COVERAGE, *llvm("-enable-single-byte-coverage"))),
+    "function-entries": Kind(CLANGS, (*IR, *llvm("-pgo-function-entry-coverage"))),
+    "blocks": Kind(NEWER, (*IR, *llvm("-pgo-block-coverage"))),
+    "continuous": Kind(CLANGS, (*COVERAGE, *llvm("-runtime-counter-relocation")),
+                       pattern="%p%c.profraw"),
+    "temporal": Kind(NEWER, (*IR, *llvm("-pgo-temporal-instrumentation"))),
+    "debug-info": Kind(("clang-14", "clang-16"),
+                       (*IR, "-g", *llvm("-debug-info-correlate", "-disable-vp")),
+                       correlate="--debug-info"),
+    "correlated-debug-info": Kind(NEWER,
+                                  (*IR, "-g", *llvm("-profile-correlate=debug-info", "-disable-vp")),
+                                  correlate="--debug-info"),
+    "correlated-binary": Kind(NEWER, (*COVERAGE, *llvm("-profile-correlate=binary")),
+                              correlate="--binary-file"),
+}
+
+
+@dataclass
+class Sample:
+    program: Path
+    raw: Path  # a folder; tests share it, so copy a file before changing it
+    indexed: Path  # what the producer's own llvm-profdata makes of them
+    producer: str
+
+    @property
+    def files(self):
+        return sorted(self.raw.iterdir())
+
+
+def sample(build, name="coverage", producer=DEFAULT_PRODUCER):
+    """A program of that kind, run once with each of ARGUMENTS."""
+    kind = KINDS[name]
+    if producer == "rustc":
+        program = build(RUST, producer=producer, instrument=kind.rust_flags)
+    else:
+        program = build(CPP, "-fno-rtti", "-fno-exceptions", "-nostdlib++", "-Wl,--build-id",
+                        producer=producer, language="cpp", instrument=kind.flags)
+
+    def run_in(folder):
+        (folder / "raw").mkdir()
+        for argument in ARGUMENTS:
+            tool(program, argument,
+                 env={**os.environ, "LLVM_PROFILE_FILE": str(folder / kind.pattern)})
+            if "%p" in kind.pattern:
+                shutil.move(next(folder.glob("*.profraw")), folder / f"raw/{argument}.profraw")
+        for pool in folder.glob("*.profraw"):
+            shutil.move(pool, folder / "raw")
+        tool(llvm_tool("llvm-profdata", producer), "merge", "-j", "1", folder / "raw",
+             *([f"{kind.correlate}={program}"] if kind.correlate else []),
+             *(["--keep-vtable-symbols"] if name.startswith("vtables") else []),
+             "-o", folder / "llvm.profdata")
+
+    folder = build.once(f"sample {name} {producer}", run_in)
+    return Sample(program, folder / "raw", folder / "llvm.profdata", producer)
