@@ -24,9 +24,10 @@ def folded(site):
     return "".join(f"{value}:{count}\n" for value, count in sorted(counts.items()))
 
 
-def as_text(profile, producer):
+def as_text(profile, producer, options):
     """All records, with each site's values in one order, and without temporal traces."""
-    text = tool(llvm_tool("llvm-profdata", producer), "merge", "--text", "-o", "-", profile)
+    text = tool(llvm_tool("llvm-profdata", producer), "merge", "--text", "-o", "-", profile,
+                *options)
     text = re.sub(r":temporal_prof_traces\n(.+\n)*\n", "", text)
     return re.sub(r"^\d+\n((?:[^#\n]+:\d+\n)+)", folded, text, flags=re.MULTILINE)
 
@@ -46,8 +47,8 @@ def test_equals_llvm_profdata(covfarm, build, tmp_path, name, producer):
                      expect=0)
     assert ("temporal-traces" in merged.stderr) if name == "temporal" else not merged.stderr
 
-    text = as_text(ours, producer)
-    assert text == as_text(theirs.indexed, producer)
+    text = as_text(ours, producer, options)
+    assert text == as_text(theirs.indexed, producer, options)
     assert KINDS[name].mark in text
     assert version_word(ours) == version_word(theirs.indexed) & ~TEMPORAL
     shown = ["--showcs"] if name == "context-sensitive" else []
