@@ -6,6 +6,7 @@
 #include "shared/net/tls.h"
 
 #include <nng/protocol/reqrep0/req.h>
+#include <nng/supplemental/util/platform.h>
 
 enum {
     REDIAL_SOONEST_MS = 50,
