@@ -1,4 +1,4 @@
-covfarm_layer(covfarm_worker FOLDERS capture executor suites USES covfarm_shared)
+covfarm_layer(covfarm_worker FOLDERS capture doctor executor suites USES covfarm_shared)
 
 set(lit ${CMAKE_CURRENT_SOURCE_DIR}/suites/lit)
 covfarm_embed(covfarm_worker lit_config ${lit}/lit.cfg)

@@ -65,7 +65,7 @@ pid_t process_start(const Launch *launch) {
 }
 
 void process_finish(pid_t child, int patience_ms) {
-    g_assert(child > 0); /* kill() reads 0 and -1 as whole groups of processes */
+    g_assert(child > 1); /* kill() reads 0 and -1 as whole groups of processes */
     for (int waited_us = 0; waited_us < patience_ms * 1000; waited_us += PAUSE_US) {
         if (waitpid(child, NULL, WNOHANG) != 0)
             return;
@@ -115,6 +115,18 @@ static bool read_process(const char *id, Process *process) {
     return !strchr("ZX", *fields[STATE]) || g_ascii_strtoll(fields[THREADS], NULL, 10) > 1;
 }
 
+bool process_is_ours(pid_t id) {
+    for (Process process = {.parent = id}; process.parent > 1;) {
+        char text[16];
+        g_snprintf(text, sizeof text, "%d", process.parent);
+        if (!read_process(text, &process))
+            return false;
+        if (process.parent == getpid())
+            return true;
+    }
+    return false;
+}
+
 /* Parents come before their children. */
 static GArray *descendants(pid_t root, pid_t spared) {
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(Process));
@@ -138,7 +150,7 @@ static GArray *descendants(pid_t root, pid_t spared) {
 }
 
 unsigned process_tree_signal(pid_t root, pid_t spared, int signal) {
-    g_assert(root > 0); /* every process on the machine descends from 0 */
+    g_assert(root > 1); /* every process on the machine descends from 0 and 1 */
     g_autoptr(GArray) tree = descendants(root, spared);
     unsigned signalled = 0;
     for (guint i = 0; i < tree->len; i++)

@@ -27,6 +27,10 @@ void process_raise_file_limit(void);
 /* Waits a while for a child to end by itself, then kills its tree, and reaps it. */
 void process_finish(pid_t child, int patience_ms);
 
+/* Whether `id` names one living process that descends from this one. Ask before signalling an id
+ * that came from elsewhere. */
+bool process_is_ours(pid_t id);
+
 /* The functions below read all of /proc, so they are not for every test. They miss nothing only if
  * `root` is a subreaper. They leave out `root` itself, and `spared` (unless 0) with its tree. */
 

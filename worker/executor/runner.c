@@ -21,7 +21,7 @@ enum {
 };
 
 struct Runner {
-    pid_t id; /* 0 until it has introduced itself */
+    pid_t id; /* checked to be a descendant of ours */
     int socket;
     int output;
 };
@@ -40,13 +40,13 @@ static void runner_free(void *data) {
 }
 
 void runner_destroy(Runner *runner) {
-    if (runner->id > 0) {
-        kill(runner->id, SIGSTOP); /* so that it starts nothing new */
+    if (process_is_ours(runner->id)) { /* once it is dead, its id may be another's */
+        kill(runner->id, SIGSTOP);     /* so that it starts nothing new */
         process_tree_kill(runner->id, 0);
         kill(runner->id, SIGKILL);
-        waitpid(runner->id, NULL, 0); /* fails at once for a child of the lit driver */
-        guardian_kill_orphans();
     }
+    waitpid(runner->id, NULL, 0); /* fails at once for a child of the lit driver */
+    guardian_kill_orphans();
     runner_free(runner);
 }
 
@@ -78,7 +78,14 @@ static bool await_introduction(Runner *runner, GError **error) {
     g_auto(GStrv) words = channel_receive_words(runner->socket);
     if (!words || !words[0])
         return fail(error, EXIT_INCOMPLETE, "the process that runs tests died as it started");
-    runner->id = (pid_t)g_ascii_strtoll(words[0], NULL, 10);
+    gint64 id;
+    if (!g_ascii_string_to_signed(words[0], 10, 2, G_MAXINT32, &id, NULL) ||
+        !process_is_ours((pid_t)id))
+        return fail(error, EXIT_INCOMPLETE,
+                    "the process that runs tests gave '%s' as its id, which covfarm did not start: "
+                    "does lit run in a container? Then run covfarm inside it",
+                    words[0]);
+    runner->id = (pid_t)id;
     return true;
 }
 

@@ -1,0 +1,139 @@
+"""--ctest, judged by ctest's own report."""
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from suite_support import build_probe, calls, living, run_suite, write_files
+from support import TIMEOUT, tool
+
+PREAMBLE = """cmake_minimum_required(VERSION 3.22)
+project(demo NONE)
+enable_testing()
+function(check name script)
+  add_test(NAME "${{name}}" COMMAND sh -c "PATH={programs}:$PATH\\n${{script}}")
+  if(ARGN)
+    set_tests_properties("${{name}}" PROPERTIES ${{ARGN}})
+  endif()
+endfunction()
+"""
+
+PROPERTIES = r"""
+check(pass "probe green")
+check("with space, é and <b>" "probe green")
+check(fail "echo it went wrong && probe green 1")
+check(will-fail "probe green 1" WILL_FAIL TRUE)
+check(will-fail-passes "true" WILL_FAIL TRUE)
+check(will-fail-crashes "kill -SEGV $$" WILL_FAIL TRUE)
+check(disabled "probe red" DISABLED TRUE)
+check(skip-code "exit 77" SKIP_RETURN_CODE 77)
+check(skip-code-other "exit 1" SKIP_RETURN_CODE 77)
+check(skip-text "echo no GPU && exit 1" SKIP_REGULAR_EXPRESSION "no [A-Z]+")
+check(pass-text "echo all good && exit 1" PASS_REGULAR_EXPRESSION "^all (fine|good)")
+check(pass-text-absent "echo bad" PASS_REGULAR_EXPRESSION good)
+check(pass-text-lines "echo a && echo b >&2" PASS_REGULAR_EXPRESSION "^a.b\n$")
+check(pass-text-brace "echo 'a{2}'" PASS_REGULAR_EXPRESSION "a{2}")
+check(pass-text-letter "echo 7" PASS_REGULAR_EXPRESSION "\\d")
+check(pass-text-set "echo 'a\\z'" PASS_REGULAR_EXPRESSION "a[\\]z")
+check(fail-text "echo ERROR" FAIL_REGULAR_EXPRESSION ERROR)
+check(fail-text-expected "echo ERROR" FAIL_REGULAR_EXPRESSION ERROR WILL_FAIL TRUE)
+check(both-texts "echo good ERROR" PASS_REGULAR_EXPRESSION good FAIL_REGULAR_EXPRESSION ERROR)
+check(folder "test -e CMakeLists.txt" WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
+check(folder-absent "true" WORKING_DIRECTORY ${CMAKE_BINARY_DIR}/absent)
+check(variables [[test "$A $B ${C-unset} $D" = "x=y 1:2 unset first"]])
+set_tests_properties(variables PROPERTIES ENVIRONMENT "A=x=y;B=1;C=3;D=first"
+  ENVIRONMENT_MODIFICATION "B=path_list_append:2;C=unset:;D=set:second;D=reset:")
+check(required "true" REQUIRED_FILES CTestTestfile.cmake)
+check(required-absent "true" REQUIRED_FILES absent)
+check(slow "sleep 600" TIMEOUT 0.5 WILL_FAIL TRUE)
+add_test(NAME not-built COMMAND ${CMAKE_BINARY_DIR}/not-built)
+add_test(NAME no-interpreter COMMAND ${CMAKE_SOURCE_DIR}/bare-script)
+add_subdirectory(inner)
+"""
+
+FIXTURES = r"""
+check(open "mkdir db && probe red" FIXTURES_SETUP db)
+check(fill "touch db/rows" FIXTURES_SETUP rows FIXTURES_REQUIRED db)
+check(query-1 "test -e db/rows && probe green")
+check(query-2 "test -e db/rows && probe green")
+set_tests_properties(query-1 query-2 PROPERTIES FIXTURES_REQUIRED "db;rows")
+check(close "rm -r db && probe blue" FIXTURES_CLEANUP db)
+check(broken-setup "false" FIXTURES_SETUP broken)
+check(needs-broken "probe red" FIXTURES_REQUIRED broken)
+check(broken-cleanup "true" FIXTURES_CLEANUP broken)
+check(second "test -e made && probe green" DEPENDS first)
+check(first "touch made && false")
+foreach(number 1 2 3)
+  check(locked-${number} "mkdir held && sleep 0.1 && rmdir held" RESOURCE_LOCK disk)
+endforeach()
+check(serial "mkdir held && sleep 0.1 && test ! -e db && rmdir held" RUN_SERIAL TRUE)
+"""
+
+
+@pytest.fixture
+def configure(build, tmp_path):
+    def make(text, *options):
+        preamble = PREAMBLE.format(programs=build_probe(build).parent)
+        source = write_files(tmp_path / "source", {
+            "CMakeLists.txt": preamble + text, "bare-script": "exit 0\n",
+            "inner/CMakeLists.txt": 'check(inner "pwd | grep /inner$")\n'})
+        (source / "bare-script").chmod(0o755)
+        tool("cmake", "-S", source, "-B", tmp_path / "build", *options)
+        return tmp_path / "build"
+    return make
+
+
+def ctest_verdicts(folder):
+    """ctest's JUnit calls all that it did not run skipped; its list of failures tells them apart."""
+    subprocess.run(["ctest", "--output-junit", "report.xml"], cwd=folder, capture_output=True,
+                   timeout=TIMEOUT)
+    log = (folder / "Testing/Temporary/LastTestsFailed.log").read_text()
+    failed = {line.partition(":")[2] for line in log.splitlines()}
+    return {case.get("name"): "failed" if case.get("name") in failed else
+            "passed" if case.get("status") == "run" else "skipped"
+            for case in ElementTree.parse(folder / "report.xml").iter("testcase")}
+
+
+def test_properties_give_ctests_verdicts(covfarm, configure):
+    folder = configure(PROPERTIES)
+    job = run_suite(covfarm, "--ctest", folder, expect=1)
+    assert job.verdicts == ctest_verdicts(folder)
+    assert set(job.verdicts.values()) == {"passed", "failed", "skipped"}
+    assert calls(job) == (0, 4, 0)
+    assert "it went wrong" in job.output
+
+
+def test_fixtures_and_locks_hold_across_workers_and_count_once(covfarm, configure):
+    folder = configure(FIXTURES)
+    job = run_suite(covfarm, "--ctest", folder, "--workers", "2", "-j", "2", expect=1)
+    assert not (folder / "db").exists()
+    (folder / "made").unlink()
+    assert job.verdicts == ctest_verdicts(folder)
+    assert calls(job) == (1, 3, 1)
+    assert "the setup test 'broken-setup' failed" in job.output
+
+
+def test_a_fixtures_server_serves_the_chosen_test(covfarm, configure):
+    folder = configure("""
+check(start "mkfifo ask answer\\n(read x < ask && probe blue && echo > answer && exec sleep 600) \
+> /dev/null 2>&1 &\\necho $! > pids && probe red" FIXTURES_SETUP server)
+check(client "echo > ask && read x < answer && probe green" FIXTURES_REQUIRED server)
+check(stop "kill $(cat pids) && probe red" FIXTURES_CLEANUP server)
+""")
+    job = run_suite(covfarm, "--ctest", folder, "--filter", "client", expect=0)
+    assert job.verdicts == {"client": "passed"}
+    assert calls(job) == (0, 1, 1)
+    assert living(folder / "pids") == [] and job.problems("left-running") == []
+
+
+def test_a_configuration_chooses_among_several(covfarm, configure):
+    folder = configure('check(colour "probe $<IF:$<CONFIG:Debug>,red,green>")\n',
+                       "-G", "Ninja Multi-Config")
+    job = covfarm.job("run", "--ctest", folder, "--ctest-config", "Release", expect=0)
+    assert calls(job) == (0, 1, 0)
+
+
+def test_a_folder_without_tests_is_refused(covfarm, tmp_path):
+    assert "not a CMake build folder" in covfarm.job("run", "--ctest", ".", expect=2).stderr
+    (tmp_path / "CTestTestfile.cmake").write_text("add_test(\n")
+    assert "Parse error" in covfarm.job("run", "--ctest", ".", expect=2).stderr
