@@ -52,7 +52,7 @@ static void *dial_until_connected(void *data) {
         g_main_context_wakeup(NULL);
         if (result == 0)
             return NULL;
-        g_usleep((gulong)pause * 1000);
+        nng_msleep(pause);
     }
 }
 
