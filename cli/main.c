@@ -10,6 +10,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"merge", command_merge, "Sum raw and indexed profiles from anywhere"},
+    {"doctor", command_doctor, "Tell whether a build will give coverage, and if not, why"},
     {"credential", command_credential, "Issue, list and revoke a coordinator's credentials"},
     {"executor", command_executor, NULL},
     {"version", command_version, "Print covfarm's version"},

@@ -43,6 +43,7 @@ struct SuiteOptions {
     GStrv paths[KIND_COUNT];
     char *programs[KIND_COUNT];
     GStrv params;
+    char *configuration;
 };
 
 SuiteOptions *suite_options_new(void) {
@@ -57,6 +58,7 @@ void suite_options_free(SuiteOptions *options) {
         g_free(options->programs[kind]);
     }
     g_strfreev(options->params);
+    g_free(options->configuration);
     g_free(options);
 }
 
@@ -78,6 +80,8 @@ GOptionGroup *suite_options_group(SuiteOptions *options) {
     }
     add_entry(group, "param", G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
               "Pass a parameter to lit's configs", "NAME=VALUE");
+    add_entry(group, "ctest-config", G_OPTION_ARG_STRING, (void *)&options->configuration,
+              "The configuration to test, as with ctest -C", "NAME");
     return group;
 }
 
@@ -108,6 +112,8 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
         return fail(error, EXIT_USAGE, "give --%s once", kinds[*chosen].option);
     if (options->params && *chosen != SUITE_KIND__LIT)
         return fail(error, EXIT_USAGE, "--param needs --lit");
+    if (options->configuration && *chosen != SUITE_KIND__CTEST)
+        return fail(error, EXIT_USAGE, "--ctest-config needs --ctest");
     return true;
 }
 
@@ -145,6 +151,8 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
             return NULL;
     for (char **param = options->params; param && *param; param++)
         MESSAGE_APPEND(spec, params, g_strdup(*param));
+    if (options->configuration)
+        spec->configuration = g_strdup(options->configuration);
     const char *program = options->programs[kind];
     if (program) /* a bare name is looked up on each worker's PATH */
         spec->program =

@@ -34,7 +34,7 @@ static bool run_tool(const char *const *argv, char **output, GError **error) {
 }
 
 /* Older tools with subcommands answer --version only after one. */
-static unsigned major_of(const char *path) {
+unsigned llvm_tool_major(const char *path) {
     const char *const questions[][4] = {{path, "--version"}, {path, "merge", "--version"}};
     static const char label[] = "LLVM version ";
     for (size_t i = 0; i < G_N_ELEMENTS(questions); i++) {
@@ -63,7 +63,7 @@ static char *search(const char *tool, unsigned llvm_major) {
     if (numbered)
         return numbered;
     g_autofree char *plain = g_find_program_in_path(tool);
-    unsigned plain_major = plain ? major_of(plain) : 0;
+    unsigned plain_major = plain ? llvm_tool_major(plain) : 0;
     if (llvm_major)
         return plain_major == llvm_major ? g_steal_pointer(&plain) : NULL;
     for (unsigned major = NEWEST_MAJOR; major >= OLDEST_MAJOR && major > plain_major; major--) {

@@ -7,6 +7,9 @@
  * one on this machine if `llvm_major` is 0. Answers are remembered. Thread-safe. */
 char *llvm_tool_find(const char *tool, unsigned llvm_major, GError **error);
 
+/* The major version of the tool at that path, or 0 if it does not say. */
+unsigned llvm_tool_major(const char *path);
+
 /* Has llvm-profdata merge any number of raw or indexed files. Thread-safe; blocks. */
 bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,
                          GError **error);

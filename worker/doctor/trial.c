@@ -33,19 +33,18 @@ static Report *ask(int executor, const Order *order, GError **error) {
     return NULL;
 }
 
-static bool open_job(int executor, const SuiteSpec *suite, const char *scratch,
-                     const char *spool_parent, GError **error) {
+static bool open_job(int executor, const Patient *patient, const char *scratch, GError **error) {
     g_autoptr(Order) order = MESSAGE_NEW(order);
     order->what_case = ORDER__WHAT_OPEN;
     OpenJob *job = order->open = MESSAGE_NEW(open_job);
     job->scratch = g_strdup(scratch);
-    job->spool_parent = g_strdup(spool_parent ? spool_parent : "");
+    job->spool_parent = g_strdup(patient->spool_parent ? patient->spool_parent : "");
     job->began_unix_us = g_get_real_time();
     JobSpec *spec = job->spec = MESSAGE_NEW(job_spec);
-    spec->suite = message_copy(suite);
+    spec->suite = message_copy(patient->suite);
     spec->directory = g_get_current_dir();
     spec->timeout_ms = TEST_TIMEOUT_MS;
-    spec->capture = MESSAGE_NEW(capture_spec);
+    spec->capture = message_copy(patient->capture);
     spec->capture->abrupt_exits = ABRUPT_EXITS__ALL; /* a test that is cut short still tells */
     g_autoptr(Report) report = ask(executor, order, error);
     return report != NULL;
@@ -58,6 +57,7 @@ static gboolean same_path(const void *module, const void *path) {
 static void record(Trial *trial, const TestCase *test, const Finished *finished) {
     const TestResult *result = finished->result;
     bool cut_short = g_str_equal(result->code, "TIMEOUT");
+    trial->spool_peak = MAX(trial->spool_peak, finished->harvest->spool_peak);
     trial->tried += result->verdict != VERDICT__SKIPPED;
     if (result->verdict == VERDICT__FAILED && !cut_short && trial->failed++ == 0)
         trial->first_failure = g_strdup(test->name);
@@ -65,16 +65,16 @@ static void record(Trial *trial, const TestCase *test, const Finished *finished)
         g_ptr_array_add(trial->problems, message_copy(result->problems[i]));
     for (size_t i = 0; i < finished->harvest->n_modules; i++) {
         const ModuleUse *module = finished->harvest->modules[i];
-        if (!*module->left_out &&
-            !g_ptr_array_find_with_equal_func(trial->modules, module->path, same_path, NULL))
+        if (!g_ptr_array_find_with_equal_func(trial->modules, module->path, same_path, NULL))
             g_ptr_array_add(trial->modules, message_copy(module));
     }
 }
 
 static bool seen_enough(const Trial *trial, gint64 began) {
     gint64 seconds = (g_get_monotonic_time() - began) / G_TIME_SPAN_SECOND;
-    if (trial->modules->len > 0)
-        return trial->tried >= ENOUGH_TESTS || seconds >= ENOUGH_SECONDS;
+    for (guint i = 0; i < trial->modules->len; i++)
+        if (!*((const ModuleUse *)trial->modules->pdata[i])->left_out)
+            return trial->tried >= ENOUGH_TESTS || seconds >= ENOUGH_SECONDS;
     return trial->tried >= MOST_TESTS || seconds >= MOST_SECONDS;
 }
 
@@ -87,6 +87,9 @@ static bool try_tests(int executor, Trial *trial, GError **error) {
     if (!listed)
         return false;
     trial->listed = listed->listing->n_tests;
+    for (size_t i = 0; i < listed->listing->n_problems; i++)
+        if (listed->listing->problems[i]->severity > SEVERITY__NOTE)
+            g_ptr_array_add(trial->problems, message_copy(listed->listing->problems[i]));
     gint64 began = g_get_monotonic_time();
     for (size_t i = 0; i < trial->listed && !seen_enough(trial, began); i++) {
         order.what_case = ORDER__WHAT_RUN;
@@ -99,7 +102,7 @@ static bool try_tests(int executor, Trial *trial, GError **error) {
     return true;
 }
 
-bool trial_run(const SuiteSpec *suite, const char *spool_parent, Trial *trial, GError **error) {
+bool trial_run(const Patient *patient, Trial *trial, GError **error) {
     *trial = (Trial){.modules = g_ptr_array_new_with_free_func(message_free),
                      .problems = problem_array_new()};
     int sockets[2];
@@ -114,7 +117,7 @@ bool trial_run(const SuiteSpec *suite, const char *spool_parent, Trial *trial, G
         fail_errno(error, "cannot start an executor");
     close(sockets[1]);
     g_autofree char *scratch = executor > 0 ? g_dir_make_tmp("covfarm-XXXXXX", error) : NULL;
-    bool tried = scratch && open_job(sockets[0], suite, scratch, spool_parent, error) &&
+    bool tried = scratch && open_job(sockets[0], patient, scratch, error) &&
                  try_tests(sockets[0], trial, error);
     close(sockets[0]);
     if (executor > 0)

@@ -1,8 +1,7 @@
 /* Runs a few of a suite's tests, to see which instrumented programs they reach. */
 #pragma once
 
-#include "proto/message.h"
-#include "shared/error.h"
+#include "worker/doctor/doctor.h"
 
 typedef struct {
     size_t listed;
@@ -11,11 +10,12 @@ typedef struct {
     char *first_failure; /* a test's name, or NULL */
     GPtrArray *modules;  /* ModuleUse, one for each path */
     GPtrArray *problems;
+    uint64_t spool_peak;
 } Trial;
 
 void trial_clear(Trial *trial);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
 
 /* Takes some seconds, and about twenty at most after the suite has loaded. Fails if the suite
- * cannot be loaded here. `spool_parent` may be NULL. */
-bool trial_run(const SuiteSpec *suite, const char *spool_parent, Trial *trial, GError **error);
+ * cannot be loaded here. */
+bool trial_run(const Patient *patient, Trial *trial, GError **error);

@@ -32,8 +32,13 @@ static void *open_ctest(const JobSpec *job, Attempt *attempt, GError **error) {
                    index);
         return NULL;
     }
-    const char *argv[] = {*spec->program ? spec->program : "ctest", "--test-dir", directory,
-                          "--show-only=json-v1", NULL};
+    const char *argv[] = {*spec->program ? spec->program : "ctest",
+                          "--test-dir",
+                          directory,
+                          "--show-only=json-v1",
+                          *spec->configuration ? "-C" : NULL,
+                          spec->configuration,
+                          NULL};
     g_autofree char *json = attempt_read(attempt, argv, error);
     CtestProject *project = json ? ctest_project_parse(json, error) : NULL;
     if (!project)

@@ -1,4 +1,5 @@
 /* --gtest and --rust-test: programs that list their own cases. Each case gets a process. */
+#include "shared/problem.h"
 #include "worker/suites/suite.h"
 
 #include <string.h>
@@ -36,27 +37,43 @@ static void judge_silent_exit(Attempt *attempt) {
     output_remark(&attempt->output, "the program exited with 0 without reporting on this test");
 }
 
-/* "Group." lines, each followed by its cases, indented. Either may end in a comment. */
-static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError **error) {
-    const SuiteSpec *spec = suite;
+/* Adds the cases in a program's listing, which it may cut up. */
+typedef void ListingParser(char *text, Listing *listing, const SuiteSpec *spec, size_t program);
+
+static bool list_programs(const SuiteSpec *spec, Attempt *attempt, const char *option,
+                          ListingParser *parse, Listing *listing, GError **error) {
     for (size_t i = 0; i < spec->n_paths; i++) {
-        g_autofree char *text = attempt_read(
-            attempt, (const char *[]){spec->paths[i], "--gtest_list_tests", NULL}, error);
+        g_autofree char *text =
+            attempt_read(attempt, (const char *[]){spec->paths[i], option, NULL}, error);
         if (!text)
             return false;
-        const char *group = NULL;
-        for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-            bool indented = g_str_has_prefix(line, "  ");
-            line = g_strstrip(strsep(&line, "#"));
-            if (!indented) {
-                group = g_str_has_suffix(line, ".") && !strchr(line, ' ') ? line : NULL;
-            } else if (group && *line) {
-                g_autofree char *name = g_strconcat(group, line, NULL);
-                add_case(listing, spec, i, name);
-            }
-        }
+        size_t before = listing->n_tests;
+        parse(text, listing, spec, i);
+        if (listing->n_tests == before)
+            MESSAGE_APPEND(listing, problems,
+                           problem_new(SEVERITY__WARNING, "no-tests", "'%s %s' lists no tests",
+                                       spec->paths[i], option));
     }
     return true;
+}
+
+/* "Group." lines, each followed by its cases, indented. Either may end in a comment. */
+static void parse_gtest(char *text, Listing *listing, const SuiteSpec *spec, size_t program) {
+    const char *group = NULL;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        bool indented = g_str_has_prefix(line, "  ");
+        line = g_strstrip(strsep(&line, "#"));
+        if (!indented) {
+            group = g_str_has_suffix(line, ".") && !strchr(line, ' ') ? line : NULL;
+        } else if (group && *line) {
+            g_autofree char *name = g_strconcat(group, line, NULL);
+            add_case(listing, spec, program, name);
+        }
+    }
+}
+
+static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError **error) {
+    return list_programs(suite, attempt, "--gtest_list_tests", parse_gtest, listing, error);
 }
 
 /* The "result" of the only case in a JSON report, or NULL. */
@@ -93,21 +110,17 @@ static bool run_gtest(void *suite, Attempt *attempt, const char *recipe, GError 
 }
 
 /* "name: test" lines. A benchmark runs once, as a test. */
-static bool list_rust(void *suite, Attempt *attempt, Listing *listing, GError **error) {
-    const SuiteSpec *spec = suite;
-    for (size_t i = 0; i < spec->n_paths; i++) {
-        const char *argv[] = {spec->paths[i], "--list", "--format", "terse", NULL};
-        g_autofree char *text = attempt_read(attempt, argv, error);
-        if (!text)
-            return false;
-        for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-            if (g_str_has_suffix(line, ": test") || g_str_has_suffix(line, ": benchmark")) {
-                *strrchr(line, ':') = '\0';
-                add_case(listing, spec, i, line);
-            }
+static void parse_rust(char *text, Listing *listing, const SuiteSpec *spec, size_t program) {
+    for (char *line; (line = strsep(&text, "\n"));) {
+        if (g_str_has_suffix(line, ": test") || g_str_has_suffix(line, ": benchmark")) {
+            *strrchr(line, ':') = '\0';
+            add_case(listing, spec, program, line);
         }
     }
-    return true;
+}
+
+static bool list_rust(void *suite, Attempt *attempt, Listing *listing, GError **error) {
+    return list_programs(suite, attempt, "--list", parse_rust, listing, error);
 }
 
 static bool run_rust(void *suite, Attempt *attempt, const char *recipe, GError **error) {

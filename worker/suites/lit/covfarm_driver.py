@@ -63,6 +63,13 @@ def name_tests(tests: list[Any]) -> dict[str, Any]:
     return named
 
 
+def source_size(test: Any) -> int:
+    try:
+        return os.path.getsize(test.getSourcePath())
+    except OSError:
+        return 0
+
+
 def describe(name: str, test: Any, lit_config: Any) -> list[str]:
     group = test.config.parallelism_group
     if callable(group):
@@ -116,7 +123,8 @@ class Driver:
             atexit._run_exitfuncs()
 
     def find_tests(self, lit_config: Any, inputs: list[str], *more: Any) -> Any:
-        tests = self.lit_find_tests(lit_config, inputs, *more)
+        # Older lits can check each named file against its whole folder, which takes minutes.
+        tests = self.lit_find_tests(lit_config, inputs, *[False for _ in more])
         for path in inputs:
             # lit only warns, and a mistyped path would silently shrink the job.
             if f"input {path!r} contained no tests" in self.warnings and not os.path.exists(path):
@@ -129,7 +137,9 @@ class Driver:
 
     def serve(self, tests: list[Any], lit_config: Any, *_: Any) -> NoReturn:
         named = name_tests(tests)
-        words = [word for name in named for word in describe(name, named[name], lit_config)]
+        # Until their times are known, tests start in this order, and a large one tends to be slow.
+        order = sorted(named, key=lambda name: -source_size(named[name]))
+        words = [word for name in order for word in describe(name, named[name], lit_config)]
         runner.send_words(self.executor, list(dict.fromkeys(self.warnings)))
         runner.send_words(self.executor, words)
         lit_config.maxIndividualTestTime = 0
