@@ -8,5 +8,6 @@ typedef ExitCode Command(int argc, char **argv);
 Command command_credential;
 Command command_doctor;
 Command command_executor;
+Command command_inspect;
 Command command_merge;
 Command command_version;

@@ -11,6 +11,7 @@ static const struct {
 } commands[] = {
     {"merge", command_merge, "Sum raw and indexed profiles from anywhere"},
     {"doctor", command_doctor, "Tell whether a build will give coverage, and if not, why"},
+    {"inspect", command_inspect, "Tell what a profile or a binary holds, and whose it is"},
     {"credential", command_credential, "Issue, list and revoke a coordinator's credentials"},
     {"executor", command_executor, NULL},
     {"version", command_version, "Print covfarm's version"},

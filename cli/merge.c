@@ -52,23 +52,34 @@ static void arguments_clear(Arguments *arguments) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
+static const GOptionEntry *entry_named(const GOptionEntry *entries, const char *name) {
+    for (; name && entries->long_name; entries++)
+        if (*name && (g_str_equal(name, entries->long_name) ||
+                      (name[0] == entries->short_name && name[1] == '\0')))
+            return entries;
+    return NULL;
+}
+
 /* LLVM's tools take any option with one dash or two, and with a value after "=". A flag's value
  * may be true or false. Appends the word as GLib wants it, if it means anything. */
-static void add_respelled(GPtrArray *words, const char *word, const GOptionEntry *entries) {
+static bool add_respelled(GPtrArray *words, const char *word, const GOptionEntry *entries,
+                          GError **error) {
+    static const char *const yes[] = {"true", "True", "TRUE", "1", NULL};
+    static const char *const no[] = {"false", "False", "FALSE", "0", NULL};
     g_auto(GStrv) parts = g_strsplit(word + strspn(word, "-"), "=", 2);
-    const GOptionEntry *entry = entries;
-    while (*word == '-' && *parts && entry->long_name && !g_str_equal(*parts, entry->long_name) &&
-           !(strlen(*parts) == 1 && **parts == entry->short_name))
-        entry++;
-    bool is_flag = entry->arg == G_OPTION_ARG_NONE;
+    const GOptionEntry *entry = *word == '-' ? entry_named(entries, parts[0]) : NULL;
     if (g_str_has_prefix(word, "-j") && g_ascii_isdigit(word[2]))
         g_ptr_array_add(words, g_strconcat("--num-threads=", word + 2, NULL));
-    else if (*word != '-' || !*parts || !entry->long_name)
+    else if (!entry)
         g_ptr_array_add(words, g_strdup(word));
-    else if (parts[1] && !is_flag)
+    else if (parts[1] && entry->arg != G_OPTION_ARG_NONE)
         g_ptr_array_add(words, g_strconcat("--", entry->long_name, "=", parts[1], NULL));
-    else if (!parts[1] || (g_ascii_strcasecmp(parts[1], "false") && !g_str_equal(parts[1], "0")))
+    else if (!parts[1] || g_strv_contains(yes, parts[1]))
         g_ptr_array_add(words, g_strconcat("--", entry->long_name, NULL));
+    else if (!g_strv_contains(no, parts[1]))
+        return fail(error, EXIT_USAGE, "--%s is true or false, not '%s'", entry->long_name,
+                    parts[1]);
+    return true;
 }
 
 static bool parse(int argc, char **argv, Arguments *arguments, GError **error) {
@@ -107,7 +118,8 @@ static bool parse(int argc, char **argv, Arguments *arguments, GError **error) {
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     int next = 0;
     for (; next < argc && !g_str_equal(argv[next], "--"); next++)
-        add_respelled(words, argv[next], entries);
+        if (!add_respelled(words, argv[next], entries, error))
+            return false;
     for (; next <= argc; next++)
         g_ptr_array_add(words, g_strdup(argv[next]));
     g_autoptr(GOptionContext) context = options_new(&usage, entries);

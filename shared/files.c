@@ -102,7 +102,18 @@ bool check_writable(const char *path, GError **error) {
 }
 
 GBytes *map_file(const char *path, GError **error) {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not block it */
+    if (descriptor < 0) {
+        fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    struct stat status;
+    g_autoptr(GMappedFile) file = NULL;
+    if (fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode))
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s is not a regular file", path);
+    else if (!(file = g_mapped_file_new_from_fd(descriptor, FALSE, NULL)))
+        fail_errno(error, "cannot map %s", path);
+    close(descriptor);
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 

@@ -2,6 +2,7 @@
  * from any thread. */
 #pragma once
 
+#include "shared/profile/indexed_reader.h"
 #include "shared/profile/raw_profile.h"
 
 typedef struct BinaryIndex BinaryIndex;
@@ -22,3 +23,7 @@ GStrv binary_index_with_build_id(const BinaryIndex *index, const char *build_id)
 /* The paths of the files that could have written the profile, sorted: those with its build id or,
  * if it has none, with its records and names. */
 GStrv binary_index_owners(const BinaryIndex *index, const RawProfile *raw);
+
+/* The same for an indexed profile, which may sum many modules or be sparse: those with one of its
+ * build ids or, where either side has none, those that have all of its functions or no others. */
+GStrv binary_index_indexed_owners(const BinaryIndex *index, const IndexedProfile *profile);

@@ -1,12 +1,10 @@
 #include "shared/profile/join.h"
 
 #include "shared/problem.h"
+#include "shared/profile/names.h"
 #include "shared/profile/values.h"
 
 #include <inttypes.h>
-
-/* A billion increments a second take over two years to get here. */
-#define ABSURD_COUNT (UINT64_C(1) << 56)
 
 enum {
     REPORT_LIMIT = 20, /* functions named for one kind of problem */
@@ -78,10 +76,6 @@ static Function function_of(const Join *join, const Key *key) {
     return function;
 }
 
-static char *name_text(const Function *function) {
-    return g_utf8_make_valid((const char *)function->name.data, (gssize)function->name.size);
-}
-
 static void *own_zeros(Joined *joined, size_t count, size_t size) {
     if (count == 0)
         return NULL;
@@ -127,7 +121,7 @@ static void report_clash(Join *join, const Key *kept, const Key *lost, const cha
     if (++join->clashes > REPORT_LIMIT)
         return;
     Function function = function_of(join, kept);
-    g_autofree char *name = name_text(&function);
+    g_autofree char *name = name_text(function.name);
     g_ptr_array_add(join->problems,
                     problem_new(SEVERITY__WARNING, "counter-clash",
                                 "function %s has one hash but different numbers of %s in %s and in "
@@ -232,20 +226,21 @@ void joined_drop_unrun(Joined *joined) {
     g_array_set_size(joined->functions, kept);
 }
 
+Problem *absurd_count_problem(Bytes name, uint64_t count) {
+    g_autofree char *text = name_text(name);
+    return problem_new(SEVERITY__WARNING, "absurd-counter",
+                       "function %s has a count of %" PRIu64 "%s, which no run can reach: "
+                       "something overwrote its counters",
+                       text, count, count == UINT64_MAX ? " (the sum was saturated)" : "");
+}
+
 void joined_report_absurd(const Joined *joined, GPtrArray *problems) {
     size_t found = 0;
     for (guint i = 0; i < joined->functions->len; i++) {
         const Function *function = &g_array_index(joined->functions, Function, i);
         uint64_t largest = largest_count(function);
-        if (largest <= ABSURD_COUNT || ++found > REPORT_LIMIT)
-            continue;
-        g_autofree char *name = name_text(function);
-        g_ptr_array_add(problems,
-                        problem_new(SEVERITY__WARNING, "absurd-counter",
-                                    "function %s has a count of %" PRIu64 "%s, which no run can "
-                                    "reach: something overwrote its counters",
-                                    name, largest,
-                                    largest == UINT64_MAX ? " (the sum was saturated)" : ""));
+        if (largest > ABSURD_COUNT && ++found <= REPORT_LIMIT)
+            g_ptr_array_add(problems, absurd_count_problem(function->name, largest));
     }
     report_more(problems, "absurd-counter", found, "functions have absurd counts");
 }

@@ -1,6 +1,7 @@
 /* The functions of several modules as one list, with those that they share summed. */
 #pragma once
 
+#include "shared/problem.h"
 #include "shared/profile/reduce.h"
 
 typedef struct {
@@ -34,7 +35,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Joined, joined_free)
 /* Drops each name none of whose functions ran. */
 void joined_drop_unrun(Joined *joined);
 
-/* Adds a Problem for each function with a count that no program can have reached. */
+/* A billion increments a second take over two years to get here. */
+#define ABSURD_COUNT (UINT64_C(1) << 56)
+
+Problem *absurd_count_problem(Bytes name, uint64_t count);
+
+/* Adds such a Problem for each function with a count above that. */
 void joined_report_absurd(const Joined *joined, GPtrArray *problems);
 
 /* Where the run of functions that have the name of the one at `first` ends. */

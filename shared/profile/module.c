@@ -15,6 +15,11 @@ enum {
     HEADER_SIZE = 64,
     RECORD_SIZE = 42,
     NAME_STORE_BLOCK = 1 << 16,
+
+    /* Shared counters and empty value sites take no room in a raw file, so without a bound a small
+     * one could ask for gigabytes. */
+    FREE_PLACES = 1 << 20,
+    PLACES_PER_COUNTER = 16,
 };
 
 struct Module {
@@ -163,6 +168,12 @@ static bool check_records(const Module *module, GError **error) {
                                 shape->records);
         places += sites + record.counter_count + record.bitmap_size;
     }
+    if (places >
+        FREE_PLACES + (PLACES_PER_COUNTER * ((uint64_t)shape->counters + shape->bitmap_bytes)))
+        return profile_fail(error, PROFILE_INCONSISTENT,
+                            "its records claim far more counters and value sites (%" PRIu64
+                            ") than it has counters (%u)",
+                            places, shape->counters);
     places = MAX(places, (uint64_t)shape->counters + shape->bitmap_bytes + shape->sites);
     if (places > PROFILE_PLACE_LIMIT)
         return profile_fail(error, PROFILE_INCONSISTENT,

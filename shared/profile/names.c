@@ -62,6 +62,14 @@ bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error)
     return true;
 }
 
+char *name_text(Bytes name) {
+    char *text = g_utf8_make_valid((const char *)name.data, (gssize)name.size);
+    for (char *letter = text; *letter; letter++)
+        if (g_ascii_iscntrl(*letter))
+            *letter = '?';
+    return text;
+}
+
 bool name_can_be_packed(Bytes name) {
     return name.size > 0 && !memchr(name.data, NAME_SEPARATOR, name.size);
 }

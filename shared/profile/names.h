@@ -12,6 +12,9 @@ typedef void NameVisitor(Bytes name, void *context);
 /* Visits every name, duplicates too, holding one chunk in memory at a time. */
 bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error);
 
+/* A name for people to read: valid UTF-8, with "?" for each control character. */
+char *name_text(Bytes name);
+
 /* False if it is empty or holds the separator. */
 bool name_can_be_packed(Bytes name);
 

@@ -20,6 +20,18 @@ unsigned llvm_raw_version(unsigned llvm_major) {
     return 0;
 }
 
+char *llvm_releases_writing(unsigned raw_version) {
+    unsigned first = 0;
+    unsigned last = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++) {
+        if (releases[i].raw_version == raw_version) {
+            last = releases[i].major;
+            first = first ? first : last;
+        }
+    }
+    return first == last ? g_strdup_printf("%u", first) : g_strdup_printf("%u to %u", first, last);
+}
+
 unsigned llvm_major_reading(unsigned indexed_version) {
     size_t i = 0;
     while (i + 1 < G_N_ELEMENTS(releases) && releases[i].indexed_version < indexed_version)

@@ -10,6 +10,9 @@ enum {
 /* The raw version of that release's runtime, or 0 if it is not known. */
 unsigned llvm_raw_version(unsigned llvm_major);
 
+/* Such as "14 to 17", for a raw version that covfarm reads. */
+char *llvm_releases_writing(unsigned raw_version);
+
 /* The oldest release whose tools read that indexed version. */
 unsigned llvm_major_reading(unsigned indexed_version);
 

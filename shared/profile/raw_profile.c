@@ -155,7 +155,7 @@ static bool read_magic(Reader *reader, RawProfile *raw, GError **error) {
                             "it comes from a big-endian machine; convert it with llvm-profdata");
     if (!is_magic(magic) && start == 0)
         return profile_fail(error, PROFILE_WRONG_MAGIC,
-                            "it is not an LLVM profile (wrong magic number)");
+                            "it is not a raw or indexed LLVM profile (wrong magic number)");
     if (!is_magic(magic))
         return profile_fail(error, PROFILE_INCONSISTENT,
                             "what follows a profile at byte %zu is not another one, as happens "

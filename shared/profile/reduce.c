@@ -6,6 +6,7 @@
 #include "shared/problem.h"
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/indexed_writer.h"
+#include "shared/profile/names.h"
 #include "shared/profile/producer.h"
 #include "shared/writer.h"
 
@@ -173,6 +174,33 @@ static GString *all_binary_ids(const GArray *inputs) {
     return list;
 }
 
+static void keep_name(Bytes name, void *names) {
+    g_tree_insert(names, g_bytes_new(name.data, name.size), NULL);
+}
+
+static gboolean pack_name(gpointer name, gpointer unused G_GNUC_UNUSED, gpointer packed) {
+    names_append(packed, bytes_of(name));
+    return FALSE;
+}
+
+static int compare_names(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
+    return g_bytes_compare(a, b);
+}
+
+/* Sorted, and each once. */
+static GString *all_vtable_names(const GArray *inputs, GPtrArray *problems) {
+    g_autoptr(GTree) names =
+        g_tree_new_full(compare_names, NULL, (GDestroyNotify)g_bytes_unref, NULL);
+    for (guint i = 0; i < inputs->len; i++)
+        if (!names_each(info_of(INPUT(inputs, i))->vtable_names, keep_name, names, NULL))
+            g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "inconsistent-profile",
+                                                  "the vtable names of %s are damaged",
+                                                  INPUT(inputs, i)->path));
+    GString *packed = g_string_new(NULL);
+    g_tree_foreach(names, pack_name, packed);
+    return packed;
+}
+
 bool reduce_write(const ReduceInput *inputs, size_t count, const ReduceOptions *options, FILE *out,
                   GPtrArray *problems, GError **error) {
     if (!reduce_check_version(options->indexed_version, error))
@@ -185,14 +213,13 @@ bool reduce_write(const ReduceInput *inputs, size_t count, const ReduceOptions *
     IndexedContent content = {
         .version = options->indexed_version ? options->indexed_version : newest_version(chosen),
     };
-    g_autoptr(GString) vtable_names = g_string_new(NULL);
     for (guint i = 0; i < chosen->len; i++) {
         const ReduceInput *input = INPUT(chosen, i);
         report_misfits(input, content.version, problems);
         content.flags |= info_of(input)->flags & (PROFILE_KIND | PROFILE_CONTEXT_SENSITIVE);
-        if (options->keep_vtable_names)
-            write_bytes(vtable_names, info_of(input)->vtable_names);
     }
+    g_autoptr(GString) vtable_names =
+        options->keep_vtable_names ? all_vtable_names(chosen, problems) : g_string_new(NULL);
     g_autoptr(GString) binary_ids = all_binary_ids(chosen);
     g_autoptr(Joined) joined = join_functions((ReduceInput *)chosen->data, chosen->len, problems);
     if (options->sparse)

@@ -1,0 +1,27 @@
+/* Totals over the functions of a profile. */
+#pragma once
+
+#include "shared/profile/format.h"
+
+#include <jansson.h>
+
+typedef struct {
+    uint64_t functions;
+    uint64_t functions_run;
+    uint64_t counters;
+    uint64_t counters_hit;
+    uint64_t bitmap_bytes;
+    uint64_t sites;
+    uint64_t largest_count;
+    Bytes hottest; /* the name of the function with that count; borrowed */
+    json_t *list;  /* if set, each function is appended to it */
+} Tally;
+
+void tally_add(Tally *tally, const FunctionRecord *record, Bytes name, const uint64_t *counters);
+
+/* Moves the totals and the list into `description`, and reports an absurd count. */
+void tally_finish(Tally *tally, json_t *description, GPtrArray *problems);
+
+/* Sets a key to a text that need not be UTF-8, or to a number, which stops at 2^63 - 1. */
+void describe_text(json_t *description, const char *key, const char *text);
+void describe_number(json_t *description, const char *key, uint64_t number);
