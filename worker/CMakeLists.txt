@@ -2,6 +2,6 @@ covfarm_layer(covfarm_worker FOLDERS capture doctor executor suites USES covfarm
 
 set(lit ${CMAKE_CURRENT_SOURCE_DIR}/suites/lit)
 covfarm_embed(covfarm_worker lit_config ${lit}/lit.cfg)
-foreach(module driver processes runner unit_tests)
+foreach(module driver processes runner substitutions unit_tests)
   covfarm_embed(covfarm_worker lit_${module} ${lit}/covfarm_${module}.py)
 endforeach()

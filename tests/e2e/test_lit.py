@@ -89,6 +89,19 @@ def test_verdicts_equal_lits_own(covfarm, make_suite, tmp_path, lit):
 
 
 @every_lit
+def test_substitutions_equal_lits_own(covfarm, make_suite, tmp_path, lit):
+    patterns = [r"(?<!-)\bcc\b(?!\.)", "left|right", "(?i)shout", "gre?y", r"%wrap\((\w+)\)",
+                "(?x) spa ced", r"a\.b", "(?i:in)side", "x{2}y", "<0>", "%never"]
+    words = "cc -cc cc.1 right SHOUT gry %wrap(w) spaced a.b INside xxy 100%%"
+    suite = make_suite({"one.t": f"# RUN: probe red\n# RUN: echo '{words}' >> lines\n"},
+                       f"config.substitutions += [(p, f'<{{n}}>') for n, p in enumerate({patterns})]")
+    covfarm.job("run", "--lit", suite, "--lit-program", lit, expect=0)
+    lit_codes(lit, tmp_path, suite)
+    ours, lits = (tmp_path / "build/lines").read_text().splitlines()
+    assert ours == lits == "<9> -cc cc.1 <1> <2> <3> <4> <5> <6> <7> <8> 100%"
+
+
+@every_lit
 def test_unit_tests_are_cases_under_lits_names(covfarm, build, tmp_path, lit):
     suite = write_files(tmp_path / "suite", {"lit.cfg": (
         "import lit.formats\nconfig.name = 'unit'\n"

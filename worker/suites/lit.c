@@ -85,7 +85,7 @@ char *lit_find_program(const SuiteSpec *spec, GError **error) {
 static bool write_driver(const char *folder, GError **error) {
     extern const char lit_config[], lit_config_end[], lit_driver[], lit_driver_end[], lit_runner[],
         lit_runner_end[], lit_unit_tests[], lit_unit_tests_end[], lit_processes[],
-        lit_processes_end[];
+        lit_processes_end[], lit_substitutions[], lit_substitutions_end[];
     const struct {
         const char *name, *begin, *end;
     } files[] = {
@@ -93,6 +93,7 @@ static bool write_driver(const char *folder, GError **error) {
         {"covfarm_driver.py", lit_driver, lit_driver_end},
         {"covfarm_processes.py", lit_processes, lit_processes_end},
         {"covfarm_runner.py", lit_runner, lit_runner_end},
+        {"covfarm_substitutions.py", lit_substitutions, lit_substitutions_end},
         {"covfarm_unit_tests.py", lit_unit_tests, lit_unit_tests_end},
     };
     if (g_mkdir_with_parents(folder, 0700) != 0)

@@ -25,6 +25,7 @@ import lit.util
 
 import covfarm_processes as processes
 import covfarm_runner as runner
+import covfarm_substitutions as substitutions
 import covfarm_unit_tests as unit_tests
 
 EXECUTOR_SOCKET = 3
@@ -175,6 +176,7 @@ def take_over(folder: str, params: dict[str, Any]) -> NoReturn:
         sys.argv[1:] = [a for a in sys.argv[1:] if os.path.realpath(a) != os.path.realpath(folder)]
         processes.install()
         runner.install(folder)
+        substitutions.install()
         unit_tests.install()
         Driver().load(params)
 
