@@ -17,6 +17,9 @@ Collector *collector_new(const OpenJob *job, GError **error); /* borrows job */
 void collector_free(Collector *collector);                    /* after its spools; accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 
+/* Removes what the collector of a killed process left outside the job's scratch folder. */
+void collector_remove_abandoned(const char *scratch);
+
 /* A fresh, private place for the profiles of one attempt. */
 Spool *spool_new(Collector *collector, GError **error);
 void spool_free(Spool *spool); /* throws away what was not harvested; accepts NULL */

@@ -1,6 +1,7 @@
 #include "worker/executor/guardian.h"
 
 #include "shared/files.h"
+#include "worker/capture/collector.h"
 #include "worker/executor/process.h"
 
 #include <signal.h>
@@ -38,6 +39,7 @@ G_NORETURN static void guard(pid_t executor, const sigset_t *signals, const char
         process_tree_kill(getpid(), 0);
         reap_finds_living_children();
     }
+    collector_remove_abandoned(scratch);
     remove_tree(scratch);
     _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }

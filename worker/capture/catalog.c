@@ -1,0 +1,249 @@
+#include "worker/capture/catalog.h"
+
+#include "shared/binary/correlate.h"
+#include "shared/binary/sources.h"
+#include "shared/error.h"
+#include "shared/files.h"
+#include "worker/capture/owners.h"
+
+#include <unistd.h>
+
+struct Catalog {
+    const OpenJob *job;
+    const Settings *settings;
+    GStrv only_sources; /* NULL if every function counts */
+
+    GMutex adding; /* so that each module is read once, without holding up the known ones */
+    GMutex lock;
+    GPtrArray *modules;
+    GHashTable *by_template;
+};
+
+static void known_free(KnownModule *known) {
+    g_async_queue_unref(known->spare_sums);
+    module_unref(known->whole);
+    module_unref(known->counted);
+    g_free(known->path);
+    g_free(known->build_id);
+    g_free(known->profile_name);
+    g_free(known);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnownModule, known_free)
+
+Catalog *catalog_new(const OpenJob *job, const Settings *settings) {
+    Catalog *catalog = g_new0(Catalog, 1);
+    catalog->job = job;
+    catalog->settings = settings;
+    const CaptureSpec *spec = job->spec->capture;
+    if (spec && spec->n_only_sources > 0) {
+        catalog->only_sources = g_new0(char *, spec->n_only_sources + 1);
+        for (size_t i = 0; i < spec->n_only_sources; i++)
+            catalog->only_sources[i] = g_strdup(spec->only_sources[i]);
+    }
+    g_mutex_init(&catalog->adding);
+    g_mutex_init(&catalog->lock);
+    catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)known_free);
+    catalog->by_template = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return catalog;
+}
+
+void catalog_free(Catalog *catalog) {
+    if (!catalog)
+        return;
+    g_hash_table_unref(catalog->by_template);
+    g_ptr_array_unref(catalog->modules);
+    g_mutex_clear(&catalog->lock);
+    g_mutex_clear(&catalog->adding);
+    g_strfreev(catalog->only_sources);
+    g_free(catalog);
+}
+
+GPtrArray *catalog_list(Catalog *catalog) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
+    GPtrArray *list = g_ptr_array_new();
+    g_ptr_array_extend(list, catalog->modules, NULL, NULL);
+    return list;
+}
+
+/* Returns the module as mapped from its file, which spares llc's 55 MB of heap. */
+static Module *store(const Catalog *catalog, const Module *module, GError **error) {
+    g_autofree char *folder = g_build_filename(catalog->job->scratch, "modules", NULL);
+    g_autofree char *path =
+        g_build_filename(folder, content_hash_text(module_id(module)).text, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        g_mkdir_with_parents(folder, 0700);
+        Bytes encoding = bytes_of(module_encoding(module));
+        if (!g_file_set_contents_full(
+                path, (const char *)encoding.data, (gssize)encoding.size,
+                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, error))
+            return NULL;
+    }
+    g_autoptr(GBytes) mapped = map_file(path, error);
+    return mapped ? module_decode(mapped, error) : NULL;
+}
+
+static bool keep_whole(const Catalog *catalog, KnownModule *known, GError **error) {
+    known->counted = store(catalog, known->whole, error);
+    if (!known->counted)
+        return false;
+    module_unref(known->whole);
+    known->whole = module_ref(known->counted);
+    return true;
+}
+
+static bool keep_sources(const Catalog *catalog, KnownModule *known, Binary *binary,
+                         GError **error) {
+    if (!binary)
+        return profile_fail(error, PROFILE_UNRESOLVED,
+                            "--only-source needs the coverage mapping of the program that wrote "
+                            "it, whose file cannot be found");
+    if (!binary_facts(binary)->has_coverage_mapping) {
+        known->left_out = "it has no coverage mapping, which --only-source needs";
+        return true;
+    }
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GArray) functions =
+        binary_functions_under(binary, (const char *const *)catalog->only_sources, &cause);
+    if (!functions)
+        return profile_fail(error, PROFILE_UNRESOLVED, "--only-source cannot be applied: %s",
+                            cause->message);
+    g_autoptr(Module) part = module_restrict(known->whole, functions, error);
+    if (!part)
+        return false;
+    if (module_info(part)->shape.records == 0) {
+        known->left_out = "none of its functions is under --only-source";
+        return true;
+    }
+    known->counted = store(catalog, part, error);
+    return known->counted != NULL;
+}
+
+static KnownModule *describe(const RawProfile *raw, const char *path, Binary *binary) {
+    KnownModule *known = g_new0(KnownModule, 1);
+    known->left_out = "";
+    known->path = g_strdup(path);
+    known->build_id = binary_ids_first(raw->parts.binary_ids);
+    known->is_correlated = raw_profile_is_correlated(raw);
+    known->spare_sums = g_async_queue_new_full((GDestroyNotify)counter_sum_free);
+    if (binary) {
+        known->llvm_major = binary_llvm_major(binary, raw->version);
+        known->profile_name = binary_profile_name(binary);
+    }
+    return known;
+}
+
+/* The caller holds `adding`. */
+static KnownModule *add(Catalog *catalog, const RawProfile *raw, const char *path,
+                        Standing standing, GError **error) {
+    g_autoptr(Binary) binary = *path ? binary_open(path, NULL) : NULL;
+    g_autoptr(KnownModule) known = describe(raw, path, binary);
+    GError **needed = standing == MODULE_COUNTS ? error : NULL;
+    known->whole = known->is_correlated && binary ? binary_correlated_module(binary, raw, needed)
+                                                  : module_from_raw(raw, needed);
+    if (standing != MODULE_COUNTS)
+        known->left_out = standing_text(standing);
+    else if (!known->whole || !(catalog->only_sources ? keep_sources(catalog, known, binary, error)
+                                                      : keep_whole(catalog, known, error)))
+        return NULL;
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
+    g_ptr_array_add(catalog->modules, known);
+    return g_steal_pointer(&known);
+}
+
+/* One that counts is preferred: a test may have made a copy of it, which does not. */
+static const KnownModule *find_match(Catalog *catalog, const RawProfile *raw) {
+    g_autoptr(GPtrArray) modules = catalog_list(catalog);
+    const KnownModule *match = NULL;
+    for (guint i = 0; i < modules->len && !(match && match->counted); i++) {
+        const KnownModule *known = modules->pdata[i];
+        if (known->whole && (!match || known->counted) && module_matches(known->whole, raw))
+            match = known;
+    }
+    return match;
+}
+
+static const char *choose_owner(const Catalog *catalog, char *const *owners, Standing *standing) {
+    for (char *const *owner = owners; *owner; owner++) {
+        *standing = settings_judge_file(catalog->settings, *owner);
+        if (*standing == MODULE_COUNTS)
+            return *owner;
+    }
+    const char *path = *owners ? *owners : "";
+    *standing = settings_judge_file(catalog->settings, path);
+    return path;
+}
+
+/* Nothing else in a raw file would show that they are damaged. */
+static bool check_names(const RawProfile *raw, GError **error) {
+    if (raw_profile_is_correlated(raw))
+        return true;
+    g_autoptr(Module) module = module_from_raw(raw, error);
+    return module && (raw->shape.records == 0 || module_names(module, error));
+}
+
+const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,
+                                  const GPtrArray *suspects, GError **error) {
+    const KnownModule *known = find_match(catalog, raw);
+    if (known && (known->counted || suspects->len == 0))
+        return known;
+    g_autoptr(GMutexLocker) adding G_GNUC_UNUSED = g_mutex_locker_new(&catalog->adding);
+    known = find_match(catalog, raw);
+    g_auto(GStrv) owners = owners_among(suspects, raw);
+    if (known && (known->counted || !*owners))
+        return known;
+    if (!*owners) {
+        g_strfreev(owners);
+        owners = owners_near_job(catalog->job, raw);
+    }
+    Standing standing;
+    const char *path = choose_owner(catalog, owners, &standing);
+    if (known && g_str_equal(known->path, path))
+        return known;
+    if (standing == MODULE_COUNTS && !check_names(raw, error))
+        return NULL;
+    return add(catalog, raw, path, standing, error);
+}
+
+static bool read_template(Bytes file, RawProfile *raw, GError **error) {
+    RawTemplate parts;
+    Bytes *const order[TEMPLATE_PARTS] = {&parts.header, &parts.binary_ids, &parts.records,
+                                          &parts.names,  &parts.vtables,    &parts.vtable_names};
+    Reader sizes = reader_of(file);
+    Reader reader = sizes;
+    reader_take_array(&reader, TEMPLATE_PARTS, sizeof(uint64_t));
+    for (size_t i = 0; i < TEMPLATE_PARTS; i++)
+        *order[i] = reader_take(&reader, reader_u64(&sizes));
+    if (reader.failed)
+        return profile_fail(error, PROFILE_TRUNCATED, "its records and names are cut short");
+    return raw_profile_from_template(&parts, raw, error);
+}
+
+static const KnownModule *find_template(Catalog *catalog, const char *template_file) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
+    return g_hash_table_lookup(catalog->by_template, template_file);
+}
+
+const KnownModule *catalog_of_template(Catalog *catalog, const char *template_file,
+                                       const char *path, GError **error) {
+    const KnownModule *known = find_template(catalog, template_file);
+    if (known)
+        return known;
+    g_autoptr(GMutexLocker) adding G_GNUC_UNUSED = g_mutex_locker_new(&catalog->adding);
+    known = find_template(catalog, template_file);
+    if (known)
+        return known;
+    g_autoptr(GBytes) file = map_file(template_file, error);
+    RawProfile raw;
+    if (!file || !read_template(bytes_of(file), &raw, error))
+        return NULL;
+    KnownModule *added = add(catalog, &raw, path, MODULE_COUNTS, error);
+    if (!added)
+        return NULL;
+    if (truncate(template_file, 0) != 0) {
+        fail_errno(error, "cannot empty %s", template_file);
+        return NULL;
+    }
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
+    g_hash_table_insert(catalog->by_template, g_strdup(template_file), added);
+    return added;
+}

@@ -1,0 +1,143 @@
+#include "worker/capture/preload/image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    BUSY_PATIENCE_MS = 5000
+};
+
+static Image *_Atomic images;
+
+Image *image_first(void) {
+    return images;
+}
+
+static bool change_state(Image *image, ImageState from, ImageState to) {
+    return atomic_compare_exchange_strong(&image->state, &from, to);
+}
+
+static Image *allocate(void) {
+    for (Image *image = images; image; image = image->next)
+        if (change_state(image, IMAGE_VACANT, IMAGE_BUSY))
+            return image;
+    long address = syscall(SYS_mmap, NULL, sizeof(Image), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
+    if (address == -1)
+        return NULL;
+    Image *image = (Image *)address; // NOLINT(performance-no-int-to-ptr)
+    image->state = IMAGE_BUSY;
+    image->next = images;
+    while (!atomic_compare_exchange_weak(&images, &image->next, image))
+        continue;
+    return image;
+}
+
+typedef struct {
+    uintptr_t address;
+    uintptr_t start;
+    uintptr_t end;
+    const char *name;
+} Search;
+
+static int match_object(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    Search *search = context;
+    search->start = UINTPTR_MAX;
+    search->end = 0;
+    search->name = object->dlpi_name;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (start < search->start)
+            search->start = start;
+        if (start + segment->p_memsz > search->end)
+            search->end = start + segment->p_memsz;
+    }
+    return search->address >= search->start && search->address < search->end;
+}
+
+/* The loader gives the executable no name. */
+static const char *executable_name(void) {
+    if (getauxval(AT_BASE) == 0)
+        return program_invocation_name; /* run as an argument of ld.so */
+    if (system_exists("/proc/self/exe"))
+        return "/proc/self/exe";
+    return (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Three system calls, where realpath makes one for each folder. */
+static void resolve(const char *name, char path[PATH_MAX]) {
+    int descriptor = system_open(name, O_PATH);
+    long length = -1;
+    if (descriptor >= 0) {
+        char link[32] = "/proc/self/fd/";
+        char *digit = link + sizeof "/proc/self/fd";
+        for (int rest = descriptor; rest >= 10; rest /= 10)
+            digit++;
+        for (int rest = descriptor; digit[-1] != '/'; rest /= 10)
+            *--digit = (char)('0' + (rest % 10));
+        length = syscall(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
+        system_close(descriptor);
+    }
+    if (length > 0)
+        path[length] = '\0';
+    else if (!realpath(name, path))
+        strncpy(path, name, PATH_MAX - 1);
+}
+
+Image *image_open(const void *address) {
+    const Settings *settings = spool_settings();
+    Search search = {.address = (uintptr_t)address};
+    Image *image = settings && dl_iterate_phdr(match_object, &search) ? allocate() : NULL;
+    if (!image)
+        return NULL;
+    image->start = search.start;
+    image->end = search.end;
+    image->life = system_unique();
+    const char *name = *search.name ? search.name : executable_name();
+    resolve(name, image->path);
+
+    struct statx file = {0};
+    bool found = system_stat(name, &file);
+    uint64_t facts[] = {file.stx_dev_major, file.stx_dev_minor, file.stx_ino, file.stx_size,
+                        (uint64_t)timestamp_ns(file.stx_ctime)};
+    image->file_key = found ? XXH64(facts, sizeof facts, 0) : image->life;
+    image->standing = module_standing(settings, image->path, found ? file_made_ns(&file) : 0);
+    return image;
+}
+
+void image_close(Image *image) {
+    buffer_release(&image->inherited);
+    buffer_release(&image->ancestry);
+    image->handler = NULL;
+    image->written = false;
+    image->state = IMAGE_VACANT;
+}
+
+bool image_take(Image *image) {
+    for (int waited = 0; waited < BUSY_PATIENCE_MS; waited++) {
+        if (change_state(image, IMAGE_LIVE, IMAGE_BUSY))
+            return true;
+        if (image->state == IMAGE_RESCUED || image->state == IMAGE_VACANT)
+            return false;
+        system_nap();
+    }
+    return false;
+}
+
+Image *image_holding(const void *address) {
+    for (Image *image = images; image; image = image->next)
+        if (image->handler && (uintptr_t)address >= image->start && (uintptr_t)address < image->end)
+            return image;
+    return NULL;
+}

@@ -1,0 +1,156 @@
+/* What the capture library and the collector agree on. Both come from one build and run on one
+ * machine, so numbers are in native order. A job's spools share a root:
+ *
+ *     settings               a Settings, then the globs
+ *     lib/PLATFORM/capture.so
+ *     templates/KEY          a module's records and names; emptied once the collector has them
+ *     templates/KEY.flat     says that the module has no value sites
+ *     N/journal              the entries that the processes of one attempt appended
+ *     N/lost.ERRNO.PID.NAME  an empty file: this process could not append an entry
+ *     N/audit.SERIAL         --audit: the raw profile that an entry's counts were taken from
+ *     N/PID-....profraw      what the runtime wrote where the library was not loaded
+ *
+ * The library is preloaded as N/../lib/PLATFORM/capture.so, which is how it knows its spool. */
+#pragma once
+
+#include <fnmatch.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define PROFILE_VARIABLE "LLVM_PROFILE_FILE"
+#define PROFILE_PATTERN "%p-%m.profraw"
+#define SETTINGS_FILE "settings"
+#define LIBRARY_FOLDER "lib"
+#define TEMPLATE_FOLDER "templates"
+#define JOURNAL_FILE "journal"
+#define LOST_PREFIX "lost."
+#define AUDIT_PREFIX "audit."
+
+enum {
+    SPOOL_PATH_LIMIT = 512,
+    GLOBS_LIMIT = 60 * 1024,
+    /* A template starts with the sizes, as u64, of its header, binary ids, records, names, vtables
+     * and vtable names. Those follow without padding. */
+    TEMPLATE_PARTS = 6,
+};
+
+typedef struct {
+    int64_t began_ns; /* a file made after this was built by a test */
+    bool rescue_exits;
+    bool rescue_signals;
+    bool audit;
+    /* Each glob is a sign, + for --module or - for --exclude-module, then the pattern and a NUL.
+     * An empty one ends the list. */
+    char globs[GLOBS_LIMIT];
+} Settings;
+
+typedef enum {
+    MODULE_COUNTS,
+    MODULE_BUILT_BY_TEST,
+    MODULE_EXCLUDED,
+    MODULE_NOT_CHOSEN,
+    MODULE_HAS_OWN_FILE,
+    MODULE_STANDINGS,
+} Standing;
+
+typedef enum {
+    /* A module was loaded, or inherited through fork. */
+    ENTRY_STARTED,
+    /* detail: a Standing. */
+    ENTRY_LEFT_OUT,
+    /* detail: a CountsKind. number: the serial of the audit file. body: the encoded counts. */
+    ENTRY_COUNTS,
+    /* Counts of this life that a rescue must not repeat, because a relative has them too.
+     * number: the fork that they were taken at, 0 for the one that began the life. */
+    ENTRY_SHARED_COUNTS,
+    /* It ends without counts. detail: an Ending. */
+    ENTRY_ENDED,
+    /* A program is about to run. detail: LaunchFlags. number: when its file was made. body: the
+     * working folder. */
+    ENTRY_LAUNCHED,
+    /* The runtime wrote what the library cannot read. number: the raw version. */
+    ENTRY_REFUSED,
+    ENTRY_KINDS,
+} EntryKind;
+
+typedef enum {
+    COUNTS_FINAL,
+    /* Rescued from a process that may yet go on, or has relatives by fork: later counts of the same
+     * life replace them, and shared counts are taken off. */
+    COUNTS_PROVISIONAL,
+} CountsKind;
+
+typedef enum {
+    ENDING_UNKNOWN,
+    ENDING_EXIT,
+    ENDING_EXEC,
+    ENDING_HARMLESS, /* there was nothing to count */
+    ENDINGS,
+} Ending;
+
+typedef enum {
+    LAUNCH_WITHOUT_VARIABLE = 1,
+    LAUNCH_WITH_OWN_FILE = 2,
+} LaunchFlags;
+
+#define ENTRY_MAGIC UINT64_C(0x01e9d7726166f6c0)
+
+/* Followed by the module's path, without a NUL, and the body. */
+typedef struct {
+    uint64_t magic;
+    uint64_t checksum;
+    uint64_t life; /* names one loading of one module in one process */
+    uint64_t key;  /* names the module's template */
+    uint64_t number;
+    uint32_t body_size;
+    uint32_t path_size;
+    uint32_t pid;
+    uint16_t kind;
+    uint16_t detail;
+} EntryHeader;
+
+static inline uint64_t entry_checksum(EntryHeader header, const void *path, const void *body) {
+    header.checksum = 0;
+    uint64_t sum = XXH64(&header, sizeof header, 0);
+    return XXH64(body, header.body_size, XXH64(path, header.path_size, sum));
+}
+
+static inline int64_t timestamp_ns(struct statx_timestamp time) {
+    return (int64_t)(((uint64_t)time.tv_sec * 1000000000) + time.tv_nsec);
+}
+
+/* When a file got its content. A new link or mode does not make it new, and neither does a
+ * modification time in the future; a copy that keeps the old time is new. */
+static inline int64_t file_made_ns(const struct statx *file) {
+    int64_t changed = timestamp_ns(file->stx_ctime);
+    int64_t modified = timestamp_ns(file->stx_mtime);
+    int64_t born = file->stx_mask & STATX_BTIME ? timestamp_ns(file->stx_btime) : changed;
+    int64_t written = born > modified ? born : modified;
+    return written < changed ? written : changed;
+}
+
+/* A glob without a slash is matched against the file's name, any other against its whole path. */
+static inline Standing module_standing(const Settings *settings, const char *path,
+                                       int64_t made_ns) {
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    bool choosing = false;
+    bool chosen = false;
+    bool excluded = false;
+    for (const char *glob = settings->globs; *glob; glob += strlen(glob) + 1) {
+        bool matches = fnmatch(glob + 1, strchr(glob, '/') ? path : name, 0) == 0;
+        choosing |= *glob == '+';
+        chosen |= *glob == '+' && matches;
+        excluded |= *glob == '-' && matches;
+    }
+    if (made_ns > settings->began_ns && !chosen)
+        return MODULE_BUILT_BY_TEST;
+    if (excluded)
+        return MODULE_EXCLUDED;
+    return choosing && !chosen ? MODULE_NOT_CHOSEN : MODULE_COUNTS;
+}

@@ -1,0 +1,123 @@
+/* Nothing may count twice. A forked child starts with its parent's counts, so it remembers them: if
+ * it is rescued they are taken off its own, and if it exits normally they are taken off a rescue of
+ * the parent. When both exit normally both count them, as they do without covfarm. */
+#include "worker/capture/preload/rescue.h"
+
+#include "worker/capture/preload/signals.h"
+#include "worker/capture/preload/stream.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+DECLARE_NEXT(_exit)
+DECLARE_NEXT(daemon)
+
+/* The process that the images describe. A child of vfork, or of a bare clone, is another. */
+static _Atomic pid_t owner;
+static _Atomic uint64_t forks;
+static bool is_forked_child;
+
+static bool can_rescue(const Image *image) {
+    return spool_settings()->rescue_exits && handlers_are_plain() && !image->written &&
+           !image->inherited.failed;
+}
+
+static void rescue_image(Image *image, Ending ending, bool certain) {
+    if (can_rescue(image)) {
+        Purpose purpose = certain && forks == 0 ? PURPOSE_RESCUE : PURPOSE_PROVISIONAL_RESCUE;
+        EntryHeader elsewhere = {
+            .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .life = image->life};
+        if (!stream_run_handler(image, purpose))
+            spool_append(elsewhere, image->path);
+    } else if (!image->written) {
+        /* Fork and then exec is just the way to start a program. */
+        Ending told = ending == ENDING_EXEC && is_forked_child ? ENDING_HARMLESS : ending;
+        spool_append((EntryHeader){.kind = ENTRY_ENDED, .detail = told, .life = image->life},
+                     image->path);
+    }
+}
+
+void rescue(Ending ending, bool certain) {
+    if (!owner || owner != system_pid())
+        return;
+    int saved = errno;
+    uint64_t mask = system_block_signals();
+    for (Image *image = image_first(); image; image = image->next)
+        if (image_take(image)) {
+            rescue_image(image, ending, certain);
+            image->state = certain ? IMAGE_RESCUED : IMAGE_LIVE;
+        }
+    system_restore_signals(mask);
+    errno = saved;
+}
+
+static void before_fork(void) {
+    forks++;
+}
+
+static void inherit(Image *image) {
+    buffer_release(&image->inherited);
+    if (can_rescue(image) && stream_run_handler(image, PURPOSE_REMEMBER)) {
+        EntryHeader shared = {.kind = ENTRY_SHARED_COUNTS, .life = image->life, .number = forks};
+        image->inherited.failed |= image->inherited.size == 0;
+        if (!image->inherited.failed)
+            entry_encode(&image->ancestry, shared, "", buffer_span(&image->inherited));
+    }
+    /* After the program's own write, a call of the handler could print a note. */
+    image->inherited.failed |= image->written;
+    image->written = false;
+    image->life = system_unique();
+    spool_append((EntryHeader){.kind = ENTRY_STARTED, .life = image->life}, image->path);
+}
+
+static void after_fork_in_child(void) {
+    int saved = errno;
+    uint64_t mask = system_block_signals();
+    owner = system_pid();
+    is_forked_child = true;
+    for (Image *image = image_first(); image; image = image->next) {
+        if (image->state == IMAGE_BUSY) /* with a thread that the child does not have */
+            image->state = image->handler ? IMAGE_LIVE : IMAGE_VACANT;
+        if (image->state != IMAGE_LIVE)
+            continue;
+        image->written |= image->inherited.failed;
+        inherit(image);
+    }
+    system_restore_signals(mask);
+    errno = saved;
+}
+
+static void at_quick_exit_last(void) {
+    rescue(ENDING_EXIT, true);
+}
+
+void rescue_arm(const Settings *settings) {
+    pid_t nobody = 0;
+    if (!atomic_compare_exchange_strong(&owner, &nobody, system_pid()))
+        return;
+    pthread_atfork(before_fork, NULL, after_fork_in_child);
+    at_quick_exit(at_quick_exit_last);
+    if (settings->rescue_signals && handlers_are_plain())
+        signals_arm();
+}
+
+EXPORT void _exit(int status) {
+    rescue(ENDING_EXIT, true);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) {
+    rescue(ENDING_EXIT, true);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+/* Its parent ends inside libc, out of our sight. */
+EXPORT int daemon(int keep_folder, int keep_descriptors) {
+    rescue(ENDING_EXIT, false);
+    return NEXT(daemon)(keep_folder, keep_descriptors);
+}

@@ -1,0 +1,110 @@
+#include "worker/capture/preload/signals.h"
+
+#include "worker/capture/preload/rescue.h"
+#include "worker/capture/preload/system.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+DECLARE_NEXT(sigaction)
+DECLARE_NEXT(sigaltstack)
+DECLARE_NEXT(signal)
+DECLARE_NEXT(__sysv_signal)
+DECLARE_NEXT(makecontext)
+DECLARE_NEXT(swapcontext)
+
+static const int fatal_signals[] = {
+    SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,    SIGUSR1, SIGSEGV,
+    SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ, SIGPROF, SIGVTALRM, SIGSYS,
+};
+
+static bool armed[NSIG];
+
+/* The main thread takes signals here, so that its stack may overflow. */
+static char signal_stack[64 * 1024];
+
+/* The rescue runs here, as the program's own signal stack may be small. The runtime takes a byte of
+ * stack for each value site of a function. */
+static char rescue_stack[512 * 1024];
+
+static void rescue_from_signal(void) {
+    rescue(ENDING_UNKNOWN, false);
+}
+
+static void on_fatal_signal(int number) {
+    static ucontext_t there;
+    static ucontext_t here;
+    static _Atomic pid_t rescuer;
+    while (atomic_exchange(&rescuer, system_pid()) == system_pid())
+        system_nap(); /* another thread is dying too */
+    getcontext(&there);
+    there.uc_stack = (stack_t){.ss_sp = rescue_stack, .ss_size = sizeof rescue_stack};
+    there.uc_link = &here;
+    NEXT(makecontext)(&there, rescue_from_signal, 0);
+    NEXT(swapcontext)(&here, &there);
+
+    /* It is delivered when the handler returns, so a core dump shows the place of the fault. */
+    NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    syscall(SYS_tgkill, system_pid(), syscall(SYS_gettid), number);
+    rescuer = 0;
+}
+
+static int stand_in(int number, struct sigaction *old) {
+    struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    return NEXT(sigaction)(number, &action, old);
+}
+
+static bool is_armed(int number) {
+    return number > 0 && number < NSIG && armed[number];
+}
+
+void signals_arm(void) {
+    stack_t stack;
+    if (NEXT(sigaltstack)(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        NEXT(sigaltstack)(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
+    for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
+        int number = fatal_signals[i];
+        struct sigaction current;
+        armed[number] = true;
+        if (NEXT(sigaction)(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+            stand_in(number, NULL);
+    }
+}
+
+EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    int result = is_armed(number) && action && action->sa_handler == SIG_DFL
+                     ? stand_in(number, old)
+                     : NEXT(sigaction)(number, action, old);
+    if (result == 0 && old && old->sa_handler == on_fatal_signal)
+        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    return result;
+}
+
+static sighandler_t signal_with(typeof(&signal) next, int number, sighandler_t handler) {
+    struct sigaction old;
+    if (!is_armed(number) || handler != SIG_DFL)
+        old.sa_handler = next(number, handler);
+    else if (stand_in(number, &old) != 0)
+        return SIG_ERR;
+    return old.sa_handler == on_fatal_signal ? SIG_DFL : old.sa_handler;
+}
+
+EXPORT sighandler_t signal(int number, sighandler_t handler) {
+    return signal_with(NEXT(signal), number, handler);
+}
+
+/* What `signal` means to a program compiled as strict ISO C. */
+EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) {
+    return signal_with(NEXT(__sysv_signal), number, handler);
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+    int result = NEXT(sigaltstack)(stack, old);
+    if (result == 0 && old && old->ss_sp == signal_stack)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    return result;
+}

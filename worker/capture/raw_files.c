@@ -1,0 +1,126 @@
+#include "worker/capture/raw_files.h"
+
+#include "shared/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A process may have opened a file and be waiting for its lock. So a file that is taken during the
+ * attempt is emptied and moved here, not deleted. */
+#define TAKEN_FOLDER "taken"
+
+/* Continuous mode keeps the file mapped without a lock. A lease is refused to all but the only
+ * user of a file. */
+static bool is_open_elsewhere(int descriptor) {
+    fcntl(descriptor, F_SETSIG, SIGURG); /* if the lease is broken; SIGIO would end the process */
+    if (fcntl(descriptor, F_SETLEASE, F_WRLCK) != 0)
+        return errno == EAGAIN;
+    fcntl(descriptor, F_SETLEASE, F_UNLCK);
+    return false;
+}
+
+static void report_damage(Intake *intake, const char *name, Bytes content, const GError *cause) {
+    g_autoptr(GError) full = NULL;
+    bool cut = cause->domain == PROFILE_ERROR &&
+               (cause->code == PROFILE_TRUNCATED || cause->code == PROFILE_EMPTY);
+    if (cut && !depot_check_room(intake->depot, content.size, &full))
+        cause = full;
+    g_autofree char *aside = cause->domain == PROFILE_ERROR && content.size > 0
+                                 ? depot_set_aside(intake->depot, name, content)
+                                 : NULL;
+    g_autofree char *what = aside ? g_strdup_printf("the raw profile set aside as %s", aside)
+                                  : g_strdup_printf("the raw profile %s", name);
+    tally_report_error(intake->tally, what, cause);
+}
+
+static bool take_profile(Intake *intake, const RawProfile *raw, Bytes extent, GError **error) {
+    if (raw->shape.counters == 0)
+        return true;
+    const KnownModule *known = catalog_of_raw(intake->catalog, raw, intake->suspects, error);
+    if (!known || !tally_add_raw(intake->tally, known, raw, error))
+        return false;
+    if (known->counted && raw->lacks_values)
+        tally_report(intake->tally,
+                     problem_new(SEVERITY__WARNING, "values-missing",
+                                 "the profile of %s has no value data, which continuous mode never "
+                                 "writes; its counters are counted",
+                                 known->path));
+    if (known->counted && intake->audit)
+        audit_keep_raw(intake->audit, known, extent);
+    return true;
+}
+
+static void take_content(Intake *intake, const char *name, Bytes content) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) profiles = raw_file_read(content, &error);
+    for (guint i = 0; profiles && i < profiles->len; i++) {
+        const RawProfile *raw = &g_array_index(profiles, RawProfile, i);
+        const uint8_t *start = raw->parts.header.data;
+        const uint8_t *end =
+            i + 1 < profiles->len ? raw[1].parts.header.data : content.data + content.size;
+        take_profile(intake, raw, (Bytes){start, (size_t)(end - start)}, error ? NULL : &error);
+    }
+    if (error)
+        report_damage(intake, name, content, error);
+}
+
+static bool take_open_file(Intake *intake, const char *name, int descriptor, GError **error) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, error);
+    if (!file)
+        return false;
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+    take_content(intake, name, bytes_of(content));
+    return true;
+}
+
+static bool retire(const Intake *intake, const char *path, int descriptor, GError **error) {
+    static int files_named;
+    g_autofree char *folder = g_build_filename(intake->folder, TAKEN_FOLDER, NULL);
+    g_autofree char *place =
+        g_strdup_printf("%s/%d.profraw", folder, g_atomic_int_add(&files_named, 1));
+    if (ftruncate(descriptor, 0) != 0 || g_mkdir_with_parents(folder, 0700) != 0 ||
+        rename(path, place) != 0)
+        return fail_errno(error, "cannot empty %s", path);
+    return true;
+}
+
+static bool is_settled(int descriptor) {
+    struct flock whole = {.l_type = F_WRLCK};
+    return fcntl(descriptor, F_SETLK, &whole) == 0 && lseek(descriptor, 0, SEEK_END) > 0 &&
+           !is_open_elsewhere(descriptor);
+}
+
+void raw_file_take(Intake *intake, const char *name, bool over) {
+    g_autofree char *path = g_build_filename(intake->folder, name, NULL);
+    g_hash_table_add(intake->writers, GUINT_TO_POINTER(g_ascii_strtoull(name, NULL, 10)));
+    chmod(path, 0666); /* whatever the test's umask */
+    g_autoptr(GError) error = NULL;
+    int descriptor = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0) {
+        if (over)
+            profile_fail(&error, PROFILE_UNSUPPORTED, "it cannot be read: %s", g_strerror(errno));
+    } else {
+        if (over)
+            take_open_file(intake, name, descriptor, &error);
+        else if (is_settled(descriptor) && take_open_file(intake, name, descriptor, &error))
+            retire(intake, path, descriptor, &error);
+        close(descriptor);
+    }
+    if (error)
+        tally_report_error(intake->tally, path, error);
+}
+
+void raw_files_take_late(Intake *intake) {
+    g_autofree char *folder = g_build_filename(intake->folder, TAKEN_FOLDER, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *content = NULL;
+        size_t size = 0;
+        if (g_file_get_contents(path, &content, &size, NULL) && size > 0)
+            take_content(intake, name, (Bytes){(const uint8_t *)content, size});
+    }
+}

@@ -1,0 +1,194 @@
+#include "worker/capture/tally.h"
+
+#include "shared/binary/binary.h"
+
+enum {
+    PROBLEMS_OF_A_KIND = 10
+};
+
+/* Most tests run a module once, and then its counts pass through without being added up. */
+typedef struct {
+    const KnownModule *known;
+    uint64_t processes;
+    GBytes *only_counts;
+    CounterSum *sum;
+} Share;
+
+typedef struct {
+    Problem *last_shown;
+    unsigned count;
+} Kind;
+
+struct Tally {
+    GHashTable *shares;   /* KnownModule to Share */
+    GHashTable *left_out; /* path to ModuleUse */
+    GHashTable *kinds;    /* a problem's kind to Kind */
+    GPtrArray *problems;
+    GError *fault;
+};
+
+static void share_free(void *data) {
+    Share *share = data;
+    if (share->sum) {
+        counter_sum_clear(share->sum);
+        g_async_queue_push(share->known->spare_sums, share->sum);
+    }
+    g_clear_pointer(&share->only_counts, g_bytes_unref);
+    g_free(share);
+}
+
+Tally *tally_new(void) {
+    Tally *tally = g_new0(Tally, 1);
+    tally->shares = g_hash_table_new_full(NULL, NULL, NULL, share_free);
+    tally->left_out = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, message_free);
+    tally->kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    tally->problems = problem_array_new();
+    return tally;
+}
+
+void tally_free(Tally *tally) {
+    if (!tally)
+        return;
+    g_hash_table_unref(tally->shares);
+    g_hash_table_unref(tally->left_out);
+    g_hash_table_unref(tally->kinds);
+    g_ptr_array_unref(tally->problems);
+    g_clear_error(&tally->fault);
+    g_free(tally);
+}
+
+void tally_leave_out(Tally *tally, const char *path, const char *why) {
+    ModuleUse *use = g_hash_table_lookup(tally->left_out, path);
+    if (!use) {
+        g_autoptr(Binary) binary = binary_open(path, NULL);
+        use = MESSAGE_NEW(module_use);
+        use->path = g_strdup(path);
+        use->build_id = g_strdup(binary ? binary_facts(binary)->build_id : "");
+        use->left_out = g_strdup(why);
+        g_hash_table_insert(tally->left_out, use->path, use);
+    }
+    use->processes++;
+}
+
+static Share *share_of(Tally *tally, const KnownModule *known) {
+    Share *share = g_hash_table_lookup(tally->shares, known);
+    if (!share) {
+        share = g_new0(Share, 1);
+        share->known = known;
+        g_hash_table_insert(tally->shares, (void *)known, share);
+    }
+    return share;
+}
+
+static CounterSum *sum_of(Share *share) {
+    if (!share->sum)
+        share->sum = g_async_queue_try_pop(share->known->spare_sums);
+    if (!share->sum)
+        share->sum = counter_sum_new(share->known->counted);
+    g_autoptr(GBytes) earlier = g_steal_pointer(&share->only_counts);
+    if (earlier)
+        counter_sum_add(share->sum, bytes_of(earlier), NULL);
+    return share->sum;
+}
+
+bool tally_add_counts(Tally *tally, const KnownModule *known, Bytes counts, unsigned processes,
+                      GError **error) {
+    if (!known->counted) {
+        if (processes)
+            tally_leave_out(tally, known->path, known->left_out);
+        return true;
+    }
+    Share *share = share_of(tally, known);
+    bool first = !share->sum && !share->only_counts;
+    if (first ? !counts_check(known->counted, counts, error)
+              : !counter_sum_add(sum_of(share), counts, error))
+        return false;
+    if (first)
+        share->only_counts = g_bytes_new(counts.data, counts.size);
+    share->processes += processes;
+    return true;
+}
+
+bool tally_add_raw(Tally *tally, const KnownModule *known, const RawProfile *raw, GError **error) {
+    if (!known->counted) {
+        tally_leave_out(tally, known->path, known->left_out);
+        return true;
+    }
+    Share *share = share_of(tally, known);
+    if (!counter_sum_add_raw(sum_of(share), raw, error))
+        return false;
+    share->processes++;
+    return true;
+}
+
+void tally_report(Tally *tally, Problem *problem) {
+    Kind *kind = g_hash_table_lookup(tally->kinds, problem->kind);
+    if (!kind) {
+        kind = g_new0(Kind, 1);
+        g_hash_table_insert(tally->kinds, g_strdup(problem->kind), kind);
+    }
+    if (++kind->count > PROBLEMS_OF_A_KIND) {
+        message_free(problem);
+        return;
+    }
+    kind->last_shown = problem;
+    g_ptr_array_add(tally->problems, problem);
+}
+
+void tally_report_error(Tally *tally, const char *what, const GError *error) {
+    if (error->domain != PROFILE_ERROR) {
+        if (!tally->fault)
+            tally->fault = g_error_copy(error);
+        return;
+    }
+    Severity severity = error->code == PROFILE_UNKNOWN_VERSION ? SEVERITY__FATAL : SEVERITY__LOSS;
+    tally_report(tally,
+                 problem_new(severity, profile_error_kind(error), "%s: %s", what, error->message));
+}
+
+static void mention_unshown(void *name G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED) {
+    const Kind *kind = data;
+    if (kind->count <= PROBLEMS_OF_A_KIND)
+        return;
+    g_autofree char *message = kind->last_shown->message;
+    kind->last_shown->message = g_strdup_printf("%s (and %u more like it in this test)", message,
+                                                kind->count - PROBLEMS_OF_A_KIND);
+}
+
+static void harvest_share(void *key G_GNUC_UNUSED, void *data, void *context) {
+    Share *share = data;
+    Harvest *harvest = context;
+    const KnownModule *known = share->known;
+    GBytes *counts =
+        share->sum ? counter_sum_encode(share->sum) : g_steal_pointer(&share->only_counts);
+    if (!counts)
+        return;
+    ModuleUse *use = MESSAGE_NEW(module_use);
+    use->id = message_bytes(module_id(known->counted), sizeof(ContentHash));
+    use->path = g_strdup(known->path);
+    use->build_id = g_strdup(known->build_id);
+    use->llvm_major = known->llvm_major;
+    use->processes = share->processes;
+    use->counts.data = g_bytes_unref_to_data(counts, &use->counts.len);
+    MESSAGE_APPEND(harvest, modules, use);
+}
+
+static gboolean harvest_left_out(void *path G_GNUC_UNUSED, void *use, void *context) {
+    Harvest *harvest = context;
+    MESSAGE_APPEND(harvest, modules, use);
+    return TRUE;
+}
+
+Harvest *tally_harvest(Tally *tally, GError **error) {
+    if (tally->fault) {
+        g_propagate_error(error, g_steal_pointer(&tally->fault));
+        return NULL;
+    }
+    Harvest *harvest = MESSAGE_NEW(harvest);
+    g_hash_table_foreach(tally->shares, harvest_share, harvest);
+    g_hash_table_foreach_steal(tally->left_out, harvest_left_out, harvest);
+    g_hash_table_foreach(tally->kinds, mention_unshown, NULL);
+    while (tally->problems->len > 0)
+        MESSAGE_APPEND(harvest, problems, g_ptr_array_steal_index(tally->problems, 0));
+    return harvest;
+}
