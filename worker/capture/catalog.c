@@ -11,6 +11,7 @@
 struct Catalog {
     const OpenJob *job;
     const Settings *settings;
+    Depot *depot;
     GStrv only_sources; /* NULL if every function counts */
 
     GMutex adding; /* so that each module is read once, without holding up the known ones */
@@ -30,10 +31,11 @@ static void known_free(KnownModule *known) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnownModule, known_free)
 
-Catalog *catalog_new(const OpenJob *job, const Settings *settings) {
+Catalog *catalog_new(const OpenJob *job, const Settings *settings, Depot *depot) {
     Catalog *catalog = g_new0(Catalog, 1);
     catalog->job = job;
     catalog->settings = settings;
+    catalog->depot = depot;
     const CaptureSpec *spec = job->spec->capture;
     if (spec && spec->n_only_sources > 0) {
         catalog->only_sources = g_new0(char *, spec->n_only_sources + 1);
@@ -164,12 +166,12 @@ static const KnownModule *find_match(Catalog *catalog, const RawProfile *raw) {
 
 static const char *choose_owner(const Catalog *catalog, char *const *owners, Standing *standing) {
     for (char *const *owner = owners; *owner; owner++) {
-        *standing = settings_judge_file(catalog->settings, *owner);
+        *standing = module_standing(catalog->settings, *owner, path_made_ns(*owner));
         if (*standing == MODULE_COUNTS)
             return *owner;
     }
     const char *path = *owners ? *owners : "";
-    *standing = settings_judge_file(catalog->settings, path);
+    *standing = module_standing(catalog->settings, path, path_made_ns(path));
     return path;
 }
 
@@ -236,7 +238,9 @@ const KnownModule *catalog_of_template(Catalog *catalog, const char *template_fi
     RawProfile raw;
     if (!file || !read_template(bytes_of(file), &raw, error))
         return NULL;
+    depot_gauge(catalog->depot, (int64_t)g_bytes_get_size(file));
     KnownModule *added = add(catalog, &raw, path, MODULE_COUNTS, error);
+    depot_gauge(catalog->depot, -(int64_t)g_bytes_get_size(file));
     if (!added)
         return NULL;
     if (truncate(template_file, 0) != 0) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "shared/profile/counter_sum.h"
-#include "worker/capture/settings.h"
+#include "worker/capture/depot.h"
 
 /* Immutable, and borrowed from the catalog. */
 typedef struct {
@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct Catalog Catalog;
 
-Catalog *catalog_new(const OpenJob *job, const Settings *settings); /* borrows both */
-void catalog_free(Catalog *catalog);                                /* accepts NULL */
+Catalog *catalog_new(const OpenJob *job, const Settings *settings, Depot *depot); /* borrows all */
+void catalog_free(Catalog *catalog);                                              /* accepts NULL */
 
 /* The module of a profile in a raw file. `suspects` are the programs known to have run. */
 const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,

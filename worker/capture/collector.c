@@ -1,36 +1,57 @@
 #include "worker/capture/collector.h"
 
+#include "shared/error.h"
 #include "shared/files.h"
+#include "worker/capture/library.h"
+#include "worker/capture/lives.h"
 #include "worker/capture/raw_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
 
 struct Collector {
     const OpenJob *job;
+    bool preloads;
     Settings *settings;
     Depot *depot;
     Catalog *catalog;
+    Programs *programs;
+    Strays *strays;
 };
 
 struct Spool {
     Collector *collector;
     Intake intake;
+    Lives *lives;
     char *profile_file;
     char *preload;
+    int journal;
+    size_t journal_taken;
+    int64_t began_ns;
 };
 
 Collector *collector_new(const OpenJob *job, GError **error) {
     g_autoptr(Collector) collector = g_new0(Collector, 1);
     collector->job = job;
+    collector->preloads = !job->spec->capture || !job->spec->capture->raw_files;
     collector->settings = settings_new(job, error);
     collector->depot = collector->settings ? depot_new(job, error) : NULL;
-    if (!collector->depot)
+    if (!collector->depot || (collector->preloads && !library_install(depot_path(collector->depot),
+                                                                      collector->settings, error)))
         return NULL;
-    collector->catalog = catalog_new(job, collector->settings);
+    collector->catalog = catalog_new(job, collector->settings, collector->depot);
+    collector->programs = programs_new(collector->settings);
+    collector->strays = strays_new();
     return g_steal_pointer(&collector);
 }
 
 void collector_free(Collector *collector) {
     if (!collector)
         return;
+    strays_free(collector->strays);
+    programs_free(collector->programs);
     catalog_free(collector->catalog);
     depot_free(collector->depot);
     g_free(collector->settings);
@@ -47,36 +68,52 @@ static void start_tally(Spool *spool) {
     audit_free(intake->audit);
     intake->tally = tally_new();
     intake->audit = intake->settings->audit ? audit_new(spool->collector->job->scratch) : NULL;
+    intake->launches = launches_new(spool->collector->programs);
+
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock that stamps files */
+    spool->began_ns = (now.tv_sec * G_GINT64_CONSTANT(1000000000)) + now.tv_nsec;
+}
+
+static bool open_journal(Spool *spool, GError **error) {
+    g_autofree char *path = g_build_filename(spool->intake.folder, JOURNAL_FILE, NULL);
+    spool->journal = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (spool->journal < 0 || fchmod(spool->journal, 0666) != 0)
+        return fail_errno(error, "cannot create %s", path);
+    spool->preload = library_preload_name(spool->intake.folder);
+    return true;
 }
 
 Spool *spool_new(Collector *collector, GError **error) {
     char *folder = depot_add_spool(collector->depot, error);
     if (!folder)
         return NULL;
-    Spool *spool = g_new0(Spool, 1);
+    g_autoptr(Spool) spool = g_new0(Spool, 1);
     spool->collector = collector;
     spool->intake = (Intake){
         .settings = collector->settings,
         .depot = collector->depot,
         .catalog = collector->catalog,
         .folder = folder,
-        .suspects = g_ptr_array_new_with_free_func(g_free),
-        .writers = g_hash_table_new(NULL, NULL),
     };
     start_tally(spool);
+    spool->lives = lives_new(&spool->intake);
     spool->profile_file = g_build_filename(folder, PROFILE_PATTERN, NULL);
-    return spool;
+    spool->journal = -1;
+    return !collector->preloads || open_journal(spool, error) ? g_steal_pointer(&spool) : NULL;
 }
 
 void spool_free(Spool *spool) {
     if (!spool)
         return;
     Intake *intake = &spool->intake;
+    if (spool->journal >= 0)
+        close(spool->journal);
     remove_tree(intake->folder);
+    lives_free(spool->lives);
+    launches_free(intake->launches);
     tally_free(intake->tally);
     audit_free(intake->audit);
-    g_ptr_array_unref(intake->suspects);
-    g_hash_table_unref(intake->writers);
     g_free(intake->folder);
     g_free(spool->profile_file);
     g_free(spool->preload);
@@ -89,6 +126,63 @@ const char *spool_profile_file(const Spool *spool) {
 
 const char *spool_preload(const Spool *spool) {
     return spool->preload;
+}
+
+static void take_entries(Spool *spool, Reader *reader, bool over) {
+    Entry entry;
+    for (JournalStep step; (step = journal_next(reader, over, &entry)) != JOURNAL_END;) {
+        if (step == JOURNAL_DAMAGE) {
+            tally_report(spool->intake.tally,
+                         problem_new(SEVERITY__LOSS, "truncated-profile",
+                                     "a process's profile is cut short or damaged, as happens when "
+                                     "it is killed while it writes"));
+            continue;
+        }
+        launches_hear(spool->intake.launches, &entry);
+        if (entry.header.kind != ENTRY_LAUNCHED)
+            lives_hear(spool->lives, &entry);
+    }
+}
+
+/* It is read, not mapped: a test could cut the file short under a mapping. */
+static void take_journal(Spool *spool, bool over) {
+    off_t taken = (off_t)spool->journal_taken;
+    off_t size = lseek(spool->journal, 0, SEEK_END) - taken;
+    if (size <= 0)
+        return;
+    g_autofree uint8_t *fresh = g_try_malloc((size_t)size);
+    ssize_t got = fresh ? pread(spool->journal, fresh, (size_t)size, taken) : -1;
+    if (got < 0) {
+        g_autoptr(GError) error = NULL;
+        fail_errno(&error, "cannot read the journal in %s", spool->intake.folder);
+        tally_report_error(spool->intake.tally, JOURNAL_FILE, error);
+        return;
+    }
+    Reader reader = reader_of((Bytes){fresh, (size_t)got});
+    take_entries(spool, &reader, over);
+    spool->journal_taken += reader.offset;
+    if (!over)
+        fallocate(spool->journal, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  (off_t)spool->journal_taken);
+}
+
+/* The rest of the name is ERRNO.PID.PROGRAM. */
+static void take_word_of_loss(const Intake *intake, const char *name) {
+    g_autofree char *path = g_build_filename(intake->folder, name, NULL);
+    unlink(path);
+    g_auto(GStrv) parts = g_strsplit(name + strlen(LOST_PREFIX), ".", 3);
+    if (g_strv_length(parts) < 3)
+        return;
+    int cause = (int)g_ascii_strtoull(parts[0], NULL, 16);
+    g_autoptr(GError) full = NULL;
+    if ((cause == ENOSPC || cause == EDQUOT) && !depot_fail_full(intake->depot, &full))
+        tally_report_error(intake->tally, name, full);
+    else
+        tally_report(intake->tally,
+                     problem_new(SEVERITY__LOSS, "unwritten-profile",
+                                 "%s (process %u) could not write its profile: %s", parts[2],
+                                 (unsigned)g_ascii_strtoull(parts[1], NULL, 16),
+                                 g_strerror(cause)));
 }
 
 /* The names of the spool's files, and the room that they take. */
@@ -106,13 +200,22 @@ static GPtrArray *list_files(const char *folder, int64_t *size) {
     return names;
 }
 
+/* The journal is read after the listing, so that it tells of the launch behind each raw file. */
 static void take_in(Spool *spool, bool over) {
     Intake *intake = &spool->intake;
     int64_t size = 0;
     g_autoptr(GPtrArray) names = list_files(intake->folder, &size);
     depot_gauge(intake->depot, size);
-    for (guint i = 0; i < names->len; i++)
-        raw_file_take(intake, names->pdata[i], over);
+    if (spool->journal >= 0)
+        take_journal(spool, over);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (g_str_has_prefix(name, LOST_PREFIX))
+            take_word_of_loss(intake, name);
+        else if (!g_str_equal(name, JOURNAL_FILE) && !g_str_has_prefix(name, AUDIT_PREFIX) &&
+                 !g_str_has_prefix(name, DRAFT_PREFIX))
+            raw_file_take(intake, name, over);
+    }
     depot_gauge(intake->depot, -size);
 }
 
@@ -122,13 +225,35 @@ void spool_fold(Spool *spool) {
 
 void spool_discard(Spool *spool) {
     take_in(spool, false);
+    lives_forget(spool->lives);
+    launches_free(spool->intake.launches);
     start_tally(spool);
+}
+
+/* For launches that the library did not see: those by lit's own shell, and all with --raw-files. */
+static void look_in_usual_places(const Spool *spool) {
+    const Collector *collector = spool->collector;
+    const char *folder = collector->job->spec->directory;
+    Tally *tally = spool->intake.tally;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) modules = catalog_list(collector->catalog);
+    for (guint i = 0; i < modules->len; i++) {
+        const KnownModule *known = modules->pdata[i];
+        char *name = known->counted ? known->profile_name : NULL;
+        if (name && *name == '/' && g_hash_table_add(names, name))
+            strays_report(collector->strays, folder, name, spool->began_ns, tally);
+    }
+    if (!collector->preloads)
+        strays_report(collector->strays, folder, DEFAULT_PROFILE_NAME, spool->began_ns, tally);
 }
 
 Harvest *spool_harvest(Spool *spool, GError **error) {
     Intake *intake = &spool->intake;
     take_in(spool, true);
     raw_files_take_late(intake);
+    lives_settle(spool->lives);
+    launches_settle(intake->launches, spool->collector->strays, spool->began_ns, intake->tally);
+    look_in_usual_places(spool);
     g_autoptr(Harvest) harvest = tally_harvest(intake->tally, error);
     if (!harvest || (intake->audit && !audit_finish(intake->audit, harvest, error)))
         return NULL;

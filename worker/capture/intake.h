@@ -3,7 +3,7 @@
 
 #include "worker/capture/audit.h"
 #include "worker/capture/depot.h"
-#include "worker/capture/tally.h"
+#include "worker/capture/launches.h"
 
 typedef struct {
     /* The job's. */
@@ -13,7 +13,6 @@ typedef struct {
 
     char *folder;
     Tally *tally;
-    Audit *audit;        /* NULL without --audit */
-    GPtrArray *suspects; /* the paths of the instrumented programs that may write raw files */
-    GHashTable *writers; /* the process ids that have left a trace of a profile runtime */
+    Audit *audit; /* NULL without --audit */
+    Launches *launches;
 } Intake;

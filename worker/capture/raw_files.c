@@ -39,7 +39,8 @@ static void report_damage(Intake *intake, const char *name, Bytes content, const
 static bool take_profile(Intake *intake, const RawProfile *raw, Bytes extent, GError **error) {
     if (raw->shape.counters == 0)
         return true;
-    const KnownModule *known = catalog_of_raw(intake->catalog, raw, intake->suspects, error);
+    const KnownModule *known =
+        catalog_of_raw(intake->catalog, raw, launches_paths(intake->launches), error);
     if (!known || !tally_add_raw(intake->tally, known, raw, error))
         return false;
     if (known->counted && raw->lacks_values)
@@ -54,6 +55,12 @@ static bool take_profile(Intake *intake, const RawProfile *raw, Bytes extent, GE
 }
 
 static void take_content(Intake *intake, const char *name, Bytes content) {
+    uint32_t pid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
+    const Launchable *writer = launches_hear_raw_file(intake->launches, pid);
+    if (writer && writer->standing == MODULE_BUILT_BY_TEST && launchable_is_gone(writer)) {
+        tally_leave_out(intake->tally, writer->path, standing_text(writer->standing));
+        return;
+    }
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) profiles = raw_file_read(content, &error);
     for (guint i = 0; profiles && i < profiles->len; i++) {
@@ -76,11 +83,12 @@ static bool take_open_file(Intake *intake, const char *name, int descriptor, GEr
     return true;
 }
 
-static bool retire(const Intake *intake, const char *path, int descriptor, GError **error) {
+static bool retire(const Intake *intake, const char *name, int descriptor, GError **error) {
     static int files_named;
+    g_autofree char *path = g_build_filename(intake->folder, name, NULL);
     g_autofree char *folder = g_build_filename(intake->folder, TAKEN_FOLDER, NULL);
     g_autofree char *place =
-        g_strdup_printf("%s/%d.profraw", folder, g_atomic_int_add(&files_named, 1));
+        g_strdup_printf("%s/%s.%d", folder, name, g_atomic_int_add(&files_named, 1));
     if (ftruncate(descriptor, 0) != 0 || g_mkdir_with_parents(folder, 0700) != 0 ||
         rename(path, place) != 0)
         return fail_errno(error, "cannot empty %s", path);
@@ -95,7 +103,6 @@ static bool is_settled(int descriptor) {
 
 void raw_file_take(Intake *intake, const char *name, bool over) {
     g_autofree char *path = g_build_filename(intake->folder, name, NULL);
-    g_hash_table_add(intake->writers, GUINT_TO_POINTER(g_ascii_strtoull(name, NULL, 10)));
     chmod(path, 0666); /* whatever the test's umask */
     g_autoptr(GError) error = NULL;
     int descriptor = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -106,7 +113,7 @@ void raw_file_take(Intake *intake, const char *name, bool over) {
         if (over)
             take_open_file(intake, name, descriptor, &error);
         else if (is_settled(descriptor) && take_open_file(intake, name, descriptor, &error))
-            retire(intake, path, descriptor, &error);
+            retire(intake, name, descriptor, &error);
         close(descriptor);
     }
     if (error)

@@ -43,10 +43,10 @@ size_t settings_size(const Settings *settings) {
     return offsetof(Settings, globs) + (size_t)(end - settings->globs);
 }
 
-Standing settings_judge_file(const Settings *settings, const char *path) {
+int64_t path_made_ns(const char *path) {
     struct statx file;
     bool found = statx(AT_FDCWD, path, 0, STATX_BASIC_STATS | STATX_BTIME, &file) == 0;
-    return module_standing(settings, path, found ? file_made_ns(&file) : 0);
+    return found ? file_made_ns(&file) : 0;
 }
 
 const char *standing_text(Standing standing) {

@@ -12,7 +12,8 @@ Settings *settings_new(const OpenJob *job, GError **error);
 /* How many of its bytes are in use. */
 size_t settings_size(const Settings *settings);
 
-Standing settings_judge_file(const Settings *settings, const char *path);
+/* As file_made_ns; 0 if there is no such file. */
+int64_t path_made_ns(const char *path);
 
 /* Why a module does not count, for the summary. */
 const char *standing_text(Standing standing);

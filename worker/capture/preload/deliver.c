@@ -77,7 +77,7 @@ static bool publish_template(const Snapshot *snapshot, uint64_t key) {
             if (system_exists(path.text))
                 return true;
         }
-    spool_path(&other, "template.");
+    spool_path(&other, DRAFT_PREFIX);
     path_add_hex(&other, system_unique());
     if (!write_template(snapshot, other.text) ||
         syscall(SYS_renameat, AT_FDCWD, other.text, AT_FDCWD, path.text) != 0) {

@@ -23,15 +23,16 @@ DECLARE_NEXT(posix_spawnp)
 int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
              int flags);
 
-bool launch_note(const char *path, pid_t pid, LaunchFlags flags) {
+bool launch_note(const char *path, pid_t pid, LaunchKind kind) {
     struct statx file;
     if (!system_stat(path, &file) || !S_ISREG(file.stx_mode))
         return false;
     char folder[PATH_MAX];
-    long size = flags || *path != '/' ? syscall(SYS_getcwd, folder, sizeof folder) : 0;
+    long size =
+        kind != LAUNCH_INTO_SPOOL || *path != '/' ? syscall(SYS_getcwd, folder, sizeof folder) : 0;
     EntryHeader header = {
         .kind = ENTRY_LAUNCHED,
-        .detail = flags,
+        .detail = kind,
         .pid = (uint32_t)pid,
         .number = (uint64_t)file_made_ns(&file),
     };
@@ -44,7 +45,7 @@ static bool note_program(const char *path, pid_t pid, char *const environment[])
     const char *name = environment_value(environment, PROFILE_VARIABLE);
     if (!name || !*name)
         return launch_note(path, pid, LAUNCH_WITHOUT_VARIABLE);
-    return launch_note(path, pid, spool_relative(name) ? 0 : LAUNCH_WITH_OWN_FILE);
+    return launch_note(path, pid, spool_relative(name) ? LAUNCH_INTO_SPOOL : LAUNCH_WITH_OWN_FILE);
 }
 
 static bool note_program_on_path(const char *name, pid_t pid, char *const environment[]) {

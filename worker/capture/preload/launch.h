@@ -6,4 +6,4 @@
 #include "worker/capture/preload/spool.h"
 
 /* Returns whether there is a file at `path`. A pid of 0 is this process. */
-bool launch_note(const char *path, pid_t pid, LaunchFlags flags);
+bool launch_note(const char *path, pid_t pid, LaunchKind kind);

@@ -8,12 +8,14 @@
  *     N/journal              the entries that the processes of one attempt appended
  *     N/lost.ERRNO.PID.NAME  an empty file: this process could not append an entry
  *     N/audit.SERIAL         --audit: the raw profile that an entry's counts were taken from
+ *     N/template.SERIAL      a template that is being written
  *     N/PID-....profraw      what the runtime wrote where the library was not loaded
  *
  * The library is preloaded as N/../lib/PLATFORM/capture.so, which is how it knows its spool. */
 #pragma once
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -26,9 +28,11 @@
 #define PROFILE_PATTERN "%p-%m.profraw"
 #define SETTINGS_FILE "settings"
 #define LIBRARY_FOLDER "lib"
+#define LIBRARY_FILE "capture.so"
 #define TEMPLATE_FOLDER "templates"
 #define JOURNAL_FILE "journal"
 #define LOST_PREFIX "lost."
+#define DRAFT_PREFIX "template."
 #define AUDIT_PREFIX "audit."
 
 enum {
@@ -70,7 +74,7 @@ typedef enum {
     ENTRY_SHARED_COUNTS,
     /* It ends without counts. detail: an Ending. */
     ENTRY_ENDED,
-    /* A program is about to run. detail: LaunchFlags. number: when its file was made. body: the
+    /* A program is about to run. detail: a LaunchKind. number: when its file was made. body: the
      * working folder. */
     ENTRY_LAUNCHED,
     /* The runtime wrote what the library cannot read. number: the raw version. */
@@ -83,6 +87,7 @@ typedef enum {
     /* Rescued from a process that may yet go on, or has relatives by fork: later counts of the same
      * life replace them, and shared counts are taken off. */
     COUNTS_PROVISIONAL,
+    COUNTS_KINDS,
 } CountsKind;
 
 typedef enum {
@@ -94,9 +99,11 @@ typedef enum {
 } Ending;
 
 typedef enum {
-    LAUNCH_WITHOUT_VARIABLE = 1,
-    LAUNCH_WITH_OWN_FILE = 2,
-} LaunchFlags;
+    LAUNCH_INTO_SPOOL,
+    LAUNCH_WITHOUT_VARIABLE,
+    LAUNCH_WITH_OWN_FILE,
+    LAUNCH_KINDS,
+} LaunchKind;
 
 #define ENTRY_MAGIC UINT64_C(0x01e9d7726166f6c0)
 

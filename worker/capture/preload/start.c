@@ -28,7 +28,7 @@ static char *profile_name_for(const void *caller) {
         if (image->standing == MODULE_BUILT_BY_TEST)
             name = NULL;
         else if (strcmp(pattern, PROFILE_PATTERN) != 0)
-            launch_note(image->path, 0, 0); /* whose raw file to expect */
+            launch_note(image->path, 0, LAUNCH_INTO_SPOOL); /* whose raw file to expect */
         image_close(image);
     }
     errno = saved;

@@ -1,6 +1,7 @@
 /* The stream that the runtime gets in place of its profile file. With a %m name, the runtime calls
  * open, locks the descriptor, calls fdopen, finds the file empty, truncates it, writes and closes.
- * The descriptor is a real but nameless file that stays empty, and the FILE is never seen by libc. */
+ * The descriptor is a real but nameless file that stays empty, and the FILE is never seen by libc.
+ */
 #pragma once
 
 #include "worker/capture/preload/deliver.h"
@@ -9,6 +10,6 @@
  * memory sanitizers register stand-ins for it that allow neither. */
 bool handlers_are_plain(void);
 
-/* Calls the exit handler of a busy image. Unless the purpose is PURPOSE_WRITE, it writes nowhere but
- * into the spool. Returns false if the program has chosen another file for this module. */
+/* Calls the exit handler of a busy image. Unless the purpose is PURPOSE_WRITE, it writes nowhere
+ * but into the spool. Returns false if the program has chosen another file for this module. */
 bool stream_run_handler(Image *image, Purpose purpose);

@@ -31,10 +31,10 @@ uint8_t *buffer_room(Buffer *buffer, size_t size) {
     size_t capacity = buffer->data ? buffer->capacity : BUFFER_FIRST_CAPACITY;
     while (capacity - buffer->size < size)
         capacity *= 2;
-    long address = buffer->data ? syscall(SYS_mremap, buffer->data, buffer->capacity, capacity,
-                                          MREMAP_MAYMOVE)
-                                : syscall(SYS_mmap, NULL, capacity, PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
+    long address =
+        buffer->data ? syscall(SYS_mremap, buffer->data, buffer->capacity, capacity, MREMAP_MAYMOVE)
+                     : syscall(SYS_mmap, NULL, capacity, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
     buffer->failed = address == -1;
     if (buffer->failed)
         return NULL;

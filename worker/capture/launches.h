@@ -1,0 +1,25 @@
+/* The programs that one attempt has started. The capture library cannot enter a static or 32-bit
+ * program, or one that has lost its environment; knowing of its launch tells whose raw file turns
+ * up, who wrote none, and where to look for a stray one. */
+#pragma once
+
+#include "worker/capture/journal.h"
+#include "worker/capture/programs.h"
+#include "worker/capture/strays.h"
+
+typedef struct Launches Launches;
+
+Launches *launches_new(Programs *programs); /* borrows programs */
+void launches_free(Launches *launches);
+
+/* Takes every entry of the journal. */
+void launches_hear(Launches *launches, const Entry *entry);
+
+/* Notes that a process has written a raw file. Returns what it last started, or NULL; borrowed. */
+const Launchable *launches_hear_raw_file(Launches *launches, uint32_t pid);
+
+/* The paths of the programs so far; borrowed. */
+const GPtrArray *launches_paths(const Launches *launches);
+
+/* Call when every process has ended. Names what is missing or has strayed since a moment. */
+void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally *tally);

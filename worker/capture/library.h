@@ -1,0 +1,10 @@
+/* The capture library, which is embedded in this program. */
+#pragma once
+
+#include "worker/capture/settings.h"
+
+/* Puts the library, its settings and its template folder into a depot's folder. */
+bool library_install(const char *folder, const Settings *settings, GError **error);
+
+/* The name by which the processes of a spool preload it. */
+char *library_preload_name(const char *spool);
