@@ -30,3 +30,6 @@ foreach(source ${e2e_tests})
   set_tests_properties(${variant}/e2e/${name} PROPERTIES
                        TIMEOUT 900 COST ${size} RESOURCE_LOCK ${name})
 endforeach()
+
+add_executable(time_reduce bench/time_reduce.c)
+target_link_libraries(time_reduce PRIVATE covfarm_shared)

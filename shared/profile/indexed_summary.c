@@ -1,6 +1,7 @@
 #include "shared/profile/indexed_summary.h"
 
 #include "shared/profile/indexed_format.h"
+#include "shared/profile/radix_sort.h"
 #include "shared/writer.h"
 
 #define CONTEXT_SENSITIVE_HASH (UINT64_C(1) << 60)
@@ -36,22 +37,22 @@ static void add_function(uint64_t fields[static FIELDS], GArray *counts, const F
         fields[TOTAL] += count;
         fields[COUNTERS]++;
         if (count > 0)
-            g_array_append_val(counts, count);
+            g_array_append_val(counts, ((Keyed){.key = count}));
     }
 }
 
 /* For each cutoff: the least count among the largest ones that make up that share of the total, and
  * how many those are. Equal counts are taken together. */
 static void write_cutoffs(GString *out, GArray *counts, uint64_t total) {
-    g_array_sort(counts, compare_u64);
-    const uint64_t *rising = (const uint64_t *)counts->data;
+    Keyed *rising = (Keyed *)counts->data;
+    radix_sort(rising, counts->len);
     guint left = counts->len;
     uint64_t reached = 0;
     uint64_t least = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(cutoffs); i++) {
         uint64_t goal = (uint64_t)((unsigned __int128)total * cutoffs[i] / CUTOFF_SCALE);
-        while (left > 0 && (reached < goal || rising[left - 1] == least)) {
-            least = rising[--left];
+        while (left > 0 && (reached < goal || rising[left - 1].key == least)) {
+            least = rising[--left].key;
             reached += least;
         }
         write_u64(out, cutoffs[i]);
@@ -63,9 +64,10 @@ static void write_cutoffs(GString *out, GArray *counts, uint64_t total) {
 void indexed_summary_write(GString *out, const GArray *functions, unsigned version,
                            bool context_sensitive) {
     uint64_t fields[FIELDS] = {0};
-    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(Keyed));
     for (guint i = 0; i < functions->len; i++) {
         const Function *function = &g_array_index(functions, Function, i);
+        functions_prefetch(functions, i, false);
         if (((function->function_hash & CONTEXT_SENSITIVE_HASH) != 0) == context_sensitive)
             add_function(fields, counts, function, version);
     }

@@ -118,6 +118,7 @@ static void write_buckets(GString *buffer, const Layout *layout, FILE *out) {
         end = functions_name_end(layout->content->functions, first);
         const Function *function = &layout->functions[first];
         uint64_t bucket = function->name_hash & (layout->buckets - 1);
+        functions_prefetch(layout->content->functions, first, true);
         if (bucket != open_bucket)
             write_u16(buffer, layout->bucket_sizes[bucket]);
         open_bucket = bucket;

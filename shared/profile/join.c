@@ -2,6 +2,7 @@
 
 #include "shared/problem.h"
 #include "shared/profile/names.h"
+#include "shared/profile/radix_sort.h"
 #include "shared/profile/values.h"
 
 #include <inttypes.h>
@@ -10,12 +11,9 @@ enum {
     REPORT_LIMIT = 20, /* functions named for one kind of problem */
 };
 
-/* One record of one input, in the few bytes that get sorted. */
-typedef struct {
-    uint64_t order;
-    uint32_t input;
-    uint32_t record;
-} Key;
+/* One record of one input, in the few bytes that get sorted. The key is the name's hash with its
+ * bits reversed; the payload has the input in its upper half and the record in its lower. */
+typedef Keyed Key;
 
 typedef struct {
     const ReduceInput *inputs;
@@ -32,15 +30,20 @@ static uint64_t reverse_bits(uint64_t bits) {
     return GUINT64_SWAP_LE_BE(bits);
 }
 
+static uint32_t input_of(const Key *key) {
+    return (uint32_t)(key->payload >> 32);
+}
+
 static FunctionRecord record_of(const Join *join, const Key *key) {
-    return module_record(counter_sum_module(join->inputs[key->input].sum), key->record);
+    return module_record(counter_sum_module(join->inputs[input_of(key)].sum),
+                         (uint32_t)key->payload);
 }
 
 static int compare_keys(const void *a, const void *b, void *join) {
     const Key *left = a;
     const Key *right = b;
-    if (left->order != right->order)
-        return left->order < right->order ? -1 : 1;
+    if (left->key != right->key)
+        return left->key < right->key ? -1 : 1;
     uint64_t left_hash = record_of(join, left).function_hash;
     uint64_t right_hash = record_of(join, right).function_hash;
     return compare_u64(&left_hash, &right_hash);
@@ -48,24 +51,32 @@ static int compare_keys(const void *a, const void *b, void *join) {
 
 static GArray *sorted_keys(Join *join, size_t count) {
     GArray *keys = g_array_new(FALSE, FALSE, sizeof(Key));
-    for (uint32_t input = 0; input < count; input++) {
+    for (uint64_t input = 0; input < count; input++) {
         const Module *module = counter_sum_module(join->inputs[input].sum);
         for (uint32_t i = 0; i < module_info(module)->shape.records; i++) {
-            Key key = {reverse_bits(module_record(module, i).name_hash), input, i};
+            Key key = {reverse_bits(module_record(module, i).name_hash), input << 32 | i};
             g_array_append_val(keys, key);
         }
     }
-    g_array_sort_with_data(keys, compare_keys, join); /* stable, so earlier inputs stay first */
+    /* Both sorts are stable, so earlier inputs stay first. */
+    Key *all = (Key *)keys->data;
+    radix_sort(all, keys->len);
+    for (guint first = 0, end = 0; first < keys->len; first = end) {
+        while (++end < keys->len && all[end].key == all[first].key)
+            continue;
+        if (end - first > 1)
+            g_qsort_with_data(&all[first], (int)(end - first), sizeof(Key), compare_keys, join);
+    }
     return keys;
 }
 
 static Function function_of(const Join *join, const Key *key) {
-    const CounterSum *sum = join->inputs[key->input].sum;
+    const CounterSum *sum = join->inputs[input_of(key)].sum;
     FunctionRecord record = record_of(join, key);
     Function function = {
         .name_hash = record.name_hash,
         .function_hash = record.function_hash,
-        .name = join->names[key->input][key->record],
+        .name = join->names[input_of(key)][(uint32_t)key->payload],
         .counters = counter_sum_counters(sum) + record.first_counter,
         .bitmap = counter_sum_bitmap(sum) + record.first_bitmap_byte,
         .sites = counter_sum_sites(sum) + record.first_site,
@@ -126,8 +137,8 @@ static void report_clash(Join *join, const Key *kept, const Key *lost, const cha
                     problem_new(SEVERITY__WARNING, "counter-clash",
                                 "function %s has one hash but different numbers of %s in %s and in "
                                 "%s; those of the second are left out",
-                                name, what, join->inputs[kept->input].path,
-                                join->inputs[lost->input].path));
+                                name, what, join->inputs[input_of(kept)].path,
+                                join->inputs[input_of(lost)].path));
 }
 
 static void sum_records(Join *join, Function *function, const Key *keys, size_t count) {
@@ -238,6 +249,7 @@ void joined_report_absurd(const Joined *joined, GPtrArray *problems) {
     size_t found = 0;
     for (guint i = 0; i < joined->functions->len; i++) {
         const Function *function = &g_array_index(joined->functions, Function, i);
+        functions_prefetch(joined->functions, i, false);
         uint64_t largest = largest_count(function);
         if (largest > ABSURD_COUNT && ++found <= REPORT_LIMIT)
             g_ptr_array_add(problems, absurd_count_problem(function->name, largest));

@@ -79,8 +79,10 @@ FunctionRecord module_record(const Module *module, uint32_t index) {
     record.first_bitmap_byte = reader_u32(&reader);
     record.bitmap_size = reader_u32(&reader);
     record.first_site = reader_u32(&reader);
-    for (ValueKind kind = 0; kind < VALUE_KINDS; kind++)
-        record.site_counts[kind] = reader_u16(&reader);
+    /* With a loop here the record is built in memory and copied, which is far slower. */
+    record.site_counts[VALUE_CALL_TARGET] = reader_u16(&reader);
+    record.site_counts[VALUE_MEMORY_SIZE] = reader_u16(&reader);
+    record.site_counts[VALUE_VTABLE] = reader_u16(&reader);
     return record;
 }
 

@@ -33,7 +33,9 @@ static bool records_equal(const FunctionRecord *a, const FunctionRecord *b) {
     return a->name_hash == b->name_hash && a->function_hash == b->function_hash &&
            a->first_counter == b->first_counter && a->counter_count == b->counter_count &&
            a->first_bitmap_byte == b->first_bitmap_byte && a->bitmap_size == b->bitmap_size &&
-           memcmp(a->site_counts, b->site_counts, sizeof a->site_counts) == 0;
+           a->site_counts[VALUE_CALL_TARGET] == b->site_counts[VALUE_CALL_TARGET] &&
+           a->site_counts[VALUE_MEMORY_SIZE] == b->site_counts[VALUE_MEMORY_SIZE] &&
+           a->site_counts[VALUE_VTABLE] == b->site_counts[VALUE_VTABLE];
 }
 
 bool module_matches(const Module *module, const RawProfile *raw) {

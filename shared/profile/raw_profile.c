@@ -47,29 +47,32 @@ size_t raw_record_size(unsigned version, unsigned pointer_size) {
     return version == 8 ? 40 : 48;
 }
 
-static inline uint64_t read_pointer(Reader *reader, unsigned pointer_size) {
-    return pointer_size == sizeof(uint64_t) ? reader_u64(reader) : reader_u32(reader);
+/* A merge reads millions of records. Inlined with a constant layout, this is a few loads. */
+__attribute__((always_inline)) static inline RawRecord read_fields(Reader *fields, unsigned version,
+                                                                   unsigned pointer_size) {
+    RawRecord raw = {0};
+    raw.record.name_hash = reader_u64(fields);
+    raw.record.function_hash = reader_u64(fields);
+    raw.counter_pointer = reader_number(fields, pointer_size);
+    if (version >= 9)
+        raw.bitmap_pointer = reader_number(fields, pointer_size);
+    raw.function_pointer = reader_number(fields, pointer_size);
+    reader_take(fields, pointer_size); /* the process's own list of values */
+    raw.record.counter_count = reader_u32(fields);
+    raw.record.site_counts[VALUE_CALL_TARGET] = reader_u16(fields);
+    raw.record.site_counts[VALUE_MEMORY_SIZE] = reader_u16(fields);
+    if (version >= 10)
+        raw.record.site_counts[VALUE_VTABLE] = (uint16_t)reader_u32(fields); /* and padding */
+    if (version >= 9)
+        raw.record.bitmap_size = reader_u32(fields);
+    return raw;
 }
 
 RawRecord raw_record_read(Reader *reader, unsigned version, unsigned pointer_size) {
     /* The last record of a section may lack its tail padding. */
     size_t size = MIN(raw_record_size(version, pointer_size), reader_left(reader));
     Reader fields = reader_of(reader_take(reader, size));
-    RawRecord raw = {0};
-    raw.record.name_hash = reader_u64(&fields);
-    raw.record.function_hash = reader_u64(&fields);
-    raw.counter_pointer = read_pointer(&fields, pointer_size);
-    if (version >= 9)
-        raw.bitmap_pointer = read_pointer(&fields, pointer_size);
-    raw.function_pointer = read_pointer(&fields, pointer_size);
-    read_pointer(&fields, pointer_size); /* the process's own list of values */
-    raw.record.counter_count = reader_u32(&fields);
-    raw.record.site_counts[VALUE_CALL_TARGET] = reader_u16(&fields);
-    raw.record.site_counts[VALUE_MEMORY_SIZE] = reader_u16(&fields);
-    if (version >= 10)
-        raw.record.site_counts[VALUE_VTABLE] = (uint16_t)reader_u32(&fields); /* and padding */
-    if (version >= 9)
-        raw.record.bitmap_size = reader_u32(&fields);
+    RawRecord raw = read_fields(&fields, version, pointer_size);
     if (fields.failed)
         reader_fail(reader);
     return raw;
@@ -79,8 +82,10 @@ static bool lies_within(uint64_t first, uint64_t count, uint64_t limit) {
     return first <= limit && count <= limit - first;
 }
 
-bool raw_record_place(const RawProfile *raw, FunctionRecord *record, uint64_t counter_offset,
-                      uint64_t bitmap_offset) {
+__attribute__((always_inline)) static inline bool place_record(const RawProfile *raw,
+                                                               FunctionRecord *record,
+                                                               uint64_t counter_offset,
+                                                               uint64_t bitmap_offset) {
     bool bytes = raw->flags & PROFILE_BYTE_COVERAGE;
     uint64_t first = bytes ? counter_offset : counter_offset / sizeof(uint64_t);
     uint32_t timestamp = 0;
@@ -98,27 +103,42 @@ bool raw_record_place(const RawProfile *raw, FunctionRecord *record, uint64_t co
     return true;
 }
 
-/* In a view that is not checked yet, it stops at the first bad record. */
-bool raw_walk_next(RawWalk *walk) {
+bool raw_record_place(const RawProfile *raw, FunctionRecord *record, uint64_t counter_offset,
+                      uint64_t bitmap_offset) {
+    return place_record(raw, record, counter_offset, bitmap_offset);
+}
+
+__attribute__((always_inline)) static inline bool walk_next(RawWalk *walk, unsigned version,
+                                                            unsigned pointer_size) {
     const RawProfile *raw = walk->raw;
-    if (walk->done == raw->shape.records)
-        return false;
-    uint64_t offset = walk->done * raw_record_size(raw->version, raw->pointer_size);
-    Reader reader = reader_of(raw->parts.records);
-    reader_take(&reader, offset);
-    RawRecord next = raw_record_read(&reader, raw->version, raw->pointer_size);
+    size_t size = raw_record_size(version, pointer_size);
+    uint64_t offset = walk->done * size;
+    Reader fields = reader_of((Bytes){raw->parts.records.data + offset, size});
+    RawRecord next = read_fields(&fields, version, pointer_size);
 
     /* A pointer is relative to its own record, and wraps as the program's pointers do. */
-    uint64_t mask = raw->pointer_size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
-    if (!raw_record_place(raw, &next.record,
-                          (next.counter_pointer + offset - raw->counters_delta) & mask,
-                          (next.bitmap_pointer + offset - raw->bitmap_delta) & mask))
+    uint64_t mask = pointer_size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
+    if (!place_record(raw, &next.record,
+                      (next.counter_pointer + offset - raw->counters_delta) & mask,
+                      (next.bitmap_pointer + offset - raw->bitmap_delta) & mask))
         return false;
     next.record.first_site = walk->record.first_site + record_site_count(&walk->record);
     walk->record = next.record;
     walk->address = next.function_pointer;
     walk->done++;
     return true;
+}
+
+/* In a view that is not checked yet, it stops at the first bad record. */
+bool raw_walk_next(RawWalk *walk) {
+    const RawProfile *raw = walk->raw;
+    if (walk->done == raw->shape.records)
+        return false;
+    if (raw->pointer_size == sizeof(uint64_t) && raw->version == 8)
+        return walk_next(walk, 8, sizeof(uint64_t));
+    if (raw->pointer_size == sizeof(uint64_t) && raw->version == 10)
+        return walk_next(walk, 10, sizeof(uint64_t));
+    return walk_next(walk, raw->version, raw->pointer_size);
 }
 
 static bool check_records(RawProfile *raw, GError **error) {
