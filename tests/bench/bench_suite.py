@@ -1,7 +1,8 @@
 """One suite, to the finished profile: discarding profiles, LLVM's two ways, and covfarm.
 
 The floor writes its profiles to /dev/null. "pool" is %4m and "pid" is %p, each followed by
-llvm-profdata merge. Each round of covfarm starts with an empty cache.
+llvm-profdata merge. Each round of covfarm starts with an empty cache. Last, a standing
+coordinator and worker run the suite twice.
 """
 import functools
 import json
@@ -9,6 +10,7 @@ import shlex
 import shutil
 import statistics
 
+from farm import standing_farm
 from harness import interleave, measure, positive, print_table, require, size, spread
 from suites import PROFDATA, add_suite_options, open_suite
 
@@ -67,15 +69,21 @@ def run_way(way, suite, options):
     else:
         sample = run_stock(way, suite, options, watched, env)
     require(raw_files(suite.folder) == before, f"'{way}' wrote raw profiles under {suite.folder}")
+    if way != "floor":
+        finished = (options.scratch / "out.profdata").stat().st_ctime
+        sample.extra["tail"] = finished - options.stamp.stat().st_mtime
+        require(0 <= sample.extra["tail"] < sample.seconds, f"'{way}' stamped no test's end")
     shutil.rmtree(watched)
     return sample
 
 
 def print_ways(samples):
     print_table(
-        ["Way", "Rounds", "Seconds", "Over the floor", "CPU seconds", "Peak disk", "Peak memory"],
+        ["Way", "Rounds", "Seconds", "Over the floor", "After the last test", "CPU seconds",
+         "Peak disk", "Peak memory"],
         [[WAYS[way], len(own), spread(each.seconds for each in own),
           spread((each.seconds / floor.seconds for each, floor in zip(own, samples["floor"])), 3),
+          "" if way == "floor" else spread(each.extra["tail"] for each in own),
           f"{statistics.median(each.cpu_seconds for each in own):.1f}",
           size(max(each.disk for each in own)), size(max(each.tree_memory for each in own))]
          for way, own in samples.items()])
@@ -88,22 +96,33 @@ def print_covfarm(own):
         return max(each.extra[key] for each in own)
 
     tests = sum(own[0].extra["tests"].values())
-    roles = sorted({role for each in own for role in each.covfarm_memory})
-    print_table(["covfarm, in its worst round", "Size"], [
+    print_table(["`covfarm run`, in its worst round", "Size"], [
         ["Deltas", size(peak("deltas"))],
         ["Deltas for each test", size(peak("deltas") / tests)],
         ["Modules", size(peak("modules"))],
-        ["Spool", size(peak("spool_peak"))],
-        *([f"Memory of `covfarm {role}`, sampled",
-           size(max(each.covfarm_memory.get(role, 0) for each in own))] for role in roles),
-        ["Memory of the largest process, tests included",
-         size(max(each.largest_process for each in own))]])
+        ["Spool", size(peak("spool_peak"))]])
+
+
+def print_standing_farm(suite, options, tests):
+    """Its processes outlive the jobs, so the kernel's record of their peaks can be read."""
+    with standing_farm(options.covfarm, options.scratch / "farm", options.slots) as farm:
+        jobs = [farm.submit(*suite.covfarm_arguments(options.scratch), *options.covfarm_options,
+                            cwd=suite.folder) for _ in range(2)]
+        memory = farm.peak_memory()
+    for job in jobs:
+        require(tests.items() <= job["tests"].items(), f"the farm had {job['tests']}, not {tests}")
+    print_table(["A standing coordinator and worker", "Size"], [
+        ["Modules sent for the first job", size(jobs[0]["bytes"]["modules"])],
+        ["Modules sent for the second job", size(jobs[1]["bytes"]["modules"])],
+        *([f"Peak memory of {part}", size(peak)] for part, peak in memory.items())])
 
 
 def run(options):
     require(options.slots % options.workers == 0, "--workers must divide --slots")
     require("floor" not in options.once, "the floor must run in every round")
-    suite = open_suite(options)
+    options.stamp = options.scratch / "last-test-ended"
+    options.stamp.touch()
+    suite = open_suite(options).stamping(options.stamp)
     ways = {way: functools.partial(run_way, way, suite, options)
             for way in WAYS if way in ("floor", *options.ways)}
     tests = ways["floor"]().extra["tests"]  # also warms the page cache and lit's test times
@@ -116,3 +135,4 @@ def run(options):
     print_ways(samples)
     if "covfarm" in samples:
         print_covfarm(samples["covfarm"])
+        print_standing_farm(suite, options, tests)

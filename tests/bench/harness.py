@@ -77,21 +77,22 @@ def disk_use(folder):
     return total
 
 
-def watch_process(pid, sample, watch):
+def watch_process(pid, sample, watch, memory_of):
     """Samples until the process ends, and notices that at once."""
     next_walk = time.monotonic() + DISK_INTERVAL
     with open(os.pidfd_open(pid)) as ended:
         while not select.select([ended], [], [], MEMORY_INTERVAL)[0]:
-            sample_memory(pid, sample)
+            sample_memory(memory_of or pid, sample)
             if watch and time.monotonic() >= next_walk:
                 sample.disk = max(sample.disk, disk_use(watch))
                 next_walk = time.monotonic() + DISK_INTERVAL
 
 
-def measure(*commands, watch=None, env=None, cwd=None, accept=(0,)):
+def measure(*commands, watch=None, env=None, cwd=None, accept=(0,), memory_of=None):
     """Runs commands one after another, as one Sample. `watch` is the folder whose size counts.
 
     `env` is added to the environment. `accept` lists the first command's good exit codes.
+    `memory_of` is a process whose tree is sampled in place of the command's.
     """
     sample = Sample()
     environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
@@ -100,7 +101,7 @@ def measure(*commands, watch=None, env=None, cwd=None, accept=(0,)):
             start = time.monotonic()
             process = subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment,
                                        stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-            watch_process(process.pid, sample, watch)
+            watch_process(process.pid, sample, watch, memory_of)
             _, status, usage = os.wait4(process.pid, 0)
             sample.seconds += time.monotonic() - start
             process.returncode = os.waitstatus_to_exitcode(status)

@@ -1,16 +1,18 @@
 """The suites that benchmarks run. Each one's workload is built at first use."""
 import json
 import os
+import shlex
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import ROOT, measure, positive, require
 
 HERE = Path(__file__).parent
 PROFDATA = "llvm-profdata-19"
+PLAIN_LLC = Path("/usr/lib/llvm-14/bin/llc")
 MC_FOLDERS = ("X86", "ELF", "COFF", "MachO", "AsmParser")
 
 
@@ -18,6 +20,11 @@ MC_FOLDERS = ("X86", "ELF", "COFF", "MachO", "AsmParser")
 class CommandSuite:
     folder: Path  # the tests run here, and a stray profile would land under it
     commands: list
+
+    def stamping(self, stamp):
+        """The same suite, but the end of each test touches a file."""
+        trap = shlex.join(["trap", f": > {shlex.quote(str(stamp))}", "EXIT"])
+        return replace(self, commands=[f"{trap}; {line}" for line in self.commands])
 
     def listing(self, scratch):
         (scratch / "commands.txt").write_text("".join(f"{line}\n" for line in self.commands))
@@ -37,14 +44,29 @@ class CommandSuite:
 class LitSuite:
     folder: Path
     paths: list
+    llc: Path  # what the tests get for that name, whatever is in bin/
+    launcher: Path = None  # stands for lit-with-env and the build's lit
+
+    def plain_lit(self):
+        return [HERE / "lit-with-env", self.folder / "bin/llvm-lit"]
+
+    def stamping(self, stamp):
+        """The same suite, but the end of each test touches a file."""
+        launcher = stamp.with_name("stamping-lit")
+        command = shlex.join(map(str, ["env", f"TEST_END_STAMP={stamp}", *self.plain_lit()]))
+        launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        launcher.chmod(0o755)
+        return replace(self, launcher=launcher)
 
     def covfarm_arguments(self, scratch):
-        return ["--lit", *self.paths, "--lit-program", self.folder / "bin/llvm-lit"]
+        return ["--lit", *self.paths, "--param", f"llc={self.llc}",
+                "--lit-program", self.launcher or self.folder / "bin/llvm-lit"]
 
     def run_plainly(self, scratch, slots, *then, **options):
         results = scratch / "lit.json"
-        lit = [HERE / "lit-with-env", self.folder / "bin/llvm-lit", "-q", f"-j{slots}",
-               "-o", results, *self.paths]
+        # That check lists a named file's whole folder, which would flatter covfarm.
+        lit = [*([self.launcher] if self.launcher else self.plain_lit()), "-q", f"-j{slots}",
+               "-o", results, "--no-indirectly-run-check", f"--param=llc={self.llc}", *self.paths]
         sample = measure(lit, *then, cwd=self.folder, accept=(0, 1), **options)
         require(results.exists(), f"lit did not finish: {' '.join(map(str, lit[:7]))} ...")
         verdicts = {"PASS": "passed", "FLAKYPASS": "passed", "XFAIL": "passed",
@@ -74,13 +96,15 @@ def mc_suite(options):
     paths = [tests / "MC" / name for name in MC_FOLDERS]
     if options.every > 1:
         paths = sorted(file for path in paths for file in path.glob("*.s"))[::options.every]
-    return LitSuite(llvm / "build", [f"test/{path.relative_to(tests)}" for path in paths])
+    return LitSuite(llvm / "build", [f"test/{path.relative_to(tests)}" for path in paths],
+                    PLAIN_LLC)
 
 
 def llc_suite(options):
-    llvm = llvm_with("llc", options)
+    llvm = llvm_with("llvm-mc" if options.llc else "llc", options)
     files = sorted((llvm / "src/llvm/test/CodeGen/X86").glob("*.ll"))[::options.every]
-    return LitSuite(llvm / "build", [f"test/CodeGen/X86/{file.name}" for file in files])
+    return LitSuite(llvm / "build", [f"test/CodeGen/X86/{file.name}" for file in files],
+                    (options.llc or llvm / "build/bin/llc").resolve())
 
 
 def tcc_suite(options):
@@ -112,6 +136,8 @@ def add_suite_options(parser):
                         help="tests or threads at a time (default: the cores)")
     parser.add_argument("--llvm", type=Path, metavar="DIR",
                         help="a folder that workloads/llvm made (default: llvm under --work)")
+    parser.add_argument("--llc", type=Path, metavar="FILE",
+                        help="an instrumented llc that lies outside that folder's bin/")
 
 
 def open_suite(options):

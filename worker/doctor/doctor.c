@@ -1,8 +1,8 @@
 #include "worker/doctor/doctor.h"
 
 #include "worker/doctor/findings.h"
-#include "worker/doctor/programs.h"
 #include "worker/doctor/room.h"
+#include "worker/doctor/survey.h"
 #include "worker/doctor/trial.h"
 
 static void judge_tests(const Trial *trial, GPtrArray *findings) {
@@ -71,8 +71,8 @@ GPtrArray *doctor_examine(const Patient *patient) {
     g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func(g_free);
     uint64_t spool_seen = patient->suite ? try_suite(patient, programs, findings) : 0;
     for (const char *const *path = patient->paths; path && *path; path++)
-        programs_find(*path, programs, findings);
-    uint64_t spool_expected = programs_check(programs, findings);
+        survey_find(*path, programs, findings);
+    uint64_t spool_expected = survey_programs(programs, findings);
     room_check(patient->spool_parent, MAX(spool_seen, spool_expected), patient->slots, findings);
     return findings;
 }

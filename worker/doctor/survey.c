@@ -1,4 +1,4 @@
-#include "worker/doctor/programs.h"
+#include "worker/doctor/survey.h"
 
 #include "shared/binary/coverage_mapping.h"
 #include "shared/llvm/tools.h"
@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-void programs_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
+void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
         g_ptr_array_add(programs, g_canonicalize_filename(path, NULL));
         return;
@@ -189,7 +189,7 @@ static void check_llvm_cov(unsigned major, GPtrArray *findings) {
                     tool);
 }
 
-uint64_t programs_check(const GPtrArray *programs, GPtrArray *findings) {
+uint64_t survey_programs(const GPtrArray *programs, GPtrArray *findings) {
     g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Survey survey = {.findings = findings, .sources = sources};
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
