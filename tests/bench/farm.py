@@ -54,6 +54,6 @@ def standing_farm(covfarm, folder, slots):
 
         state = folder / "state"
         coordinator = start("coordinator", "--state", state, "--listen", f"127.0.0.1:{free_port()}")
-        wait_until(lambda: all((state / f"{role}.access").exists() for role in ("worker", "client")))
+        wait_until(lambda: len(list(state.glob("*.access"))) == 2)
         worker = start("worker", "--access", state / "worker.access", "-j", slots)
         yield Farm(covfarm, folder, coordinator, worker)

@@ -47,8 +47,8 @@ def test_a_test_gets_no_input_no_descriptors_and_default_signals(covfarm):
 def test_filters_and_a_list_of_names_all_apply(covfarm, tmp_path):
     (tmp_path / "list").write_text("".join(
         f"./probe {words}\n" for words in ("red", "red blue", "red green", "green", "red red")))
-    (tmp_path / "names").write_text("\ufeff./probe red \r\n\r\n./probe red blue\r\n./probe green\r\n"
-                                    "./probe red green\r\ngone\r\n", newline="")
+    (tmp_path / "names").write_text("\ufeff./probe red \r\n\r\n./probe red blue\r\n"
+                                    "./probe green\r\n./probe red green\r\ngone\r\n", newline="")
     job = run_suite(covfarm, "--commands", "list", "--filter", r"\bred", "--filter-out", "blue$",
                     "--tests-from", "names", expect=0)
     assert set(job.verdicts) == {"./probe red", "./probe red green"}

@@ -44,7 +44,8 @@ COMMANDS = [
 def test_replay_gives_the_same_verdicts_and_leaves_the_project_alone(covfarm, build, tmp_path,
                                                                      driver):
     entries = [{"directory": ".", "file": file,
-                **({"arguments": shlex.split(line)} if number % 2 else {"command": f"ccache {line}"})}
+                **({"arguments": shlex.split(line)}
+                   if number % 2 else {"command": f"ccache {line}"})}
                for number, (file, line) in enumerate(COMMANDS)]
     files = {**SOURCES, "compile_commands.json": "\ufeff" + json.dumps(entries)}
     project = write_files(tmp_path / "project", files)
@@ -58,7 +59,8 @@ def test_replay_gives_the_same_verdicts_and_leaves_the_project_alone(covfarm, bu
     names[1] += " #2"
     codes = [subprocess.run(line, shell=True, cwd=project, capture_output=True).returncode
              for _, line in COMMANDS]
-    assert job.verdicts == {name: "failed" if code else "passed" for name, code in zip(names, codes)}
+    assert job.verdicts == {name: "failed" if code else "passed"
+                            for name, code in zip(names, codes)}
 
 
 @pytest.mark.parametrize("text, cause", [

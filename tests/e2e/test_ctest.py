@@ -84,7 +84,7 @@ def configure(build, tmp_path):
 
 
 def ctest_verdicts(folder):
-    """ctest's JUnit calls all that it did not run skipped; its list of failures tells them apart."""
+    """ctest's JUnit calls all that did not run skipped; its list of failures tells them apart."""
     subprocess.run(["ctest", "--output-junit", "report.xml"], cwd=folder, capture_output=True,
                    timeout=TIMEOUT)
     log = (folder / "Testing/Temporary/LastTestsFailed.log").read_text()
@@ -124,6 +124,18 @@ check(stop "kill $(cat pids) && probe red" FIXTURES_CLEANUP server)
     assert job.verdicts == {"client": "passed"}
     assert calls(job) == (0, 1, 1)
     assert living(folder / "pids") == [] and job.problems("left-running") == []
+
+
+def test_a_serial_test_is_not_kept_waiting_by_a_stream_of_others(covfarm, configure):
+    folder = configure("""
+check(long "probe red && sleep 0.3" COST 9)
+check(serial "echo serial >> order" RUN_SERIAL TRUE COST 8)
+foreach(number RANGE 20)
+  check(short-${number} "sleep 0.05 && echo short >> order" COST 1)
+endforeach()
+""")
+    covfarm.job("run", "--ctest", folder, "-j", "4", expect=0)
+    assert (folder / "order").read_text().split().index("serial") < 15
 
 
 def test_a_configuration_chooses_among_several(covfarm, configure):

@@ -30,8 +30,8 @@ def test_a_sound_program_is_described(covfarm, build, producer):
     program = build("fn main() {}" if producer == "rustc" else PLAIN, producer=producer)
     major = llvm_major(producer)
     result = covfarm("doctor", program, expect=0)
-    assert (f"{program}: front-end coverage by LLVM {major}, raw version {8 if major < 18 else 10}, "
-            "with a coverage mapping") in result.stdout
+    assert (f"{program}: front-end coverage by LLVM {major}, "
+            f"raw version {8 if major < 18 else 10}, with a coverage mapping") in result.stdout
     assert f"(LLVM {major}) will read the profile" in result.stdout
     assert "free for spools" in result.stdout
 

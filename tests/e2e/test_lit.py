@@ -7,7 +7,8 @@ import pytest
 from suite_support import build_gtest, build_probe, calls, living, run_suite, write_files
 from support import TIMEOUT, function_counts
 
-LITS = {14: "/usr/lib/llvm-14/build/utils/lit/lit.py", 19: "/usr/lib/llvm-19/build/utils/lit/lit.py",
+LITS = {14: "/usr/lib/llvm-14/build/utils/lit/lit.py",
+        19: "/usr/lib/llvm-19/build/utils/lit/lit.py",
         22: "/usr/lib/llvm-22/bin/lit"}
 every_lit = pytest.mark.parametrize("lit", LITS.values(), ids=map(str, LITS))
 
@@ -94,7 +95,7 @@ def test_substitutions_equal_lits_own(covfarm, make_suite, tmp_path, lit):
                 "(?x) spa ced", r"a\.b", "(?i:in)side", "x{2}y", "<0>", "%never"]
     words = "cc -cc cc.1 right SHOUT gry %wrap(w) spaced a.b INside xxy 100%%"
     suite = make_suite({"one.t": f"# RUN: probe red\n# RUN: echo '{words}' >> lines\n"},
-                       f"config.substitutions += [(p, f'<{{n}}>') for n, p in enumerate({patterns})]")
+                       f"config.substitutions += {[(p, f'<{n}>') for n, p in enumerate(patterns)]}")
     covfarm.job("run", "--lit", suite, "--lit-program", lit, expect=0)
     lit_codes(lit, tmp_path, suite)
     ours, lits = (tmp_path / "build/lines").read_text().splitlines()

@@ -207,5 +207,7 @@ bool attempt_lock(Attempt *attempt, const Lock *lock, GError **error) {
         if (!pause_unless_cancelled(attempt->cancel, LOCK_POLL_MS, error))
             return false;
     }
+    if (lock->passing)
+        fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
     return true;
 }

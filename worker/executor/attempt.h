@@ -68,6 +68,7 @@ typedef struct {
     const char *name;
     unsigned holders; /* how many may hold it at once */
     bool shared;      /* with one holder: exclude only those who do not share it */
+    bool passing;     /* release it as soon as it is had */
 } Lock;
 
 /* The lock file of all this user's workers on this machine. */

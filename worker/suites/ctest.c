@@ -4,10 +4,10 @@
  * run just before it and its fixtures' cleanup just after, uncounted and under locks. A setup or
  * cleanup test is counted once, when its own turn comes. */
 #include "shared/files.h"
+#include "shared/walk.h"
 #include "worker/suites/ctest_step.h"
 #include "worker/suites/suite.h"
 
-#include <string.h>
 #include <unistd.h>
 
 typedef struct {
@@ -85,8 +85,15 @@ static bool list_ctest(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *lis
     return true;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+/* A serial test closes the gate while it waits, or a stream of others would keep it waiting. */
+static bool lock_machine(const Ctest *ctest, Attempt *attempt, bool serial, GError **error) {
+    Lock machine = {
+        .file = machine_lock_file(), .name = ctest->directory, .holders = 1, .shared = !serial};
+    g_autofree char *gate_name = g_strconcat("gate ", ctest->directory, NULL);
+    Lock gate = machine;
+    gate.name = gate_name;
+    gate.passing = !serial;
+    return attempt_lock(attempt, &gate, error) && attempt_lock(attempt, &machine, error);
 }
 
 /* Everyone locks in the same order, so nobody waits for ever. */
@@ -102,12 +109,14 @@ static bool lock_plan(const Ctest *ctest, Attempt *attempt, const GPtrArray *pla
         for (size_t i = 0; (resource = ctest_item(test, "RESOURCE_LOCK", i)); i++)
             g_ptr_array_add(names, g_strconcat("resource ", resource, NULL));
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_string_pointers);
     for (guint i = 0; i < names->len; i++)
         if ((i == 0 || !g_str_equal(names->pdata[i], names->pdata[i - 1])) &&
-            !attempt_lock(attempt, &(Lock){ctest->tree_locks, names->pdata[i], 1, false}, error))
+            !attempt_lock(attempt,
+                          &(Lock){.file = ctest->tree_locks, .name = names->pdata[i], .holders = 1},
+                          error))
             return false;
-    return attempt_lock(attempt, &(Lock){machine_lock_file(), ctest->directory, 1, !serial}, error);
+    return lock_machine(ctest, attempt, serial, error);
 }
 
 static const CtestTest *failed_setup(const CtestTest *test, const GPtrArray *failed) {

@@ -59,8 +59,11 @@ static char *perl_pattern(const char *pattern) {
                 set = NULL;
         } else if (*at == '[') {
             set = at + (at[1] == '^' ? 2 : 1);
-        } else if (*at == '{' || (*at == '\\' && at[1] && !g_ascii_isalnum(*++at))) {
+        } else if (*at == '{') {
             g_string_append_c(perl, '\\');
+        } else if (*at == '\\' && at[1]) {
+            at++;
+            g_string_append(perl, g_ascii_isalnum(*at) ? "" : "\\");
         }
         g_string_append_c(perl, *at);
     }

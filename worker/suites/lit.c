@@ -81,11 +81,15 @@ char *lit_find_program(const SuiteSpec *spec, GError **error) {
     return program;
 }
 
+extern const char lit_config[], lit_config_end[];
+extern const char lit_driver[], lit_driver_end[];
+extern const char lit_processes[], lit_processes_end[];
+extern const char lit_runner[], lit_runner_end[];
+extern const char lit_substitutions[], lit_substitutions_end[];
+extern const char lit_unit_tests[], lit_unit_tests_end[];
+
 /* The driver poses as a suite, so that any lit loads it, however that lit is started. */
 static bool write_driver(const char *folder, GError **error) {
-    extern const char lit_config[], lit_config_end[], lit_driver[], lit_driver_end[], lit_runner[],
-        lit_runner_end[], lit_unit_tests[], lit_unit_tests_end[], lit_processes[],
-        lit_processes_end[], lit_substitutions[], lit_substitutions_end[];
     const struct {
         const char *name, *begin, *end;
     } files[] = {
@@ -126,8 +130,10 @@ static bool start_driver(Lit *lit, const SuiteSpec *spec, const char *program, c
                          GError **error) {
     int sockets[2];
     lit->log = memfd_create("lit-log", MFD_CLOEXEC);
-    if (lit->log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return fail_errno(error, "cannot start %s", program);
+    if (lit->log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
+        fail_errno(error, "cannot start %s", program);
+        return false;
+    }
     lit->socket = sockets[0];
     g_auto(GStrv) argv = driver_arguments(spec, program, folder);
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "LLVM_PROFILE_FILE", "/dev/null", TRUE);
@@ -241,7 +247,9 @@ static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **er
     char **test = (char **)g_hash_table_lookup(lit->by_name, name);
     if (!test)
         return fail_suite_differs(name, error);
-    Lock group = {machine_lock_file(), test[TEST_GROUP], number(test[TEST_GROUP_SIZE]), false};
+    Lock group = {.file = machine_lock_file(),
+                  .name = test[TEST_GROUP],
+                  .holders = number(test[TEST_GROUP_SIZE])};
     if (group.holders > 0 && !attempt_lock(attempt, &group, error))
         return false;
 
