@@ -5,6 +5,7 @@ project(covfarm VERSION 0.1.0 LANGUAGES C
 option(COVFARM_WERROR "Treat warnings as errors" OFF)
 option(COVFARM_SANITIZE "Build with ASan and UBSan" OFF)
 option(COVFARM_TESTS "Build the tests" OFF)
+option(COVFARM_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -34,12 +35,16 @@ target_compile_definitions(covfarm_settings INTERFACE _GNU_SOURCE
                            COVFARM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::Threads m
                       ${NNG} ${MBEDX509} ${MBEDCRYPTO})
-if(COVFARM_SANITIZE)
+if(COVFARM_SANITIZE OR COVFARM_FUZZ)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(covfarm_settings INTERFACE ${sanitize})
   # gcc's shared UBSan ignores log_path beside ASan, and the tests look for reports there.
   target_link_options(covfarm_settings INTERFACE ${sanitize}
                       "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
+endif()
+if(COVFARM_FUZZ)
+  target_compile_options(covfarm_settings INTERFACE -fsanitize=fuzzer-no-link)
+  add_subdirectory(tests/fuzz)
 endif()
 
 add_subdirectory(proto)

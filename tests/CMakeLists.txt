@@ -33,3 +33,13 @@ endforeach()
 
 add_executable(time_reduce bench/time_reduce.c)
 target_link_libraries(time_reduce PRIVATE covfarm_shared)
+
+# The fuzz targets have a build of their own. This library only lets the linters see them.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_sources PRIVATE covfarm_shared)
+if(COVFARM_SANITIZE)
+  add_test(NAME sanitized/fuzz
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run --work ${PROJECT_BINARY_DIR}/fuzz)
+  set_tests_properties(sanitized/fuzz PROPERTIES TIMEOUT 900 COST 100000)
+endif()

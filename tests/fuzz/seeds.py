@@ -1,0 +1,72 @@
+"""seed_NAME(build) yields the first inputs of fuzz_NAME.c. `build` is support.Builder."""
+import struct
+import subprocess
+
+from samples import CPP, IR, llvm, sample
+from support import COVERAGE, ROOT, llvm_tool, reference_run, tool
+
+CELLS = [("coverage", "clang-14"), ("ir-32", "clang-16"), ("mcdc", "clang-19"),
+         ("single-byte", "clang-19"), ("temporal", "clang-19"), ("vtables", "clang-22"),
+         ("context-sensitive", "clang-22")]
+# With compressed names, nearly every mutation would only break a checksum.
+PLAIN_NAMES = llvm("-enable-name-compression=false")
+
+
+def pair(first, second):
+    """For fuzz_split."""
+    return struct.pack("<I", len(first)) + first + second
+
+
+def seed_raw(build):
+    files = [sample(build, *cell).files[-1].read_bytes() for cell in CELLS]
+    program = build(CPP, *PLAIN_NAMES, *llvm("-enable-vtable-value-profiling"), language="cpp",
+                    instrument=IR)
+    plain = next(reference_run([program], program.parent).rglob("*.profraw")).read_bytes()
+    return [*files, plain, plain + plain, files[0] + files[2]]
+
+
+seed_module = seed_raw
+
+
+def seed_indexed(build):
+    return [sample(build, *cell).indexed.read_bytes() for cell in CELLS]
+
+
+def seed_text(build):
+    for cell in CELLS:
+        each = sample(build, *cell)
+        yield pair(*(tool(llvm_tool("llvm-profdata", each.producer), "merge", "--text", "-o", "-",
+                          profile).encode() for profile in (each.indexed, each.files[0])))
+
+
+def small_library(build, *flags):
+    """Without the runtime, which would be most of the file."""
+    source = "#define BOTH(a, b) (a && b)\nint f(int a, int b) { return BOTH(a, b) ? a : 2; }\n"
+    return build(source, "-shared", "-nostdlib", "-noprofilelib", "-fuse-ld=lld", "-fPIC",
+                 "-fcoverage-mcdc", *flags, instrument=COVERAGE)
+
+
+def seed_binary(build):
+    for flags in (["-m32"], [*PLAIN_NAMES, *llvm("-profile-correlate=binary")],
+                  ["-g", *llvm("-profile-correlate=debug-info")]):
+        yield small_library(build, *flags).read_bytes()
+
+
+def section(binary, name):
+    dump = binary.with_name(name)
+    tool(llvm_tool("llvm-objcopy"), f"--dump-section={name}={dump}", binary, "/dev/null")
+    return dump.read_bytes()
+
+
+def seed_mapping(build):
+    for binary in (small_library(build, *PLAIN_NAMES), sample(build, "mcdc").program,
+                   sample(build, "coverage", "clang-14").program):
+        yield pair(section(binary, "__llvm_covmap"), section(binary, "__llvm_covfun"))
+
+
+def seed_message(build):
+    for kind, text in (("Results", 'results { index: 1 output: "a" problems { kind: "b" } }'),
+                       ("Counts", 'modules { path: "/a" processes: 2 counts: "\\1\\5\\0\\0\\0" }'),
+                       ("Request", "poll {}"), ("Reply", "refusal {}")):
+        yield subprocess.run(["protoc-c", f"--encode={kind}", "proto/wire.proto"], cwd=ROOT,
+                             input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
