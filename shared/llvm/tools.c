@@ -104,6 +104,11 @@ static char *temporary_file(GError **error) {
 
 bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,
                          GError **error) {
+    return llvm_profdata_merge_with(llvm_major, NULL, inputs, output, error);
+}
+
+bool llvm_profdata_merge_with(unsigned llvm_major, const char *option, const char *const *inputs,
+                              const char *output, GError **error) {
     g_autofree char *tool = llvm_tool_find("llvm-profdata", llvm_major, error);
     g_autofree char *list = tool ? temporary_file(error) : NULL;
     if (!list)
@@ -111,7 +116,7 @@ bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const c
     g_autoptr(GString) lines = g_string_new(NULL);
     for (; *inputs; inputs++)
         g_string_append_printf(lines, "1,%s\n", *inputs); /* the weight lets a path hold commas */
-    const char *const argv[] = {tool, "merge", "-j", "1", "-f", list, "-o", output, NULL};
+    const char *const argv[] = {tool, "merge", "-j", "1", "-f", list, "-o", output, option, NULL};
     bool merged = g_file_set_contents_full(list, lines->str, (gssize)lines->len,
                                            G_FILE_SET_CONTENTS_NONE, 0600, error) &&
                   run_tool(argv, NULL, error);

@@ -14,6 +14,10 @@ unsigned llvm_tool_major(const char *path);
 bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,
                          GError **error);
 
+/* The same with one more option, unless that is NULL. */
+bool llvm_profdata_merge_with(unsigned llvm_major, const char *option, const char *const *inputs,
+                              const char *output, GError **error);
+
 /* Whether llvm-profdata reads the same records from two indexed profiles; the error names the first
  * differences. With `subset`, functions that `ours` lacks are ignored. Thread-safe; blocks. */
 bool llvm_profdata_same(unsigned llvm_major, const char *ours, const char *reference, bool subset,

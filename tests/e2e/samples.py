@@ -1,6 +1,8 @@
 """Small programs and their raw profiles, of every kind that a compiler can be asked for."""
 import os
+import re
 import shutil
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -145,3 +147,20 @@ def sample(build, name="coverage", producer=DEFAULT_PRODUCER):
 
     folder = build.once(f"sample {name} {producer}", run_in)
     return Sample(program, folder / "raw", folder / "llvm.profdata", producer)
+
+
+def folded(site):
+    """LLVM lists unknown targets one by one, paired up by the order of its inputs."""
+    counts = Counter()
+    for line in site[1].splitlines():
+        value, _, count = line.rpartition(":")
+        counts[value] += int(count)
+    return "".join(f"{value}:{count}\n" for value, count in sorted(counts.items()))
+
+
+def as_text(profile, producer, options):
+    """All records, with each site's values in one order, and without temporal traces."""
+    text = tool(llvm_tool("llvm-profdata", producer), "merge", "--text", "-o", "-", profile,
+                *options)
+    text = re.sub(r":temporal_prof_traces\n(.+\n)*\n", "", text)
+    return re.sub(r"^\d+\n((?:[^#\n]+:\d+\n)+)", folded, text, flags=re.MULTILINE)

@@ -1,11 +1,9 @@
 """Every kind of profile from every producer: covfarm merge against that producer's own tools."""
-import re
 import struct
-from collections import Counter
 
 import pytest
 
-from samples import KINDS, sample
+from samples import KINDS, as_text, sample
 from support import llvm_tool, tool
 
 TEMPORAL = 1 << 63
@@ -13,23 +11,6 @@ TEMPORAL = 1 << 63
 
 def version_word(profile):
     return struct.unpack_from("<Q", profile.read_bytes(), 8)[0]
-
-
-def folded(site):
-    """LLVM lists unknown targets one by one, paired up by the order of its inputs."""
-    counts = Counter()
-    for line in site[1].splitlines():
-        value, _, count = line.rpartition(":")
-        counts[value] += int(count)
-    return "".join(f"{value}:{count}\n" for value, count in sorted(counts.items()))
-
-
-def as_text(profile, producer, options):
-    """All records, with each site's values in one order, and without temporal traces."""
-    text = tool(llvm_tool("llvm-profdata", producer), "merge", "--text", "-o", "-", profile,
-                *options)
-    text = re.sub(r":temporal_prof_traces\n(.+\n)*\n", "", text)
-    return re.sub(r"^\d+\n((?:[^#\n]+:\d+\n)+)", folded, text, flags=re.MULTILINE)
 
 
 def summary(profile, producer, *options):

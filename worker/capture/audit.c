@@ -104,10 +104,16 @@ void audit_keep_counts(Audit *audit, const KnownModule *known, Bytes counts) {
         atomic_file_commit(file, false, &audit->fault);
 }
 
+static char *correlation_option(const KnownModule *known) {
+    bool in_dwarf = module_info(known->whole)->flags & PROFILE_DEBUG_CORRELATED;
+    return g_strconcat(in_dwarf ? "--debug-info=" : "--binary-file=", known->path, NULL);
+}
+
 static bool merge_batch(Batch *batch, const char *output, GError **error) {
     g_ptr_array_add(batch->files, NULL);
     const char *const *files = (const char *const *)batch->files->pdata;
-    return llvm_profdata_merge(batch->llvm_major, files, output, error);
+    g_autofree char *option = batch->correlated ? correlation_option(batch->correlated) : NULL;
+    return llvm_profdata_merge_with(batch->llvm_major, option, files, output, error);
 }
 
 bool audit_finish(Audit *audit, Harvest *harvest, GError **error) {

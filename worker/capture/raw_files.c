@@ -45,7 +45,7 @@ static bool take_profile(Intake *intake, const RawProfile *raw, Bytes extent, GE
         return false;
     if (known->counted && raw->lacks_values)
         tally_report(intake->tally,
-                     problem_new(SEVERITY__WARNING, "values-missing",
+                     problem_new(SEVERITY__WARNING, "missing-values",
                                  "the profile of %s has no value data, which continuous mode never "
                                  "writes; its counters are counted",
                                  known->path));

@@ -1,0 +1,133 @@
+"""--abrupt-exits: what LLVM's runtime loses is saved, and nothing counts twice."""
+import signal
+
+import pytest
+
+from actor import assert_invisible, colours, kinds, place_actor, place_plugin, plugged
+from support import CLANGS, assert_same_profile, function_counts, profile_records, reference_run
+
+TERM = int(signal.SIGTERM)
+ALL = ("--abrupt-exits", "all")
+
+
+@pytest.fixture
+def actor(build, tmp_path):
+    return place_actor(build, tmp_path)
+
+
+@pytest.mark.parametrize("producer", CLANGS)
+def test_every_way_out_counts_by_default(covfarm, build, tmp_path, producer):
+    place_actor(build, tmp_path, producer=producer)
+    ways = ["exit", "_exit", "_Exit", "quick_exit", "exec true", "exec-rest ./actor blue _exit",
+            "thread-ends"]
+    job = covfarm.run([f"./actor red {way}" for way in ways], "--strict", "--audit", expect=0)
+    assert colours(job) == (len(ways), 1, 1)
+    assert job.summary["modules"][0]["processes"] == len(ways) + 1
+
+
+ONCE = {
+    "written, then _exit": ("red write _exit", (1, 0, 0)),
+    "dumped, then _exit": ("red dump _exit", (1, 0, 0)),
+    "dumped, then exit": ("red dump green", (1, 0, 0)),
+    "_exit from a destructor": ("red leave-late", (1, 0, 0)),
+    "a failed exec, then exit": ("red exec no-such-program green", (1, 1, 0)),
+    "two failed execs, then _exit": ("red exec ./none green exec ./none blue _exit", (1, 1, 1)),
+    "only the child exits": ("red [ green exit ] blue _exit", (1, 1, 1)),
+    "only the parent exits": ("red [ green _exit ] blue", (1, 1, 1)),
+    "neither exits": ("red [ green _exit ] blue _exit", (1, 1, 1)),
+    "the child execs": ("red [ green exec true ] blue", (1, 1, 1)),
+    "only the grandchild exits": ("red [ green [ blue exit ] _exit ] _exit", (1, 1, 1)),
+    "the second child exits": ("red [ green _exit ] red [ blue exit ] red _exit", (3, 1, 1)),
+    "vfork": ("red vfork green", (1, 1, 0)),
+    "daemon": ("red daemon green touch done", (1, 1, 0)),
+}
+
+
+@pytest.mark.parametrize("case", ONCE)
+def test_nothing_counts_twice(covfarm, actor, case):
+    words, expected = ONCE[case]
+    job = covfarm.run([f"./actor {words} | cat"], "--strict", expect=0)
+    assert colours(job) == expected
+
+
+def test_a_forked_childs_call_targets_count_once(covfarm, build, tmp_path):
+    place_actor(build, tmp_path, instrument=("-fprofile-generate",))
+    job = covfarm.run(["./actor red red [ green _exit ] blue _exit"], "--audit", expect=0)
+    records = profile_records(job.profile)[1]
+    sites = [values for (name, _), (_, rest) in records.items() if name == "main"
+             for _, values in rest if "red:2" in values]
+    assert sites == [["blue:1", "green:1", "red:2"]]
+
+
+def test_drop_records_what_llvm_does(covfarm, actor, tmp_path):
+    commands = ["./actor red", "./actor green _exit", "./actor green exec true",
+                "./actor red [ blue exit ] blue", "./actor red write blue",
+                "./actor red write reset blue", "./actor red [ green exec true ]"]
+    job = covfarm.run(commands, "--abrupt-exits", "drop", expect=0)
+    assert_same_profile(job.profile, reference_run(commands, tmp_path))
+    said = {problem["test"]: problem["message"] for problem in job.problems("no-profile")}
+    assert sorted(said) == sorted(commands[1:3])
+    assert f"{actor} (process" in said[commands[1]]
+    assert "called _exit" in said[commands[1]] and "called exec" in said[commands[2]]
+
+
+FATAL = ["abort", "crash", "overflow", "thread free-twice", f"raise {TERM}",
+         f"handle {TERM} unhandle {TERM} raise {TERM}"]
+
+
+def test_a_crash_is_named_and_fails_only_a_strict_job(covfarm, actor):
+    commands = ["./actor red", *(f"! ./actor blue {how}" for how in FATAL)]
+    job = covfarm.run(commands, expect=0)
+    assert colours(job) == (1, 0, 0)
+    assert sorted(problem["test"] for problem in job.problems("no-profile")) == sorted(commands[1:])
+    assert "--abrupt-exits all" in job.problems()[0]["message"]
+    covfarm.run(commands[:2], "--strict", expect=3)
+
+
+def test_all_counts_fatal_signals_and_changes_nothing(covfarm, actor):
+    commands = [f"./actor red {how}" for how in [*FATAL, f"handle {TERM} raise {TERM}",
+                                                 "show-signals"]]
+    job = assert_invisible(covfarm, commands, *ALL, "--strict")
+    assert colours(job) == (len(commands), 2, 0)
+
+
+def test_sigkill_is_named(covfarm, actor):
+    job = covfarm.run(["./actor red", "! ./actor blue raise 9"], *ALL, expect=0)
+    assert (colours(job), kinds(job)) == ((1, 0, 0), ["no-profile"])
+
+
+def test_a_server_that_times_out_counts_with_all(covfarm, actor):
+    job = covfarm.run(["./actor red pause"], *ALL, "--timeout", "1", expect=1)
+    assert colours(job) == (1, 0, 0)
+
+
+def test_plugins_loaded_or_unloaded(covfarm, build, actor, tmp_path):
+    place_plugin(build, tmp_path)
+    load = "load ./plugin.so"
+    job = covfarm.run([f"./actor red {load} _exit", f"./actor red {load} unload _exit",
+                       f"! ./actor red {load} unload {load} unload crash"], *ALL, "--strict",
+                      expect=0)
+    assert (colours(job), plugged(job)) == ((3, 0, 0), 4)
+
+
+def test_a_rescue_writes_no_file_of_the_programs_own(covfarm, actor, tmp_path):
+    job = covfarm.run(["./actor red", "./actor blue rename own.profraw _exit"], expect=0)
+    assert colours(job) == (1, 0, 0)
+    assert (tmp_path / "own.profraw").read_bytes() == b""
+
+
+def test_rust_keeps_its_stack_overflow_message(covfarm, build, tmp_path):
+    program = build("""
+        #[allow(unconditional_recursion)]
+        #[no_mangle] fn descend(depth: u64) -> u64 { descend(depth + 1) + 1 }
+        fn main() { descend(0); }""", producer="rustc")
+    job = covfarm.run([f"! {program} 2> said"], *ALL, "--strict", expect=0)
+    assert "has overflowed its stack" in (tmp_path / "said").read_text()
+    assert function_counts(job.profile, "descend", "rustc")[0] > 1000
+
+
+def test_asan_keeps_its_report(covfarm, build, tmp_path):
+    place_actor(build, tmp_path, "-fsanitize=address")
+    job = covfarm.run(["! ./actor red crash 2> said", "./actor green"], *ALL, "--strict", expect=0)
+    assert "AddressSanitizer: SEGV" in (tmp_path / "said").read_text()
+    assert colours(job) == (1, 1, 0)
