@@ -1,7 +1,7 @@
 """A program that does what its arguments say, so that its true counts are known."""
 import subprocess
 
-from support import function_counts, profile_records
+from support import CLANGS, function_counts, profile_records
 
 ACTOR = r"""
 #define _GNU_SOURCE
@@ -120,7 +120,7 @@ def place_plugin(build, folder, **options):
 def colours(job):
     """How often red, green and blue were counted."""
     counts = {name: counters[0] for (name, _), (counters, _) in
-              profile_records(job.profile)[1].items()}
+              profile_records(job.profile, CLANGS[-1])[1].items()}
     return counts["red"], counts["green"], counts["blue"]
 
 
@@ -141,7 +141,7 @@ def assert_invisible(covfarm, commands, *options):
 
     for command in recorded("without"):
         subprocess.run(command, shell=True, cwd=covfarm.folder, stdin=subprocess.DEVNULL, check=True,
-                       env={**covfarm.env, "LLVM_PROFILE_FILE": f"{covfarm.folder}/stock/%p.profraw"})
+                       env={**covfarm.env, "LLVM_PROFILE_FILE": f"{covfarm.folder}/stock/%p-%m.profraw"})
     job = covfarm.run(recorded("with"), *options, expect=0)
     for number, command in enumerate(commands):
         seen, usual = (covfarm.folder / f"{side}/{number}" for side in ("with", "without"))

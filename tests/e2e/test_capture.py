@@ -13,6 +13,20 @@ from support import (COVERAGE, DEFAULT_PRODUCER, assert_same_profile, function_c
 both_ways = pytest.mark.parametrize("way", [(), ("--raw-files",)], ids=["capture", "raw-files"])
 SPOOL = '"${LLVM_PROFILE_FILE%/*}"'
 
+FUTURE_RUNTIME = r"""
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int main(void) {
+    char *name = strdup(getenv("LLVM_PROFILE_FILE"));
+    strcpy(strchr(name, '%'), "1");
+    unsigned long long header[20] = {0xff6c70726f667281, 11};
+    FILE *file = fdopen(open(name, O_RDWR | O_CREAT, 0666), "r+b");
+    return fwrite(header, sizeof header, 1, file) != 1 || fclose(file);
+}
+"""
+
 
 @pytest.fixture
 def actor(build, tmp_path):
@@ -155,15 +169,15 @@ def test_a_static_program_that_dies_is_named(covfarm, build, tmp_path):
 def test_a_long_test_is_folded_in_as_it_runs(covfarm, actor, way):
     """The forked child shares its parent's file name, and writes long after it."""
     emptied = f"until [ $(du -sk {SPOOL} | cut -f1) -lt 24 ]; do sleep 0.05; done"
-    job = covfarm.run(["./actor red [ daemon await go green exit ] & "
-                       f"for i in $(seq 150); do ./actor blue; done; {emptied}; touch go; "
-                       "until ! pgrep -s 0 -x actor; do sleep 0.02; done"], *way, expect=0)
-    assert colours(job)[2] == 150
+    job = covfarm.run(["./actor [ daemon await go green exit ] red | cat & "
+                       f"for i in $(seq 150); do ./actor blue; done; {emptied}; touch go; wait"],
+                      *way, expect=0)
+    assert colours(job) == (1, 1, 150)
 
 
 def test_a_continuous_file_is_left_alone_while_it_is_mapped(covfarm, build, actor, tmp_path):
     place_actor(build, tmp_path, "-mllvm", "-runtime-counter-relocation", name="steady")
-    folded = f"while ls {SPOOL}/$! -*; do sleep 0.05; done".replace(" -*", "-*")
+    folded = f"while ls {SPOOL}/$!-*; do sleep 0.05; done"
     job = covfarm.run([
         'LLVM_PROFILE_FILE="$LLVM_PROFILE_FILE%c" ./steady red touch up await go green raise 9 & '
         f"./actor await up blue & wait $!; {folded}; touch go; wait"], "--raw-files", expect=0)
@@ -194,11 +208,17 @@ def test_half_an_entry_costs_only_itself(covfarm, actor):
 
 @both_ways
 def test_an_unknown_raw_version_ends_the_job(covfarm, build, way):
-    program = build("unsigned long long __llvm_profile_raw_version = 11; int main(void) {}")
+    program = build(FUTURE_RUNTIME, instrument=())
     job = covfarm.run([program] * 200, *way, "-j", "1", env={"TMPDIR": covfarm.folder}, expect=3)
     problems = job.problems("unknown-profile-version")
     assert "raw version 11" in problems[0]["message"]
     assert len(problems) < 200
+
+
+def test_a_runtime_that_refuses_to_write_is_named(covfarm, build, actor):
+    mismatched = build("unsigned long long __llvm_profile_raw_version = 9; int main(void) {}")
+    job = covfarm.run(["./actor red", mismatched], expect=0)
+    assert "the profile runtime has said why" in job.problems("no-profile")[0]["message"]
 
 
 def test_kinds_are_never_mixed(covfarm, build, actor):
@@ -234,8 +254,8 @@ def test_a_spool_folder_with_an_awkward_name(covfarm, actor, tmp_path, way):
 @both_ways
 def test_a_full_spool_is_the_machines_fault(covfarm, actor, tmp_path, way):
     (tmp_path / "small").mkdir()
-    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs", "small"]
-    small_disk[-1] = tmp_path / "small"
+    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs",
+                  tmp_path / "small"]
     job = covfarm.run(["cat /dev/zero > small/filler; ./actor red"], *way, "--spool", "small",
                       prefix=small_disk, expect=3)
     assert "is full" in job.output and "--spool" in job.output

@@ -39,7 +39,7 @@ ONCE = {
     "only the grandchild exits": ("red [ green [ blue exit ] _exit ] _exit", (1, 1, 1)),
     "the second child exits": ("red [ green _exit ] red [ blue exit ] red _exit", (3, 1, 1)),
     "vfork": ("red vfork green", (1, 1, 0)),
-    "daemon": ("red daemon green touch done", (1, 1, 0)),
+    "daemon": ("red daemon green", (1, 1, 0)),
 }
 
 
@@ -113,7 +113,7 @@ def test_plugins_loaded_or_unloaded(covfarm, build, actor, tmp_path):
 def test_a_rescue_writes_no_file_of_the_programs_own(covfarm, actor, tmp_path):
     job = covfarm.run(["./actor red", "./actor blue rename own.profraw _exit"], expect=0)
     assert colours(job) == (1, 0, 0)
-    assert (tmp_path / "own.profraw").read_bytes() == b""
+    assert not (tmp_path / "own.profraw").exists()
 
 
 def test_rust_keeps_its_stack_overflow_message(covfarm, build, tmp_path):
@@ -128,6 +128,6 @@ def test_rust_keeps_its_stack_overflow_message(covfarm, build, tmp_path):
 
 def test_asan_keeps_its_report(covfarm, build, tmp_path):
     place_actor(build, tmp_path, "-fsanitize=address")
-    job = covfarm.run(["! ./actor red crash 2> said", "./actor green"], *ALL, "--strict", expect=0)
+    job = covfarm.run(["! ./actor red crash 2> said", "./actor green _exit"], *ALL, expect=0)
     assert "AddressSanitizer: SEGV" in (tmp_path / "said").read_text()
-    assert colours(job) == (1, 1, 0)
+    assert (colours(job), kinds(job)) == ((0, 1, 0), ["no-profile"])

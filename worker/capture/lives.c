@@ -195,7 +195,10 @@ static void name_silent(const Intake *intake, const Life *life) {
     const Settings *settings = intake->settings;
     const char *how = "was killed or crashed";
     const char *remedy = settings->rescue_signals ? "" : "; --abrupt-exits all would count it";
-    if (life->ending != ENDING_UNKNOWN) {
+    if (life->ending == ENDING_DECLINED) {
+        how = "exited";
+        remedy = "; the profile runtime has said why in the test's output";
+    } else if (life->ending != ENDING_UNKNOWN) {
         how = life->ending == ENDING_EXIT ? "called _exit" : "called exec";
         remedy = settings->rescue_exits ? "" : "; --abrupt-exits exits would count it";
     }

@@ -94,6 +94,7 @@ typedef enum {
     ENDING_UNKNOWN,
     ENDING_EXIT,
     ENDING_EXEC,
+    ENDING_DECLINED, /* the runtime would not write, and has printed why */
     ENDING_HARMLESS, /* there was nothing to count */
     ENDINGS,
 } Ending;

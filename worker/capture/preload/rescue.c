@@ -27,11 +27,7 @@ static bool can_rescue(const Image *image) {
 
 static void rescue_image(Image *image, Ending ending, bool certain) {
     if (can_rescue(image)) {
-        Purpose purpose = certain && forks == 0 ? PURPOSE_RESCUE : PURPOSE_PROVISIONAL_RESCUE;
-        EntryHeader elsewhere = {
-            .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .life = image->life};
-        if (!stream_run_handler(image, purpose))
-            spool_append(elsewhere, image->path);
+        stream_deliver(image, certain && forks == 0 ? PURPOSE_RESCUE : PURPOSE_PROVISIONAL_RESCUE);
     } else if (!image->written) {
         /* Fork and then exec is just the way to start a program. */
         Ending told = ending == ENDING_EXEC && is_forked_child ? ENDING_HARMLESS : ending;
@@ -60,7 +56,7 @@ static void before_fork(void) {
 
 static void inherit(Image *image) {
     buffer_release(&image->inherited);
-    if (can_rescue(image) && stream_run_handler(image, PURPOSE_REMEMBER)) {
+    if (can_rescue(image) && stream_run_handler(image, PURPOSE_REMEMBER) == WENT_TO_SPOOL) {
         EntryHeader shared = {.kind = ENTRY_SHARED_COUNTS, .life = image->life, .number = forks};
         image->inherited.failed |= image->inherited.size == 0;
         if (!image->inherited.failed)

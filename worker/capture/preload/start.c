@@ -50,10 +50,7 @@ static void finish_image(void *context) {
     Image *image = context;
     if (!image_take(image))
         return;
-    EntryHeader elsewhere = {
-        .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .life = image->life};
-    if (!stream_run_handler(image, PURPOSE_WRITE) && !image->written)
-        spool_append(elsewhere, image->path);
+    stream_deliver(image, PURPOSE_WRITE);
     image_close(image);
 }
 

@@ -39,7 +39,7 @@ typedef struct {
     Image *image;
     Purpose purpose;
     bool can_leave;
-    volatile bool reached_spool;
+    volatile Destination destination;
     jmp_buf way_out;
 } Run;
 
@@ -54,7 +54,7 @@ bool handlers_are_plain(void) {
     return !__tsan_init && !__msan_init;
 }
 
-bool stream_run_handler(Image *image, Purpose purpose) {
+Destination stream_run_handler(Image *image, Purpose purpose) {
     Run run = {.image = image, .purpose = purpose, .can_leave = handlers_are_plain()};
     int death_signal = 0;
     syscall(SYS_prctl, PR_GET_PDEATHSIG, &death_signal);
@@ -66,12 +66,25 @@ bool stream_run_handler(Image *image, Purpose purpose) {
         syscall(SYS_prctl, PR_SET_PDEATHSIG, death_signal);
     running = NULL;
     system_restore_signals(mask);
-    return run.reached_spool;
+    return run.destination;
 }
 
-/* A handler that was called early is about to touch a file that is not ours. */
+void stream_deliver(Image *image, Purpose purpose) {
+    Destination destination = stream_run_handler(image, purpose);
+    EntryHeader elsewhere = {
+        .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .life = image->life};
+    EntryHeader nowhere = {.kind = ENTRY_ENDED, .detail = ENDING_DECLINED, .life = image->life};
+    if (destination != WENT_TO_SPOOL && !image->written)
+        spool_append(destination == WENT_ELSEWHERE ? elsewhere : nowhere, image->path);
+}
+
+/* Call before touching a file that is not ours. A handler that was called early must not. */
 static inline void stop_early_run(void) {
-    if (running && running->purpose != PURPOSE_WRITE)
+    if (!running)
+        return;
+    if (running->destination == WENT_NOWHERE)
+        running->destination = WENT_ELSEWHERE;
+    if (running->purpose != PURPOSE_WRITE)
         NEXT(_longjmp)(running->way_out, 1);
 }
 
@@ -109,7 +122,7 @@ static bool is_our_profile(const char *path, int flags) {
 static int open_with(typeof(&open) next, const char *path, int flags, va_list arguments) {
     if (is_our_profile(path, flags)) {
         if (running)
-            running->reached_spool = true;
+            running->destination = WENT_TO_SPOOL;
         int descriptor = open_stream();
         if (descriptor >= 0)
             return descriptor;

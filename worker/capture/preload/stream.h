@@ -10,6 +10,15 @@
  * memory sanitizers register stand-ins for it that allow neither. */
 bool handlers_are_plain(void);
 
+typedef enum {
+    WENT_NOWHERE,
+    WENT_TO_SPOOL,
+    WENT_ELSEWHERE, /* the program has chosen another file for this module */
+} Destination;
+
 /* Calls the exit handler of a busy image. Unless the purpose is PURPOSE_WRITE, it writes nowhere
- * but into the spool. Returns false if the program has chosen another file for this module. */
-bool stream_run_handler(Image *image, Purpose purpose);
+ * but into the spool. */
+Destination stream_run_handler(Image *image, Purpose purpose);
+
+/* The same, but tells the collector if nothing came. */
+void stream_deliver(Image *image, Purpose purpose);
