@@ -3,6 +3,8 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "shared/files.h"
+#include "shared/merge/shard_manifest.h"
+#include "shared/merge/shards.h"
 #include "shared/problem.h"
 
 static const Usage usage = {
@@ -13,6 +15,7 @@ static const Usage usage = {
         "llvm-profdata merge, such as -sparse or -j=4.",
     .examples = "  covfarm merge -o all.profdata profiles/\n"
                 "  covfarm merge -o all.profdata --sparse -f list.txt\n"
+                "  covfarm merge -o all.profdata --shards 8 artifacts/\n"
                 "  covfarm merge -o train.profdata --weighted-input 10,hot.profraw cold.profraw\n"
                 "  covfarm merge -o all.profdata --search build/bin counters-only/\n",
 };
@@ -34,10 +37,12 @@ typedef struct {
     char *debug_info;
     char *failure_mode;
     int threads;
+    int shards;
     int indexed_version;
     gboolean sparse;
     gboolean keep_vtable_names;
     gboolean strict;
+    gboolean ignore_manifests;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments) {
@@ -99,6 +104,10 @@ static bool parse(int argc, char **argv, Arguments *arguments, GError **error) {
          "any: write nothing if a file is damaged; all: exit 0 unless all are", "MODE"},
         {"strict", 0, 0, G_OPTION_ARG_NONE, &arguments->strict,
          "Exit 3 on warnings too, such as an empty file", NULL},
+        {"shards", 0, 0, G_OPTION_ARG_INT, &arguments->shards,
+         "Expect this many shards of 'run --shard', even if no manifest arrived", "N"},
+        {"ignore-manifests", 0, 0, G_OPTION_ARG_NONE, &arguments->ignore_manifests,
+         "Merge any choice of shards, without accounting for them", NULL},
         {"search", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->search,
          "A binary that wrote the profiles, or a folder of them", "PATH"},
         {"indexed-version", 0, 0, G_OPTION_ARG_INT, &arguments->indexed_version,
@@ -145,6 +154,10 @@ static bool check_arguments(const Arguments *arguments, FailureMode *mode, GErro
                     g_get_prgname());
     if (arguments->threads < 0)
         return fail(error, EXIT_USAGE, "-j cannot be negative");
+    if (arguments->shards < 0 || arguments->shards > SHARD_LIMIT)
+        return fail(error, EXIT_USAGE, "--shards is a number from 1 to %d", SHARD_LIMIT);
+    if (arguments->shards && arguments->ignore_manifests)
+        return fail(error, EXIT_USAGE, "give --shards or --ignore-manifests, not both");
     return reduce_check_version((unsigned)arguments->indexed_version, error) &&
            check_writable(arguments->output, error);
 }
@@ -195,20 +208,24 @@ static bool write_profile(Merge *merge, const Arguments *arguments, GPtrArray *p
            atomic_file_commit(file, false, error);
 }
 
-static bool merge_all(const Arguments *arguments, FailureMode mode, const GArray *inputs,
+static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inputs,
                       const BinaryIndex *binaries, GError **error) {
     g_autoptr(GPtrArray) problems = problem_array_new();
+    if (!arguments->ignore_manifests)
+        shards_check(inputs, (unsigned)arguments->shards, problems);
+    Severity sharding = flush_problems(problems);
     unsigned threads = arguments->threads ? (unsigned)arguments->threads : g_get_num_processors();
     g_autoptr(Merge) merge = merge_read(inputs, binaries, threads, problems);
     Severity reading = flush_problems(problems);
     if (merge_files_counted(merge) == 0)
         return fail(error, EXIT_INCOMPLETE, "there is no profile to merge; %s is not written",
                     arguments->output);
-    if (reading >= SEVERITY__LOSS && mode == FAILURE_FATAL)
+    if (MAX(reading, sharding) >= SEVERITY__LOSS && mode == FAILURE_FATAL)
         return fail(error, EXIT_INCOMPLETE, "%s is not written, because of --failure-mode=any",
                     arguments->output);
     if (mode == FAILURE_FORGIVEN)
         reading = MIN(reading, SEVERITY__WARNING);
+    reading = MAX(reading, sharding);
 
     bool written = write_profile(merge, arguments, problems, error);
     Severity writing = flush_problems(problems);
