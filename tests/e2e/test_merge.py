@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from damage import DAMAGE, counters_start, with_word, word
+from damage import (DAMAGE, HEADER_SIZE, RECORD_SIZE, VERSION, counters_start, records_start,
+                    with_word, word)
 from samples import CPP, IR, KINDS, llvm, sample
 from support import (COVFARM, assert_same_profile, function_counts, llvm_tool,
                      profile_records, reference_run, tool)
@@ -149,6 +150,20 @@ def test_versions_and_widths_together_in_any_order(covfarm, build, tmp_path, out
         assert (tmp_path / "shuffled.profdata").read_bytes() == out.read_bytes()
 
 
+def test_raw_version_9(covfarm, build, tmp_path, out):
+    """Debian has no clang 18. Its files differ from 19's in lacking the fields for vtables."""
+    newer = sample(build, "mcdc").files[0]
+    data = with_word(newer.read_bytes(), VERSION, 9)
+    records = [data[start:start + RECORD_SIZE]
+               for start in range(records_start(data), counters_start(data), RECORD_SIZE)]
+    (tmp_path / "9.profraw").write_bytes(b"".join([
+        data[:104], data[HEADER_SIZE - 8:records_start(data)],
+        *(record[:56] + record[60:] + bytes(4) for record in records), data[counters_start(data):]]))
+    covfarm("merge", "-o", out, "9.profraw", expect=0)
+    assert word(out.read_bytes(), VERSION) == 11
+    assert_same_profile(out, newer)
+
+
 def test_sparse_indexed_files_add_up(covfarm, good, tmp_path, out):
     parts = [tmp_path / f"{file.stem}.profdata" for file in good.files]
     for file, part in zip(good.files, parts):
@@ -173,7 +188,7 @@ def test_libraries_and_weak_functions_in_one_file(covfarm, build, tmp_path, out)
                                                (10, "clang-19"), (11, "clang-19"), (13, "clang-22")])
 def test_chosen_version_is_read_by_its_tools(covfarm, good, out, version, producer):
     covfarm("merge", "--indexed-version", version, "-o", out, good.raw, expect=0)
-    assert word(out.read_bytes(), 8) == version
+    assert word(out.read_bytes(), VERSION) == version
     assert profile_records(out, producer) == profile_records(good.indexed)
 
 
