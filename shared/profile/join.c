@@ -62,8 +62,8 @@ static GArray *sorted_keys(Join *join, size_t count) {
     Key *all = (Key *)keys->data;
     radix_sort(all, keys->len);
     for (guint first = 0, end = 0; first < keys->len; first = end) {
-        while (++end < keys->len && all[end].key == all[first].key)
-            continue;
+        while (end < keys->len && all[end].key == all[first].key)
+            end++;
         if (end - first > 1)
             g_qsort_with_data(&all[first], (int)(end - first), sizeof(Key), compare_keys, join);
     }
@@ -183,8 +183,9 @@ Joined *join_functions(const ReduceInput *inputs, size_t count, GPtrArray *probl
 
     const Key *keys = (const Key *)sorted->data;
     for (guint first = 0, end = 0; first < sorted->len; first = end) {
-        while (++end < sorted->len && compare_keys(&keys[first], &keys[end], &join) == 0)
-            continue;
+        end++;
+        while (end < sorted->len && compare_keys(&keys[first], &keys[end], &join) == 0)
+            end++;
         Function function = function_of(&join, &keys[first]);
         if (end - first > 1)
             sum_records(&join, &function, &keys[first], end - first);

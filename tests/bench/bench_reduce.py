@@ -82,5 +82,5 @@ def run(options):
     print_table(["Step", "Seconds", "Peak memory of the process"], [
         row(f"`{PROFDATA} merge`", "stock", lambda each: each.seconds),
         row("covfarm, while tests run", "covfarm", lambda each: each.extra["prepare"]),
-        row("covfarm, from the last delta to the file", "covfarm", lambda each: each.extra["reduce"]),
+        row("covfarm, last delta to finished file", "covfarm", lambda each: each.extra["reduce"]),
         row("The same, until the file is on disk", "covfarm", lambda each: each.seconds)])

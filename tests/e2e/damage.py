@@ -1,4 +1,4 @@
-"""Ways to damage a raw profile of version 10 from a 64-bit program, and what each must be called."""
+"""Ways to damage a 64-bit raw profile of version 10, and what each must be called."""
 import struct
 
 VERSION, IDS_SIZE, RECORDS, COUNTERS, NAMES_SIZE, HEADER_SIZE = 8, 16, 24, 40, 72, 128

@@ -102,9 +102,9 @@ KINDS = {
     "debug-info": Kind(("clang-14", "clang-16"),
                        (*IR, "-g", *llvm("-debug-info-correlate", "-disable-vp")),
                        correlate="--debug-info"),
-    "correlated-debug-info": Kind(NEWER,
-                                  (*IR, "-g", *llvm("-profile-correlate=debug-info", "-disable-vp")),
-                                  correlate="--debug-info"),
+    "correlated-debug-info": Kind(
+        NEWER, (*IR, "-g", *llvm("-profile-correlate=debug-info", "-disable-vp")),
+        correlate="--debug-info"),
     "correlated-binary": Kind(NEWER, (*COVERAGE, *llvm("-profile-correlate=binary")),
                               correlate="--binary-file"),
 }

@@ -158,7 +158,8 @@ def test_raw_version_9(covfarm, build, tmp_path, out):
                for start in range(records_start(data), counters_start(data), RECORD_SIZE)]
     (tmp_path / "9.profraw").write_bytes(b"".join([
         data[:104], data[HEADER_SIZE - 8:records_start(data)],
-        *(record[:56] + record[60:] + bytes(4) for record in records), data[counters_start(data):]]))
+        *(record[:56] + record[60:] + bytes(4) for record in records),
+        data[counters_start(data):]]))
     covfarm("merge", "-o", out, "9.profraw", expect=0)
     assert word(out.read_bytes(), VERSION) == 11
     assert_same_profile(out, newer)
@@ -184,8 +185,9 @@ def test_libraries_and_weak_functions_in_one_file(covfarm, build, tmp_path, out)
     assert function_counts(out, "plugin") == [2]
 
 
-@pytest.mark.parametrize("version, producer", [(7, "clang-14"), (8, "clang-16"), (9, "clang-16"),
-                                               (10, "clang-19"), (11, "clang-19"), (13, "clang-22")])
+@pytest.mark.parametrize("version, producer", [
+    (7, "clang-14"), (8, "clang-16"), (9, "clang-16"), (10, "clang-19"), (11, "clang-19"),
+    (13, "clang-22")])
 def test_chosen_version_is_read_by_its_tools(covfarm, good, out, version, producer):
     covfarm("merge", "--indexed-version", version, "-o", out, good.raw, expect=0)
     assert word(out.read_bytes(), VERSION) == version
@@ -230,7 +232,8 @@ def from_text(folder, name, text):
 
 
 def test_counter_clash_is_settled_alike_in_any_order(covfarm, tmp_path, out):
-    short, long = from_text(tmp_path, "a", "f\n9\n1\n5\n"), from_text(tmp_path, "b", "f\n9\n2\n6\n7\n")
+    short = from_text(tmp_path, "a", "f\n9\n1\n5\n")
+    long = from_text(tmp_path, "b", "f\n9\n2\n6\n7\n")
     results = []
     for inputs in ((short, long), (long, short)):
         merged = covfarm("merge", "-o", out, *inputs, expect=0)
