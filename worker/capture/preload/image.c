@@ -66,33 +66,37 @@ static int match_object(struct dl_phdr_info *object, size_t size, void *context)
     return search->address >= search->start && search->address < search->end;
 }
 
-/* The loader gives the executable no name. */
-static const char *executable_name(void) {
-    if (getauxval(AT_BASE) == 0)
-        return program_invocation_name; /* run as an argument of ld.so */
-    if (system_exists("/proc/self/exe"))
-        return "/proc/self/exe";
-    return (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+static bool read_link(const char *link, char path[PATH_MAX]) {
+    long length = syscall(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
+    if (length > 0)
+        path[length] = '\0';
+    return length > 0;
 }
 
 /* Three system calls, where realpath makes one for each folder. */
 static void resolve(const char *name, char path[PATH_MAX]) {
     int descriptor = system_open(name, O_PATH);
-    long length = -1;
-    if (descriptor >= 0) {
-        char link[32] = "/proc/self/fd/";
-        char *digit = link + sizeof "/proc/self/fd";
-        for (int rest = descriptor; rest >= 10; rest /= 10)
-            digit++;
-        for (int rest = descriptor; digit[-1] != '/'; rest /= 10)
-            *--digit = (char)('0' + (rest % 10));
-        length = syscall(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
+    Path link = {0};
+    path_add(&link, "/proc/self/fd/");
+    path_add_number(&link, (uint64_t)descriptor, 10);
+    bool resolved = descriptor >= 0 && read_link(link.text, path);
+    if (descriptor >= 0)
         system_close(descriptor);
-    }
-    if (length > 0)
-        path[length] = '\0';
-    else if (!realpath(name, path))
+    if (!resolved && !realpath(name, path))
         strncpy(path, name, PATH_MAX - 1);
+}
+
+/* Fills in the path of a module from the loader's name for it, which is empty for the executable.
+ * Returns the name that most surely leads to the file that is mapped. */
+static const char *locate(const char *name, char path[PATH_MAX]) {
+    if (!*name && getauxval(AT_BASE) == 0)
+        name = program_invocation_name; /* run as an argument of ld.so */
+    else if (!*name && read_link("/proc/self/exe", path))
+        return "/proc/self/exe";
+    else if (!*name)
+        name = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    resolve(name, path);
+    return name;
 }
 
 Image *image_open(const void *address) {
@@ -104,8 +108,7 @@ Image *image_open(const void *address) {
     image->start = search.start;
     image->end = search.end;
     image->life = system_unique();
-    const char *name = *search.name ? search.name : executable_name();
-    resolve(name, image->path);
+    const char *name = locate(search.name, image->path);
 
     struct statx file = {0};
     bool found = system_stat(name, &file);
@@ -135,9 +138,13 @@ bool image_take(Image *image) {
     return false;
 }
 
+bool image_holds(const Image *image, const void *address) {
+    return (uintptr_t)address >= image->start && (uintptr_t)address < image->end;
+}
+
 Image *image_holding(const void *address) {
     for (Image *image = images; image; image = image->next)
-        if (image->handler && (uintptr_t)address >= image->start && (uintptr_t)address < image->end)
+        if (image->handler && image_holds(image, address))
             return image;
     return NULL;
 }

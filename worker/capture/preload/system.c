@@ -69,12 +69,12 @@ void path_add(Path *path, const char *text) {
     path->text[path->length] = '\0';
 }
 
-void path_add_hex(Path *path, uint64_t number) {
-    char digits[17] = {0};
-    char *first = &digits[16];
+void path_add_number(Path *path, uint64_t number, unsigned base) {
+    char digits[21] = {0};
+    char *first = &digits[sizeof digits - 1];
     do {
-        *--first = "0123456789abcdef"[number % 16];
-        number /= 16;
+        *--first = "0123456789abcdef"[number % base];
+        number /= base;
     } while (number);
     path_add(path, first);
 }

@@ -79,7 +79,11 @@ typedef struct {
 } Path;
 
 void path_add(Path *path, const char *text);
-void path_add_hex(Path *path, uint64_t number);
+void path_add_number(Path *path, uint64_t number, unsigned base); /* 10 or 16 */
+
+static inline void path_add_hex(Path *path, uint64_t number) {
+    path_add_number(path, number, 16);
+}
 
 /* These return -1 or false and set errno. They get past the soft limits on descriptors and on file
  * size, and never raise SIGXFSZ. A file that is created can be written by any user who can name it,
