@@ -11,6 +11,7 @@
 typedef struct {
     bool counted;
     bool lacks_values;
+    Module *unchecked;
     GError *error; /* NULL and not counted: it was optional, and is no profile */
 } Outcome;
 
@@ -26,8 +27,8 @@ static bool add_raw(Merge *merge, const MergeInput *input, Bytes file, Outcome *
     g_autoptr(GArray) profiles = raw_file_read(file, &outcome->error);
     for (guint i = 0; profiles && i < profiles->len; i++)
         outcome->lacks_values |= g_array_index(profiles, RawProfile, i).lacks_values;
-    return profiles &&
-           raw_sums_add(merge->raw, profiles, input->path, input->weight, &outcome->error);
+    return profiles && raw_sums_add(merge->raw, profiles, input->path, input->weight,
+                                    &outcome->unchecked, &outcome->error);
 }
 
 static bool add_file(Merge *merge, const MergeInput *input, Outcome *outcome) {
@@ -85,6 +86,8 @@ Merge *merge_read(const GArray *inputs, const BinaryIndex *binaries, unsigned th
 
     for (guint i = 0; i < inputs->len; i++) {
         Outcome *outcome = &merge->outcomes[i];
+        if (outcome->unchecked && !module_names(outcome->unchecked, &outcome->error))
+            outcome->counted = false;
         if (outcome->error || outcome->lacks_values)
             g_ptr_array_add(problems,
                             problem_of(outcome, g_array_index(inputs, MergeInput, i).path));
@@ -100,14 +103,10 @@ void merge_free(Merge *merge) {
     g_free(merge);
 }
 
-bool merge_counted(const Merge *merge, guint input) {
-    return merge->outcomes[input].counted;
-}
-
 size_t merge_files_counted(const Merge *merge) {
     size_t count = 0;
     for (guint i = 0; i < merge->inputs->len; i++)
-        count += merge_counted(merge, i);
+        count += merge->outcomes[i].counted;
     return count;
 }
 

@@ -16,7 +16,6 @@ void merge_free(Merge *merge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Merge, merge_free)
 
 size_t merge_files_counted(const Merge *merge);
-bool merge_counted(const Merge *merge, guint input);
 
 /* As reduce_write. Call it once. */
 bool merge_write(Merge *merge, const ReduceOptions *options, FILE *out, GPtrArray *problems,

@@ -9,6 +9,7 @@
 typedef struct {
     Module *module;
     unsigned llvm_major;
+    RawProfile first; /* of this, only the layout and a copy of the records remain */
     GAsyncQueue *idle_sums;
 
     /* Under the lock of the RawSums. */
@@ -36,6 +37,7 @@ static void known_free(gpointer data) {
     counter_sum_free(known->total);
     g_free(known->label);
     g_async_queue_unref(known->idle_sums);
+    g_free((void *)known->first.parts.records.data);
     module_unref(known->module);
     g_free(known);
 }
@@ -76,10 +78,19 @@ static Shelf *shelf_for(RawSums *sums, const RawProfile *raw) {
     return shelf;
 }
 
+/* Without value profiling, every process of a program writes the very same bytes for them. */
+static bool repeats_records(const RawProfile *raw, const RawProfile *first) {
+    return raw->pointer_size == first->pointer_size &&
+           raw->counters_delta == first->counters_delta &&
+           (raw->shape.bitmap_bytes == 0 || raw->bitmap_delta == first->bitmap_delta) &&
+           bytes_equal(raw->parts.records, first->parts.records);
+}
+
 static Known *find_match(const Shelf *shelf, const RawProfile *raw) {
     for (guint i = 0; i < shelf->modules->len; i++) {
         Known *known = shelf->modules->pdata[i];
-        if (module_matches(known->module, raw))
+        if (repeats_records(raw, &known->first) ? module_matches_but_for_records(known->module, raw)
+                                                : module_matches(known->module, raw))
             return known;
     }
     return NULL;
@@ -101,6 +112,12 @@ static Known *add_module(Shelf *shelf, const RawProfile *raw, const BinaryIndex 
     Known *known = g_new0(Known, 1);
     known->module = g_steal_pointer(&module);
     known->llvm_major = owner ? binary_llvm_major(owner, raw->version) : 0;
+    Bytes records = raw->parts.records;
+    known->first =
+        (RawProfile){.pointer_size = raw->pointer_size,
+                     .parts.records = {g_memdup2(records.data, records.size), records.size},
+                     .counters_delta = raw->counters_delta,
+                     .bitmap_delta = raw->bitmap_delta};
     known->idle_sums = g_async_queue_new_full((GDestroyNotify)counter_sum_free);
     g_ptr_array_add(shelf->modules, known);
     return known;
@@ -111,14 +128,15 @@ static Known *identify(RawSums *sums, const RawProfile *raw, GError **error) {
     g_rw_lock_reader_lock(&shelf->lock);
     Known *known = find_match(shelf, raw);
     g_rw_lock_reader_unlock(&shelf->lock);
-    if (!known) {
-        g_rw_lock_writer_lock(&shelf->lock);
-        known = find_match(shelf, raw);
-        if (!known)
-            known = add_module(shelf, raw, sums->binaries, error);
-        g_rw_lock_writer_unlock(&shelf->lock);
-    }
-    return known && module_names(known->module, error) ? known : NULL;
+    if (known)
+        return known;
+    g_rw_lock_writer_lock(&shelf->lock);
+    known = find_match(shelf, raw);
+    Known *added = known ? NULL : add_module(shelf, raw, sums->binaries, error);
+    g_rw_lock_writer_unlock(&shelf->lock);
+    if (added)
+        module_prepare(added->module);
+    return known ? known : added;
 }
 
 static void add_profile(Known *known, const RawProfile *raw, uint64_t weight) {
@@ -134,11 +152,18 @@ static void add_profile(Known *known, const RawProfile *raw, uint64_t weight) {
 }
 
 bool raw_sums_add(RawSums *sums, const GArray *profiles, const char *path, uint64_t weight,
-                  GError **error) {
+                  Module **unchecked, GError **error) {
     g_autofree Known **modules = g_new(Known *, profiles->len);
-    for (guint i = 0; i < profiles->len; i++)
-        if (!(modules[i] = identify(sums, &g_array_index(profiles, RawProfile, i), error)))
+    for (guint i = 0; i < profiles->len; i++) {
+        modules[i] = identify(sums, &g_array_index(profiles, RawProfile, i), error);
+        if (!modules[i])
             return false;
+        /* What one module of a file has added cannot be taken back when another proves damaged. */
+        if (profiles->len == 1)
+            *unchecked = modules[i]->module;
+        else if (!module_names(modules[i]->module, error))
+            return false;
+    }
     for (guint i = 0; i < profiles->len; i++) {
         Known *known = modules[i];
         add_profile(known, &g_array_index(profiles, RawProfile, i), weight);
@@ -168,7 +193,7 @@ void raw_sums_finish(RawSums *sums, GArray *inputs) {
         const Shelf *shelf = value;
         for (guint i = 0; i < shelf->modules->len; i++) {
             Known *known = shelf->modules->pdata[i];
-            if (known->profiles == 0)
+            if (known->profiles == 0 || !module_names(known->module, NULL))
                 continue;
             ReduceInput input = finish_module(known);
             g_array_append_val(inputs, input);

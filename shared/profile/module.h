@@ -32,6 +32,7 @@ Module *module_from_raw(const RawProfile *raw, GError **error);
  * told apart by their headers; a match compares all records and names. A correlated profile
  * matches by its build id and its layout, and never if it has no build id. */
 bool module_matches(const Module *module, const RawProfile *raw);
+bool module_matches_but_for_records(const Module *module, const RawProfile *raw);
 
 /* A module with the same places for counters, bitmaps and sites, so that it takes the same counts
  * and raw views, but with only the functions whose name hashes are in the sorted array of uint64_t.

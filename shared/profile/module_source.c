@@ -38,7 +38,7 @@ static bool records_equal(const FunctionRecord *a, const FunctionRecord *b) {
            a->site_counts[VALUE_VTABLE] == b->site_counts[VALUE_VTABLE];
 }
 
-bool module_matches(const Module *module, const RawProfile *raw) {
+bool module_matches_but_for_records(const Module *module, const RawProfile *raw) {
     const ModuleInfo *info = module_info(module);
     if (info->raw_version != raw->version || info->flags != raw->flags ||
         info->shape.counters != raw->shape.counters || info->shape.sites != raw->shape.sites ||
@@ -47,15 +47,20 @@ bool module_matches(const Module *module, const RawProfile *raw) {
         return false;
     if (raw_profile_is_correlated(raw))
         return info->binary_ids.size > 0;
-    if (info->shape.records != raw->shape.records || info->names.size != raw->parts.names.size)
+    return info->shape.records == raw->shape.records &&
+           bytes_equal(info->names, raw->parts.names) &&
+           bytes_equal(info->vtable_names, raw->parts.vtable_names);
+}
+
+bool module_matches(const Module *module, const RawProfile *raw) {
+    if (!module_matches_but_for_records(module, raw))
         return false;
     for (RawWalk walk = {.raw = raw}; raw_walk_next(&walk);) {
         FunctionRecord known = module_record(module, walk.done - 1);
         if (!records_equal(&known, &walk.record))
             return false;
     }
-    return bytes_equal(info->names, raw->parts.names) &&
-           bytes_equal(info->vtable_names, raw->parts.vtable_names);
+    return true;
 }
 
 Module *module_restrict(Module *module, const GArray *name_hashes, GError **error) {

@@ -43,6 +43,17 @@ def test_damaged_file_is_named_and_left_out(covfarm, good, tmp_path, out, name):
     assert_same_profile(out, good.indexed)
 
 
+def test_file_counts_whole_or_not_at_all(covfarm, build, good, tmp_path, out):
+    bad = DAMAGE["overwritten names"][0](good.files[0].read_bytes())
+    other = sample(build, "coverage", "clang-14").files[0].read_bytes()
+    files = {"first": bad, "second": bad, "behind a sound one": other + bad}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    merged = covfarm("merge", "-j", "3", "-o", out, good.raw, *files, expect=3)
+    assert re.findall(r"covfarm: (.*) is left out", merged.stderr) == list(files)
+    assert_same_profile(out, good.indexed)
+
+
 @pytest.mark.parametrize("kind, indexed", [("mcdc", False), ("vtables", False), ("mcdc", True)])
 def test_a_cut_anywhere_is_noticed(covfarm, build, tmp_path, out, kind, indexed):
     good = sample(build, kind)
