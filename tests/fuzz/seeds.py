@@ -1,4 +1,5 @@
 """seed_NAME(build) yields the first inputs of fuzz_NAME.c. `build` is support.Builder."""
+import json
 import struct
 import subprocess
 
@@ -70,3 +71,13 @@ def seed_message(build):
                        ("Request", "poll {}"), ("Reply", "refusal {}")):
         yield subprocess.run(["protoc-c", f"--encode={kind}", "proto/wire.proto"], cwd=ROOT,
                              input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+
+
+def seed_manifest(build):
+    def manifest(index, build_id):
+        return json.dumps({"version": 1, "shard": {"index": index, "count": 3, "suite": "s"},
+                           "complete": True, "profile": "99aa06d3014798d86001c324468d497f",
+                           "directory": "/b", "modules": [{"path": "/b/cc", "build": build_id}]},
+                          separators=(",", ":")).encode()
+
+    return [pair(manifest(1, "a"), manifest(index, "b")) for index in (1, 3)]

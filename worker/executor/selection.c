@@ -1,6 +1,9 @@
 #include "worker/executor/selection.h"
 
+#include "shared/hash.h"
 #include "shared/problem.h"
+#include "shared/walk.h"
+#include "shared/writer.h"
 
 enum {
     UNKNOWN_NAMES_SHOWN = 20
@@ -70,6 +73,35 @@ static void report_unknown(const Selection *selection, GHashTable *unknown, List
                                    g_hash_table_size(unknown)));
 }
 
+/* By name, since the order of a listing may follow its machine's file system or timings. */
+static void keep_shard(const Selection *selection, Listing *listing) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < listing->n_tests; i++)
+        g_ptr_array_add(names, listing->tests[i]->name);
+    g_ptr_array_sort(names, compare_string_pointers);
+    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < names->len; i++) {
+        g_string_append_printf(all, "%s\n", (char *)names->pdata[i]);
+        if (i % selection->shards == selection->shard - 1)
+            g_hash_table_add(ours, names->pdata[i]);
+    }
+    ContentHash hash = content_hash(bytes_written(all));
+    listing->all_shards = g_strdup(content_hash_text(&hash).text);
+
+    uint32_t kept = 0;
+    for (size_t i = 0; i < listing->n_tests; i++) {
+        TestCase *test = listing->tests[i];
+        if (g_hash_table_contains(ours, test->name)) {
+            test->index = kept;
+            listing->tests[kept++] = test;
+        } else {
+            message_free(test);
+        }
+    }
+    listing->n_tests = kept;
+}
+
 bool selection_apply(const Selection *selection, Listing *listing, GError **error) {
     static const Selection everything = SELECTION__INIT;
     if (!selection)
@@ -97,6 +129,8 @@ bool selection_apply(const Selection *selection, Listing *listing, GError **erro
         }
     }
     listing->n_tests = kept;
+    if (selection->shards > 0 && kept > 0)
+        keep_shard(selection, listing);
     report_unknown(selection, wanted, listing);
     return true;
 }
