@@ -88,6 +88,12 @@ def test_sanitised_programs(covfarm, build, tmp_path, sanitizer):
     assert_same_profile(job.profile, reference_run(commands, tmp_path))
 
 
+def test_a_sandbox_that_hides_the_spool_hears_no_complaint(covfarm, actor, tmp_path):
+    (tmp_path / "spool").mkdir()
+    sandbox = f"bwrap --dev-bind / / --tmpfs {tmp_path}/spool"
+    assert_invisible(covfarm, [f"./actor red && {sandbox} sh -c 'env true'"], "--spool", "spool")
+
+
 def test_the_users_own_preload_is_kept(covfarm, build, actor, tmp_path):
     own = build('#include <stdio.h>\n__attribute__((constructor)) void greet(void) { puts("hi"); }',
                 "-shared", "-fPIC", name="own.so", instrument=())

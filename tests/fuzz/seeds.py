@@ -3,8 +3,9 @@ import json
 import struct
 import subprocess
 
+from actor import place_actor
 from samples import CPP, IR, llvm, sample
-from support import COVERAGE, ROOT, llvm_tool, reference_run, tool
+from support import COVERAGE, DEFAULT_PRODUCER, ROOT, llvm_tool, reference_run, tool
 
 CELLS = [("coverage", "clang-14"), ("ir-32", "clang-16"), ("mcdc", "clang-19"),
          ("single-byte", "clang-19"), ("temporal", "clang-19"), ("vtables", "clang-22"),
@@ -63,6 +64,27 @@ def seed_mapping(build):
     for binary in (small_library(build, *PLAIN_NAMES), sample(build, "mcdc").program,
                    sample(build, "coverage", "clang-14").program):
         yield pair(section(binary, "__llvm_covmap"), section(binary, "__llvm_covfun"))
+
+
+def seed_spool(build):
+    """What the capture library leaves of a few processes, as a template and a journal."""
+    def run_in(folder):
+        for part in ("0", "lib/any", "templates"):
+            (folder / part).mkdir(parents=True)
+        tool(DEFAULT_PRODUCER, "-shared", "-fPIC", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", "-o",
+             folder / "lib/any/capture.so", *ROOT.glob("worker/capture/preload/*.c"))
+        (folder / "settings").write_bytes(struct.pack("=q?", 2**63 - 1, True))
+        place_actor(build, folder, instrument=IR)
+
+    folder = build.once("spool", run_in)
+    variables = {"LD_PRELOAD": f"{folder}/0/../lib/any/capture.so",
+                 "LLVM_PROFILE_FILE": f"{folder}/0/%p-%m.profraw"}
+    for command in ("./actor red; ./actor blue _exit", "./actor red [ green exit ] red _exit",
+                    "./actor red [ blue exec true ] abort", "env -i ./actor; ./actor rename own"):
+        (folder / "0/journal").write_bytes(b"")
+        subprocess.run(command, shell=True, cwd=folder, env=variables, capture_output=True)
+        template = next(file for file in (folder / "templates").iterdir() if not file.suffix)
+        yield pair(template.read_bytes(), (folder / "0/journal").read_bytes())
 
 
 def seed_message(build):

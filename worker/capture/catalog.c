@@ -5,6 +5,7 @@
 #include "shared/error.h"
 #include "shared/files.h"
 #include "worker/capture/owners.h"
+#include "worker/capture/template.h"
 
 #include <unistd.h>
 
@@ -206,20 +207,6 @@ const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,
     return add(catalog, raw, path, standing, error);
 }
 
-static bool read_template(Bytes file, RawProfile *raw, GError **error) {
-    RawTemplate parts;
-    Bytes *const order[TEMPLATE_PARTS] = {&parts.header, &parts.binary_ids, &parts.records,
-                                          &parts.names,  &parts.vtables,    &parts.vtable_names};
-    Reader sizes = reader_of(file);
-    Reader reader = sizes;
-    reader_take_array(&reader, TEMPLATE_PARTS, sizeof(uint64_t));
-    for (size_t i = 0; i < TEMPLATE_PARTS; i++)
-        *order[i] = reader_take(&reader, reader_u64(&sizes));
-    if (reader.failed)
-        return profile_fail(error, PROFILE_TRUNCATED, "its records and names are cut short");
-    return raw_profile_from_template(&parts, raw, error);
-}
-
 static const KnownModule *find_template(Catalog *catalog, const char *template_file) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
     return g_hash_table_lookup(catalog->by_template, template_file);
@@ -236,7 +223,7 @@ const KnownModule *catalog_of_template(Catalog *catalog, const char *template_fi
         return known;
     g_autoptr(GBytes) file = map_file(template_file, error);
     RawProfile raw;
-    if (!file || !read_template(bytes_of(file), &raw, error))
+    if (!file || !template_read(bytes_of(file), &raw, error))
         return NULL;
     depot_gauge(catalog->depot, (int64_t)g_bytes_get_size(file));
     KnownModule *added = add(catalog, &raw, path, MODULE_COUNTS, error);

@@ -3,6 +3,7 @@
 #include "worker/capture/preload/launch.h"
 
 #include "worker/capture/preload/rescue.h"
+#include "worker/capture/preload/withdraw.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -70,13 +71,13 @@ static bool note_program_on_path(const char *name, pid_t pid, char *const enviro
 static int run_path(const char *path, char *const arguments[], char *const environment[]) {
     if (note_program(path, 0, environment))
         rescue(ENDING_EXEC, false);
-    return NEXT(execve)(path, arguments, environment);
+    return NEXT(execve)(path, arguments, FIT_TO_PASS_ON(environment));
 }
 
 static int run_name(const char *name, char *const arguments[], char *const environment[]) {
     note_program_on_path(name, 0, environment);
     rescue(ENDING_EXEC, false);
-    return NEXT(execvpe)(name, arguments, environment);
+    return NEXT(execvpe)(name, arguments, FIT_TO_PASS_ON(environment));
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -97,7 +98,7 @@ EXPORT int execvp(const char *name, char *const arguments[]) {
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[]) {
     rescue(ENDING_EXEC, false);
-    return NEXT(fexecve)(descriptor, arguments, environment);
+    return NEXT(fexecve)(descriptor, arguments, FIT_TO_PASS_ON(environment));
 }
 
 EXPORT int execveat(int folder, const char *path, char *const arguments[],
@@ -105,7 +106,7 @@ EXPORT int execveat(int folder, const char *path, char *const arguments[],
     if (folder == AT_FDCWD || *path == '/')
         note_program(path, 0, environment);
     rescue(ENDING_EXEC, false);
-    return (int)syscall(SYS_execveat, folder, path, arguments, environment, flags);
+    return (int)syscall(SYS_execveat, folder, path, arguments, FIT_TO_PASS_ON(environment), flags);
 }
 
 static int run_list(typeof(&run_path) run, const char *path, const char *first, va_list rest,
@@ -151,7 +152,8 @@ EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_acti
                        char *const environment[]) {
     pid_t child;
     pid = pid ? pid : &child;
-    int result = NEXT(posix_spawn)(pid, path, actions, attributes, arguments, environment);
+    int result =
+        NEXT(posix_spawn)(pid, path, actions, attributes, arguments, FIT_TO_PASS_ON(environment));
     int saved = errno;
     if (result == 0)
         note_program(path, *pid, environment);
@@ -164,7 +166,8 @@ EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_act
                         char *const environment[]) {
     pid_t child;
     pid = pid ? pid : &child;
-    int result = NEXT(posix_spawnp)(pid, name, actions, attributes, arguments, environment);
+    int result =
+        NEXT(posix_spawnp)(pid, name, actions, attributes, arguments, FIT_TO_PASS_ON(environment));
     int saved = errno;
     if (result == 0)
         note_program_on_path(name, *pid, environment);

@@ -1,0 +1,18 @@
+/* A test may enter a sandbox from which the spool cannot be seen. The loader would complain of the
+ * missing library in every program started there, so it is taken out of their LD_PRELOAD. Safe in a
+ * child of vfork. */
+#pragma once
+
+#include <alloca.h>
+#include <stddef.h>
+
+/* The room that withdraw_from needs; 0 if the environment can stay as it is. */
+size_t withdrawal_size(char *const environment[]);
+char *const *withdraw_from(char *const environment[], void *room);
+
+/* The environment to start a program with. It lasts until the calling function returns. */
+#define FIT_TO_PASS_ON(environment)                                                                \
+    ({                                                                                             \
+        size_t room_size = withdrawal_size(environment);                                           \
+        room_size ? withdraw_from(environment, alloca(room_size)) : (environment);                 \
+    })
