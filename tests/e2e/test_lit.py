@@ -157,6 +157,18 @@ def test_two_jobs_in_one_test_share_no_file_of_lits(covfarm, make_suite, tmp_pat
     assert (tmp_path / "build/.lit_test_times.txt").read_text() == torn
 
 
+def test_a_test_finds_nothing_that_an_earlier_one_left(covfarm, make_suite, tmp_path):
+    kept = write_files(tmp_path / "kept", {"file": ""})
+    look = 'test -z "$(ls -A $1 $TMPDIR | grep -v -e : -e script)" && test -w $1 -a ! -L $1 && '
+    messes = ["touch $1/a $TMPDIR/b; mkdir -p $1/c/d", "chmod 0 $1 $TMPDIR",
+              f"rm -r $1; ln -s {kept} $1", "true"]
+    suite = make_suite({"lit.local.cfg": EXTERNAL,
+                        **{f"{n}.sh": f"{look} {{ {mess}; }}" for n, mess in enumerate(messes)},
+                        **{f"{n}.t": f"# RUN: probe red; sh %S/{n}.sh %T\n" for n in range(4)}})
+    covfarm.job("run", "--lit", suite, "--lit-program", LITS[19], "-j", "1", expect=0)
+    assert (kept / "file").exists()
+
+
 def test_a_build_trees_lit_is_found_and_maps_source_paths(covfarm, make_suite, tmp_path):
     suite = make_suite({"a/one.t": "# RUN: probe %colour\n", "b/two.t": "# RUN: probe red\n"})
     write_files(tmp_path / "tree", {

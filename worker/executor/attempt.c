@@ -29,6 +29,7 @@ void attempt_clear(Attempt *attempt) {
         close(g_array_index(attempt->locks, int, i));
     g_array_unref(attempt->locks);
     g_ptr_array_unref(attempt->problems);
+    g_strfreev(attempt->scaffolding);
     output_clear(&attempt->output);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     char code[32];
     bool again; /* the suite's own rules call for another attempt */
     Output output;
+    GStrv scaffolding; /* folders in `folder` that the next test is likely to want; may be NULL */
 
     /* Kept by the functions below. */
     GPtrArray *problems;

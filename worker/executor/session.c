@@ -1,8 +1,8 @@
 #include "worker/executor/session.h"
 
-#include "shared/files.h"
 #include "worker/executor/command_runner.h"
 #include "worker/executor/diagnosis.h"
+#include "worker/executor/folders.h"
 #include "worker/executor/selection.h"
 #include "worker/suites/suite.h"
 
@@ -19,7 +19,7 @@ struct Session {
     Collector *collector;
     const SuiteType *type;
     void *suite;
-    int folders_named; /* atomic */
+    Folders *folders;
 };
 
 static void take_on_environment(const JobSpec *spec) {
@@ -49,6 +49,7 @@ Session *session_new(const OpenJob *job, GError **error) {
     Session *session = g_new0(Session, 1);
     session->job = job;
     session->type = type;
+    session->folders = folders_new(job->scratch);
     session->worker_env = g_environ_unsetenv(g_get_environ(), "COVFARM_ACCESS");
     session->commands = runner_pool_new(command_runner_start, (void *)session->worker_env);
     take_on_environment(spec);
@@ -62,13 +63,9 @@ void session_free(Session *session) {
     if (session->suite)
         session->type->close(session->suite);
     collector_free(session->collector);
+    folders_free(session->folders);
     g_strfreev(session->worker_env);
     g_free(session);
-}
-
-static char *name_folder(Session *session) {
-    return g_strdup_printf("%s/t%d", session->job->scratch,
-                           g_atomic_int_add(&session->folders_named, 1));
 }
 
 static Attempt new_attempt(const Session *session, const char *folder, int cancel) {
@@ -81,14 +78,14 @@ bool session_open(Session *session, int cancel, GError **error) {
     session->collector = collector_new(session->job, error);
     if (!session->collector)
         return false;
-    g_autofree char *folder = name_folder(session);
+    g_autofree char *folder = folders_take(session->folders);
     g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
     session->suite = session->type->open(session->job->spec, &attempt, error);
     return session->suite != NULL;
 }
 
 Listing *session_list(Session *session, int cancel, GError **error) {
-    g_autofree char *folder = name_folder(session);
+    g_autofree char *folder = folders_take(session->folders);
     g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
     g_autoptr(Listing) listing = MESSAGE_NEW(listing);
     bool listed = session->type->list(session->suite, &attempt, listing, error) &&
@@ -132,7 +129,7 @@ static Finished *finish(const TestCase *test, Attempt *attempt, uint32_t attempt
 }
 
 static Finished *run_attempts(Session *session, const TestCase *test, const char *folder,
-                              int cancel, GError **error) {
+                              int cancel, GStrv *scaffolding, GError **error) {
     const JobSpec *spec = session->job->spec;
     const char *recipe = *test->recipe ? test->recipe : test->name;
     uint32_t retries = 0;
@@ -149,15 +146,18 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
         bool failed = attempt.verdict == VERDICT__FAILED;
         if (failed && !diagnose_machine(session->job, &attempt.output, error))
             return NULL;
-        if (!attempt.again && (!failed || retries++ == spec->retries))
+        if (!attempt.again && (!failed || retries++ == spec->retries)) {
+            *scaffolding = g_steal_pointer(&attempt.scaffolding);
             return finish(test, &attempt, attempts, error);
+        }
         repeat = attempt.again ? repeat + 1 : 0;
     }
 }
 
 Finished *session_run(Session *session, const TestCase *test, int cancel, GError **error) {
-    g_autofree char *folder = name_folder(session);
-    Finished *finished = run_attempts(session, test, folder, cancel, error);
-    remove_tree(folder);
+    char *folder = folders_take(session->folders);
+    g_auto(GStrv) scaffolding = NULL;
+    Finished *finished = run_attempts(session, test, folder, cancel, &scaffolding, error);
+    folders_give_back(session->folders, folder, (const char *const *)scaffolding);
     return finished;
 }

@@ -239,6 +239,7 @@ static bool take_answer(Attempt *attempt, GStrv answer, GError **error) {
         protobuf_c_enum_descriptor_get_value_by_name(&verdict__descriptor, answer[0]);
     attempt_judge(attempt, (Verdict)verdict->value, answer[1]);
     attempt->again = g_str_equal(answer[2], "again");
+    attempt->scaffolding = g_strdupv(&answer[3]);
     return true;
 }
 

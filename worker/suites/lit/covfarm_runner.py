@@ -1,7 +1,8 @@
 """A fork of the driver that runs one attempt at a time, as worker/executor/runner.h describes.
 
     request   test, its private folder, tries so far, LLVM_PROFILE_FILE, addition to LD_PRELOAD
-    answer    verdict, lit's code, "again" or "done"; or "fault" and the cause
+    answer    verdict, lit's code, "again" or "done", folders worth keeping...;
+              or "fault" and the cause
 """
 
 from __future__ import annotations
@@ -42,6 +43,10 @@ class Current:
 
     folder = ""
     allowed_retries = 0
+
+
+def temporary_folder() -> str:
+    return os.path.join(Current.folder, "tmp")
 
 
 def private_exec_root(test: Any) -> str:
@@ -97,7 +102,7 @@ class Runner:
         self.own_preload = os.environ.get("LD_PRELOAD", "")
 
     def prepare(self, test: Any, profile_file: str, preload: str) -> None:
-        temporary = os.path.join(Current.folder, "tmp")
+        temporary = temporary_folder()
         os.makedirs(temporary, exist_ok=True)
         tempfile.tempdir = temporary
 
@@ -131,7 +136,8 @@ class Runner:
         verdict = judge(result.code)
         if verdict == "FAILED" or processes.Process.stopping:
             show(result.output)
-        return [verdict, result.code.name, "again" if again else "done"]
+        scaffolding = [temporary_folder(), temp_paths(test)[0]]
+        return [verdict, result.code.name, "again" if again else "done", *scaffolding]
 
 
 def show(output: str | bytes | None) -> None:
