@@ -66,7 +66,8 @@ def large_sections(folder):
     (folder / "touched").write_bytes(struct.pack(f"<{TOUCHED}I", *sorted(places)))
     yield '.section .rodata\n.global touched, touched_end\ntouched: .incbin "touched"\ntouched_end:'
     yield '.section __llvm_prf_names,"aR"\n.incbin "names"'
-    yield f'.section __llvm_prf_cnts,"awR"\n.balign 8\n.global counters\ncounters: .zero {8 * COUNTERS}'
+    yield '.section __llvm_prf_cnts,"awR"\n.balign 8'
+    yield f".global counters\ncounters: .zero {8 * COUNTERS}"
     yield '.section __llvm_prf_data,"awR"\n.balign 8'
     for number, name in enumerate(names):
         first, end = (each * COUNTERS // FUNCTIONS for each in (number, number + 1))

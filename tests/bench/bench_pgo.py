@@ -49,7 +49,7 @@ def run(options):
     commands = (rebuilt / "commands.txt").read_text().splitlines()
     CommandSuite(rebuilt, commands).run_plainly(options.scratch, 2)
     require(b".text.hot" in (rebuilt / "tccpp.o").read_bytes(), "the profile marked nothing hot")
-    planted = rebuild(rebuilt, profile, "-DPARSE_DEBUG")
+    planted = rebuild(rebuilt, profile, "-DMEM_DEBUG")
     require(planted, "changed sources drew no warning either")
 
     records = profile_records(profile)[1].values()

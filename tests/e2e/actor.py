@@ -1,7 +1,5 @@
 """A program that does what its arguments say, so that its true counts are known."""
-import subprocess
-
-from support import CLANGS, function_counts, profile_records
+from support import CLANGS, function_counts, profile_records, reference_run
 
 ACTOR = r"""
 #define _GNU_SOURCE
@@ -91,7 +89,7 @@ int main(int argc, char **at) {
         ON("chdir") { if (chdir("/")) abort(); }
         ON("clearenv") clearenv();
         ON("umask") umask(0777);
-        ON("close-all") { for (int descriptor = 0; descriptor < 256; descriptor++) close(descriptor); }
+        ON("close-all") { for (int file = 0; file < 256; file++) close(file); }
         ON("no-descriptors") limit(RLIMIT_NOFILE, 0, 0);
         ON("small-files") limit(RLIMIT_FSIZE, 1, 0);
         ON("small-files-for-good") limit(RLIMIT_FSIZE, 1, 1);
@@ -139,9 +137,7 @@ def assert_invisible(covfarm, commands, *options):
         return [f"{{ {command}; echo $?; }} > {folder}/{number} 2>&1"
                 for number, command in enumerate(commands)]
 
-    for command in recorded("without"):
-        subprocess.run(command, shell=True, cwd=covfarm.folder, stdin=subprocess.DEVNULL, check=True,
-                       env={**covfarm.env, "LLVM_PROFILE_FILE": f"{covfarm.folder}/stock/%p-%m.profraw"})
+    reference_run(recorded("without"), covfarm.folder)
     job = covfarm.run(recorded("with"), *options, expect=0)
     for number, command in enumerate(commands):
         seen, usual = (covfarm.folder / f"{side}/{number}" for side in ("with", "without"))

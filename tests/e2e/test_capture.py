@@ -208,7 +208,8 @@ def test_a_damaged_file_is_set_aside_and_the_rest_counts(covfarm, build, actor, 
 
 def test_half_an_entry_costs_only_itself(covfarm, actor):
     journal = f"{SPOOL}/journal"
-    job = covfarm.run([f"./actor red && head -c 70 {journal} >> {journal}; ./actor green"], expect=3)
+    job = covfarm.run([f"./actor red && head -c 70 {journal} >> {journal}; ./actor green"],
+                      expect=3)
     assert (colours(job), kinds(job)) == ((1, 1, 0), ["truncated-profile"])
 
 

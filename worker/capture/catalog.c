@@ -225,9 +225,8 @@ const KnownModule *catalog_of_template(Catalog *catalog, const char *template_fi
     RawProfile raw;
     if (!file || !template_read(bytes_of(file), &raw, error))
         return NULL;
-    depot_gauge(catalog->depot, (int64_t)g_bytes_get_size(file));
+    depot_gauge(catalog->depot, g_bytes_get_size(file));
     KnownModule *added = add(catalog, &raw, path, MODULE_COUNTS, error);
-    depot_gauge(catalog->depot, -(int64_t)g_bytes_get_size(file));
     if (!added)
         return NULL;
     if (truncate(template_file, 0) != 0) {

@@ -1,7 +1,6 @@
 #include "worker/capture/collector.h"
 
 #include "shared/error.h"
-#include "shared/files.h"
 #include "worker/capture/library.h"
 #include "worker/capture/lives.h"
 #include "worker/capture/raw_files.h"
@@ -109,7 +108,7 @@ void spool_free(Spool *spool) {
     Intake *intake = &spool->intake;
     if (spool->journal >= 0)
         close(spool->journal);
-    remove_tree(intake->folder);
+    depot_remove_spool(intake->depot, intake->folder);
     lives_free(spool->lives);
     launches_free(intake->launches);
     tally_free(intake->tally);
@@ -186,7 +185,7 @@ static void take_word_of_loss(const Intake *intake, const char *name) {
 }
 
 /* The names of the spool's files, and the room that they take. */
-static GPtrArray *list_files(const char *folder, int64_t *size) {
+static GPtrArray *list_files(const char *folder, uint64_t *size) {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
@@ -194,7 +193,7 @@ static GPtrArray *list_files(const char *folder, int64_t *size) {
         struct stat status;
         if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
             continue;
-        *size += status.st_blocks * S_BLKSIZE;
+        *size += (uint64_t)status.st_blocks * S_BLKSIZE;
         g_ptr_array_add(names, g_strdup(name));
     }
     return names;
@@ -203,7 +202,7 @@ static GPtrArray *list_files(const char *folder, int64_t *size) {
 /* The journal is read after the listing, so that it tells of the launch behind each raw file. */
 static void take_in(Spool *spool, bool over) {
     Intake *intake = &spool->intake;
-    int64_t size = 0;
+    uint64_t size = 0;
     g_autoptr(GPtrArray) names = list_files(intake->folder, &size);
     depot_gauge(intake->depot, size);
     if (spool->journal >= 0)
@@ -216,7 +215,6 @@ static void take_in(Spool *spool, bool over) {
                  !g_str_has_prefix(name, DRAFT_PREFIX))
             raw_file_take(intake, name, over);
     }
-    depot_gauge(intake->depot, -size);
 }
 
 void spool_fold(Spool *spool) {
@@ -257,6 +255,6 @@ Harvest *spool_harvest(Spool *spool, GError **error) {
     g_autoptr(Harvest) harvest = tally_harvest(intake->tally, error);
     if (!harvest || (intake->audit && !audit_finish(intake->audit, harvest, error)))
         return NULL;
-    harvest->spool_peak = depot_gauge(intake->depot, 0);
+    harvest->spool_peak = depot_peak(intake->depot);
     return g_steal_pointer(&harvest);
 }

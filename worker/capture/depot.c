@@ -2,6 +2,7 @@
 
 #include "shared/error.h"
 #include "shared/files.h"
+#include "shared/walk.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -24,11 +25,11 @@ struct Depot {
     char *parent;
     char *path;
     int spools_named; /* atomic */
+    int spools;       /* atomic */
 
     GMutex lock;
     char *quarantine;
     unsigned files_set_aside;
-    int64_t held;
     uint64_t peak;
 };
 
@@ -113,7 +114,15 @@ const char *depot_path(const Depot *depot) {
 char *depot_add_spool(Depot *depot, GError **error) {
     g_autofree char *path =
         g_strdup_printf("%s/%d", depot->path, g_atomic_int_add(&depot->spools_named, 1));
-    return make_open_folder(path, 0777, error) ? g_steal_pointer(&path) : NULL;
+    if (!make_open_folder(path, 0777, error))
+        return NULL;
+    g_atomic_int_inc(&depot->spools);
+    return g_steal_pointer(&path);
+}
+
+void depot_remove_spool(Depot *depot, const char *path) {
+    remove_tree(path);
+    g_atomic_int_add(&depot->spools, -1);
 }
 
 bool depot_fail_full(const Depot *depot, GError **error) {
@@ -144,9 +153,28 @@ char *depot_set_aside(Depot *depot, const char *name, Bytes content) {
     return saved ? g_steal_pointer(&path) : NULL;
 }
 
-uint64_t depot_gauge(Depot *depot, int64_t change) {
+static uint64_t room_taken(const char *folder) {
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    find_files(folder, false, files, NULL);
+    uint64_t size = 0;
+    for (guint i = 0; i < files->len; i++) {
+        struct stat status;
+        if (stat(files->pdata[i], &status) == 0)
+            size += (uint64_t)status.st_blocks * S_BLKSIZE;
+    }
+    return size;
+}
+
+/* The whole is measured only if it could set a record, were every spool to hold as much. */
+void depot_gauge(Depot *depot, uint64_t size) {
+    if (size * (uint64_t)g_atomic_int_get(&depot->spools) <= depot_peak(depot))
+        return;
+    uint64_t held = room_taken(depot->path);
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&depot->lock);
-    depot->held += change;
-    depot->peak = MAX(depot->peak, (uint64_t)depot->held);
+    depot->peak = MAX(depot->peak, held);
+}
+
+uint64_t depot_peak(Depot *depot) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&depot->lock);
     return depot->peak;
 }

@@ -19,6 +19,7 @@ const char *depot_path(const Depot *depot);
 
 /* Makes a new spool folder, and returns its path. */
 char *depot_add_spool(Depot *depot, GError **error);
+void depot_remove_spool(Depot *depot, const char *path);
 
 /* Fails, as the machine's fault, if there is no room for `size` more bytes. */
 bool depot_check_room(const Depot *depot, uint64_t size, GError **error);
@@ -30,5 +31,6 @@ bool depot_fail_full(const Depot *depot, GError **error);
  * a few have been saved. */
 char *depot_set_aside(Depot *depot, const char *name, Bytes content);
 
-/* Notes that `change` more bytes were seen in the spools, and returns the most so far. */
-uint64_t depot_gauge(Depot *depot, int64_t change);
+/* Call before taking `size` bytes out of one spool, so that the peak is noticed. */
+void depot_gauge(Depot *depot, uint64_t size);
+uint64_t depot_peak(Depot *depot);

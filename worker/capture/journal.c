@@ -9,7 +9,7 @@ static bool makes_sense(const Entry *entry) {
     };
     const EntryHeader *header = &entry->header;
     return header->kind < ENTRY_KINDS && header->detail < details[header->kind] &&
-           !(entry->path.size && memchr(entry->path.data, '\0', entry->path.size)) &&
+           !(entry->path.data && memchr(entry->path.data, '\0', entry->path.size)) &&
            header->checksum == entry_checksum(*header, entry->path.data, entry->body.data);
 }
 

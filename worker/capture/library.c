@@ -74,7 +74,7 @@ static EmptyLibrary empty_library(const Platform *platform) {
 
 /* Whatever the umask, since tests may change their user. */
 static bool make_folder(const char *path, mode_t mode, GError **error) {
-    return (g_mkdir_with_parents(path, mode) == 0 && chmod(path, mode) == 0) ||
+    return (mkdir(path, mode) == 0 && chmod(path, mode) == 0) ||
            fail_errno(error, "cannot make the folder %s", path);
 }
 

@@ -21,6 +21,7 @@ DECLARE_NEXT(posix_spawn)
 DECLARE_NEXT(posix_spawnp)
 
 /* Declared by libc only since 2.34. */
+// NOLINTNEXTLINE(readability-redundant-declaration)
 int execveat(int folder, const char *path, char *const arguments[], char *const environment[],
              int flags);
 
