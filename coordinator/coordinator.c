@@ -293,6 +293,15 @@ void coordinator_finish_job(Coordinator *coordinator, const JobStatus *status) {
     farm_finish_job(coordinator->farm, assignment, status);
 }
 
+void coordinator_hold_job(Coordinator *coordinator, uint64_t job, const char *obstacle) {
+    Assignment *assignment = coordinator->farm ? farm_find_job(coordinator->farm, job) : NULL;
+    if (!assignment || g_strcmp0(assignment->obstacle, obstacle) == 0)
+        return;
+    log_warning("job-held", "job", LOG_NUMBER(job), "cause", obstacle);
+    g_free(assignment->obstacle);
+    assignment->obstacle = g_strdup(obstacle);
+}
+
 Coordinator *coordinator_new(FarmPolicy policy, Store *store, History *history, ReplyHandler *reply,
                              Millis now, GError **error) {
     Coordinator *coordinator = g_new(Coordinator, 1);

@@ -41,6 +41,9 @@ void coordinator_settle(Coordinator *coordinator, Millis now);
 const Farm *coordinator_farm(const Coordinator *coordinator);
 void coordinator_finish_job(Coordinator *coordinator, const JobStatus *status);
 
+/* Tells those who wait for a closed job why it cannot be finished yet. */
+void coordinator_hold_job(Coordinator *coordinator, uint64_t job, const char *obstacle);
+
 /* Why the latest commit failed, or NULL if writing has worked since. */
 const char *coordinator_trouble(const Coordinator *coordinator);
 const CoordinatorCounters *coordinator_counters(const Coordinator *coordinator);

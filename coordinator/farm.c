@@ -30,6 +30,7 @@ static void assignment_free(void *data) {
     test_queue_clear(&assignment->queue);
     test_queue_clear(&assignment->suspects);
     job_unref(assignment->job);
+    g_free(assignment->obstacle);
     g_free(assignment);
 }
 

@@ -41,6 +41,7 @@ typedef struct {
     GHashTable *standings;   /* worker id to Standing */
     GHashTable *doubts;      /* test index to the Standing of the worker where it failed */
     GQueue accused;          /* Standings with tests that wait for a second opinion */
+    char *obstacle;          /* why its results cannot be written just now, or NULL */
     uint32_t fit_workers;
     uint32_t proven_workers;
 } Assignment;

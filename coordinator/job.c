@@ -28,6 +28,7 @@ static void job_clear(void *data) {
     g_free(job->record.early_reason);
     g_free(job->tests);
     module_totals_free(job->modules);
+    g_queue_clear_full(&job->unprepared, (GDestroyNotify)module_unref);
     g_string_chunk_free(job->strings);
 }
 
@@ -103,8 +104,10 @@ static void checkpoint(Job *job, Store *store) {
 void job_add_counts(Job *job, Store *store, const Counts *counts, Module *const *modules,
                     Bytes packed) {
     for (size_t i = 0; i < counts->n_modules; i++) {
-        if (modules[i] && !module_totals_find(job->modules, module_id(modules[i])))
+        if (modules[i] && !module_totals_find(job->modules, module_id(modules[i]))) {
             store_keep_module(store, job->record.id, module_id(modules[i]));
+            g_queue_push_tail(&job->unprepared, module_ref(modules[i]));
+        }
         module_totals_add(job->modules, counts->modules[i], modules[i], NULL);
     }
     job->counts_since_checkpoint += packed.size;

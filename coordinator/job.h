@@ -29,6 +29,7 @@ typedef struct {
     uint32_t verdicts[VERDICT__SKIPPED + 1];
     uint64_t measured_ms; /* over the tests that are done */
     ModuleTotals *modules;
+    GQueue unprepared; /* references to new modules, for the main thread to take */
     uint64_t delta_bytes;
     uint64_t module_bytes;
     uint64_t spool_peak;

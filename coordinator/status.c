@@ -28,8 +28,10 @@ JobStatus *status_of_results(const Job *job, Millis now) {
 static JobStatus *status_of_assignment(const Farm *farm, const Assignment *assignment) {
     const Job *job = assignment->job;
     JobStatus *status = status_of_results(job, farm->now);
-    if (job->record.closed)
+    if (job->record.closed) {
+        status->waiting_for = g_strdup(assignment->obstacle);
         return status;
+    }
     uint32_t leased = 0;
     for (const GList *link = assignment->leases.head; link; link = link->next)
         leased += ((const Lease *)link->data)->held;

@@ -91,6 +91,11 @@ void store_finish_job(Store *store, const JobStatus *status, Millis now) {
     database_write(store, "DELETE FROM audits WHERE job = ?", "i", status->id);
 }
 
+bool store_lacks_job(Store *store, uint64_t id) {
+    g_auto(Rows) rows = database_read(store, "SELECT count(*) FROM jobs WHERE id = ?", "i", id);
+    return rows_next(&rows) && rows_integer(&rows, 0) == 0;
+}
+
 GArray *store_unfinished_jobs(Store *store) {
     return collect_ids(
         database_read(store, "SELECT id FROM jobs WHERE finished_ms IS NULL ORDER BY id", ""));

@@ -6,7 +6,9 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,7 +45,7 @@ static void plan_signals(posix_spawnattr_t *attributes) {
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
-pid_t process_start(const Launch *launch) {
+static pid_t spawn(const char *path, const Launch *launch) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     plan_descriptors(&actions, launch);
@@ -54,7 +56,7 @@ pid_t process_start(const Launch *launch) {
     plan_signals(&attributes);
 
     pid_t child;
-    int cause = posix_spawn(&child, launch->argv[0], &actions, &attributes,
+    int cause = posix_spawn(&child, path, &actions, &attributes,
                             (char *const *)launch->argv, (char *const *)launch->env);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -64,17 +66,51 @@ pid_t process_start(const Launch *launch) {
     return cause == 0 ? child : -1;
 }
 
-void process_finish(pid_t child, int patience_ms) {
+pid_t process_start(const Launch *launch) {
+    return spawn(launch->argv[0], launch);
+}
+
+pid_t process_start_self(const char *const *arguments, int *socket, GError **error) {
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
+        fail_errno(error, "cannot start 'covfarm %s'", arguments[0]);
+        return -1;
+    }
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, program_invocation_name);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    /* This path leads to the running binary even after an upgrade has replaced the file. */
+    pid_t child = spawn("/proc/self/exe", &(Launch){.argv = (const char *const *)argv,
+                                                    .env = (const char *const *)environ,
+                                                    .output = STDERR_FILENO,
+                                                    .socket = sockets[1]});
+    if (child < 0) {
+        fail_errno(error, "cannot start 'covfarm %s'", arguments[0]);
+        close(sockets[0]);
+    }
+    close(sockets[1]);
+    *socket = child < 0 ? -1 : sockets[0];
+    return child;
+}
+
+void process_restore_name(void) {
+    prctl(PR_SET_NAME, program_invocation_short_name);
+}
+
+int process_finish(pid_t child, int patience_ms) {
     g_assert(child > 1); /* kill() reads 0 and -1 as whole groups of processes */
+    int status = 0;
     for (int waited_us = 0; waited_us < patience_ms * 1000; waited_us += PAUSE_US) {
-        if (waitpid(child, NULL, WNOHANG) != 0)
-            return;
+        if (waitpid(child, &status, WNOHANG) != 0)
+            return status;
         g_usleep(PAUSE_US);
     }
     kill(child, SIGSTOP);
     process_tree_kill(child, 0);
     kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    waitpid(child, &status, 0);
+    return status;
 }
 
 typedef struct {

@@ -21,11 +21,18 @@ typedef struct {
  * descriptors. Returns -1 and sets errno if it cannot. */
 pid_t process_start(const Launch *launch);
 
+/* Starts another covfarm likewise, which writes to our standard error. `socket` is our end of its
+ * PROCESS_SOCKET. Returns -1 on failure. */
+pid_t process_start_self(const char *const *arguments, int *socket, GError **error);
+
+/* For a process that was started that way, which `top` would otherwise call "exe". */
+void process_restore_name(void);
+
 /* Lets this process open as many files as it may. Those it starts keep the former limit. */
 void process_raise_file_limit(void);
 
-/* Waits a while for a child to end by itself, then kills its tree, and reaps it. */
-void process_finish(pid_t child, int patience_ms);
+/* Waits a while for a child to end by itself, then kills its tree, and returns its status. */
+int process_finish(pid_t child, int patience_ms);
 
 /* Whether `id` names one living process that descends from this one. Ask before signalling an id
  * that came from elsewhere. */

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "coordinator/ending.h"
+
+/* One case for each test of the job, from its final attempt. One that never finished is an error.
+ */
+bool junit_write(Ending *ending, GError **error);

@@ -1,0 +1,178 @@
+#include "coordinator/server.h"
+
+#include "coordinator/admission.h"
+#include "coordinator/artifacts.h"
+#include "coordinator/reducer.h"
+#include "coordinator/state_folder.h"
+#include "coordinator/switchboard.h"
+#include "shared/files.h"
+#include "shared/log.h"
+#include "shared/net/address.h"
+#include "shared/stop.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 100,
+    EXPIRY_INTERVAL_S = 3600,
+};
+
+typedef struct {
+    const ServerSettings *settings;
+    char *store_path;
+    Authority *authority;
+    Store *store;
+    History *history;
+    Coordinator *coordinator;
+    Reducer *reducer;
+    Switchboard *board;
+    bool stopping;
+} Server;
+
+/* ---- Requests ---- */
+
+static void send_reply(void *exchange, const Reply *reply) {
+    exchange_reply(exchange, reply);
+}
+
+static void hear_request(void *context, Exchange *exchange, Bytes bytes) {
+    Server *server = context;
+    g_autoptr(Request) request = message_unpack(&request__descriptor, bytes.data, bytes.size);
+    g_autoptr(Reply) reply = admission_refusal(server->authority, request);
+    if (reply)
+        log_warning("request-refused", "reason", reply->refusal->message);
+    else if (request->body_case == REQUEST__BODY_FETCH)
+        reply = artifact_fetch(server->store, server->settings->state, request->fetch);
+    if (reply) {
+        exchange_reply(exchange, reply);
+        return;
+    }
+    if (request->body_case == REQUEST__BODY_POLL)
+        exchange_identify_peer(exchange, request->worker);
+    coordinator_receive(server->coordinator, g_steal_pointer(&request), exchange, clock_now());
+}
+
+static void hear_worker_gone(void *context, uint64_t worker) {
+    coordinator_lose_worker(((Server *)context)->coordinator, worker);
+}
+
+static void settle(void *context) {
+    Server *server = context;
+    coordinator_settle(server->coordinator, clock_now());
+    reducer_review(server->reducer);
+}
+
+/* ---- The passing of time ---- */
+
+static gboolean tick(void *data) {
+    Server *server = data;
+    settle(server);
+    reducer_prepare(server->reducer);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean expire_jobs(void *data) {
+    Server *server = data;
+    const ServerSettings *settings = server->settings;
+    Millis oldest = clock_now() - (SECONDS(24 * 60 * 60) * settings->keep_days);
+    g_autoptr(GArray) expired = store_expire_jobs(server->store, settings->keep_jobs, oldest);
+    settle(server);
+    if (coordinator_trouble(server->coordinator))
+        return G_SOURCE_CONTINUE;
+    for (guint i = 0; i < expired->len; i++)
+        log_info("job-expired", "job", LOG_NUMBER(g_array_index(expired, uint64_t, i)));
+    artifacts_sweep(server->store, settings->state);
+    database_shrink(server->store);
+    return G_SOURCE_CONTINUE;
+}
+
+static void hear_job_finished(void *context) {
+    Server *server = context;
+    settle(server);
+    if (!server->settings->policy.single_job)
+        expire_jobs(server);
+}
+
+static void hear_stop(void *context) {
+    ((Server *)context)->stopping = true;
+}
+
+/* ---- Starting ---- */
+
+static bool open_state(Server *server, GError **error) {
+    const ServerSettings *settings = server->settings;
+    bool durable = !settings->policy.single_job;
+    server->store_path = g_build_filename(settings->state, "state.db", NULL);
+    if (!state_folder_claim(settings->state, error) ||
+        !(server->store = store_open(server->store_path, durable, error)) ||
+        !(server->authority = authority_open(settings->state, settings->listen != NULL, error)))
+        return false;
+    server->history = settings->history ? history_open(settings->history) : NULL;
+    server->coordinator = coordinator_new(settings->policy, server->store, server->history,
+                                          send_reply, clock_now(), error);
+    server->reducer = reducer_new((ReducerOwner){server->coordinator, settings->state,
+                                                 server->store_path, durable, hear_job_finished,
+                                                 server});
+    return server->coordinator != NULL;
+}
+
+/* Returns the URL at which others reach it. */
+static char *listen_on_tcp(Server *server, GError **error) {
+    const ServerSettings *settings = server->settings;
+    g_auto(Address) bound = {0};
+    g_auto(Address) advertised = {0};
+    if (!address_parse("--listen", settings->listen, true, &bound, error) ||
+        (settings->advertise &&
+         !address_parse("--advertise", settings->advertise, false, &advertised, error)))
+        return NULL;
+    g_autofree char *url = address_url(ACCESS_TLS_SCHEME, bound.host, bound.port);
+    g_autoptr(nng_tls_config) tls = authority_server_tls(server->authority, error);
+    if (!tls || !switchboard_listen(server->board, url, tls, &bound.port, error))
+        return NULL;
+    const char *host = address_is_wildcard(&bound) ? g_get_host_name() : bound.host;
+    return address_url(ACCESS_TLS_SCHEME, advertised.host ? advertised.host : host,
+                       advertised.port > 0 ? advertised.port : bound.port);
+}
+
+static bool open_sockets(Server *server, GError **error) {
+    const ServerSettings *settings = server->settings;
+    server->board =
+        switchboard_new((SwitchboardOwner){hear_request, hear_worker_gone, settle, server});
+    if (settings->local_url &&
+        !switchboard_listen(server->board, settings->local_url, NULL, NULL, error))
+        return false;
+    g_autofree char *url =
+        settings->listen ? listen_on_tcp(server, error) : g_strdup(settings->local_url);
+    if (!url || !authority_write_default_access(server->authority, url, error))
+        return false;
+    log_info("listening", "url", url, "state", settings->state, "version", COVFARM_VERSION);
+    return true;
+}
+
+ExitCode server_run(const ServerSettings *settings) {
+    static Server server; /* sources that refer to it stay until the process ends */
+    server.settings = settings;
+    umask(077); /* jobs' specs hold their --env values */
+    stop_on_signals(hear_stop, &server);
+    g_autoptr(GError) error = NULL;
+    if (!open_state(&server, &error) || !open_sockets(&server, &error))
+        return report_error(error, EXIT_USAGE);
+    if (settings->policy.single_job) {
+        stop_on_cut_lifeline(hear_stop, &server);
+        server.stopping = write(LIFELINE_SOCKET, "", 1) != 1;
+    } else {
+        expire_jobs(&server);
+        g_timeout_add_seconds(EXPIRY_INTERVAL_S, expire_jobs, &server);
+    }
+    g_timeout_add(TICK_MS, tick, &server);
+
+    while (!server.stopping)
+        g_main_context_iteration(NULL, TRUE);
+
+    /* All that was acknowledged is in the store. A job that is being reduced starts over. */
+    log_info("stopping");
+    if (settings->policy.single_job)
+        remove_tree(settings->state);
+    return EXIT_WHOLE;
+}

@@ -1,0 +1,29 @@
+/* A worker's end of one executor process. Used from the default main context, where its handlers
+ * run too; a thread of its own reads the reports, so neither side can block the other. */
+#pragma once
+
+#include "proto/executor.pb-c.h"
+#include "proto/wire.h"
+#include "shared/clock.h"
+
+typedef struct Tether Tether;
+
+typedef struct {
+    void (*report)(void *context, uint64_t job, Report *report); /* the report is borrowed */
+    void (*end)(void *context, uint64_t job, const char *how);   /* unasked; close it then */
+    void *context;
+    const char *spool_parent; /* may be NULL */
+} TetherOwner;
+
+/* Starts an executor and has it open the job. A failure to do so comes as the executor's end. */
+Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis began);
+
+uint64_t tether_job(const Tether *tether);
+const char *tether_scratch(const Tether *tether);
+void tether_order(Tether *tether, const Order *order);
+
+/* No handler is called after this. The executor kills its tests and cleans up meanwhile. */
+void tether_close(Tether *tether);
+
+/* How many executors have yet to end. */
+unsigned tether_count(void);

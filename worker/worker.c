@@ -1,0 +1,210 @@
+/* Everything here runs on the main thread, apart from merge_for_audit. */
+#include "worker/worker.h"
+
+#include "shared/files.h"
+#include "shared/log.h"
+#include "shared/net/link.h"
+#include "shared/stop.h"
+#include "worker/audit.h"
+#include "worker/tether.h"
+
+#include <nng/nng.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 50,
+    CLEANUP_MS = 1200, /* with the agent's drain, under the 5 s that fleets allow */
+};
+
+typedef struct {
+    Host host; /* first, so that a Host is a Machine */
+    AgentSettings agent_settings;
+    TetherOwner owner;
+    Link *link;
+    Agent *agent;
+    GHashTable *tethers; /* by job */
+    GThreadPool *auditors;
+    bool draining;
+} Machine;
+
+/* Something that the agent has asked for, and will hear of later. */
+typedef struct {
+    Machine *machine;
+    uint64_t tag;
+    GStrv profiles;
+    unsigned llvm_major;
+    AuditReference *reference;
+} Errand;
+
+static void advance(Machine *machine) {
+    agent_advance(machine->agent, clock_now());
+}
+
+/* ---- The coordinator ---- */
+
+static void hear_reply(Reply *reply, const GError *error, void *context) {
+    g_autofree Errand *errand = context;
+    Machine *machine = errand->machine;
+    static bool reachable = true;
+    if (machine->agent) {
+        if (reachable && error)
+            log_warning("coordinator-unreachable", "cause", error->message);
+        else if (!reachable && !error)
+            log_info("coordinator-reached");
+        reachable = !error;
+        agent_hear_reply(machine->agent, errand->tag, reply, clock_now());
+        advance(machine);
+    }
+    message_free(reply);
+}
+
+static void send_request(Host *host, uint64_t tag, const Request *request, Millis timeout) {
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){.machine = (Machine *)host, .tag = tag};
+    link_send(errand->machine->link, request, timeout, hear_reply, errand);
+}
+
+/* ---- Executors ---- */
+
+static Tether *tether_of(Host *host, uint64_t job) {
+    return g_hash_table_lookup(((Machine *)host)->tethers, &job);
+}
+
+static void open_executor(Host *host, const JobOffer *offer, Millis began) {
+    Machine *machine = (Machine *)host;
+    g_hash_table_insert(machine->tethers, g_memdup2(&offer->id, sizeof offer->id),
+                        tether_open(&machine->owner, offer, began));
+}
+
+static void order_executor(Host *host, uint64_t job, const Order *order) {
+    tether_order(tether_of(host, job), order);
+}
+
+static void close_executor(Host *host, uint64_t job) {
+    g_hash_table_remove(((Machine *)host)->tethers, &job);
+}
+
+static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
+    g_autofree char *path = g_build_filename(tether_scratch(tether_of(host, job)), "modules",
+                                             content_hash_text(id).text, NULL);
+    g_autoptr(GBytes) encoding = map_file(path, error);
+    return encoding ? module_decode(encoding, error) : NULL;
+}
+
+static void hear_report(void *context, uint64_t job, Report *report) {
+    Machine *machine = context;
+    agent_hear_report(machine->agent, job, report, clock_now());
+    advance(machine);
+}
+
+static void hear_executor_end(void *context, uint64_t job, const char *how) {
+    Machine *machine = context;
+    agent_hear_executor_end(machine->agent, job, how);
+    advance(machine);
+}
+
+/* ---- Audits ---- */
+
+static gboolean hear_audit(void *data) {
+    g_autofree Errand *errand = data;
+    g_strfreev(errand->profiles);
+    if (errand->machine->agent) {
+        agent_hear_audit(errand->machine->agent, errand->tag, errand->reference);
+        advance(errand->machine);
+    } else {
+        message_free(errand->reference);
+    }
+    return G_SOURCE_REMOVE;
+}
+
+static void merge_for_audit(void *data, void *context G_GNUC_UNUSED) {
+    Errand *errand = data;
+    errand->reference =
+        audit_reference_of((const char *const *)errand->profiles, errand->llvm_major);
+    g_idle_add_full(G_PRIORITY_DEFAULT, hear_audit, errand, NULL);
+}
+
+static void request_audit(Host *host, uint64_t tag, const char *const *profiles,
+                          unsigned llvm_major) {
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){.machine = (Machine *)host,
+                       .tag = tag,
+                       .profiles = g_strdupv((char **)profiles),
+                       .llvm_major = llvm_major};
+    g_thread_pool_push(errand->machine->auditors, errand, NULL);
+}
+
+/* ---- The whole ---- */
+
+static gboolean tick(void *data) {
+    Machine *machine = data;
+    if (machine->agent)
+        advance(machine);
+    return G_SOURCE_CONTINUE;
+}
+
+static void hear_stop(void *context) {
+    Machine *machine = context;
+    if (machine->draining)
+        _exit(EXIT_WORK_REMAINS); /* the executors clean up by themselves */
+    machine->draining = true;
+    log_info("draining");
+    if (machine->agent) {
+        agent_drain(machine->agent, clock_now());
+        advance(machine);
+    }
+}
+
+static void hear_cut_lifeline(void *context G_GNUC_UNUSED) {
+    _exit(EXIT_WORK_REMAINS);
+}
+
+static ExitCode work(Machine *machine) {
+    ExitCode code;
+    const char *reason;
+    advance(machine);
+    while (!agent_is_done(machine->agent, &code, &reason)) {
+        g_autoptr(GError) error = NULL;
+        if (link_is_rejected(machine->link) && !link_await_connection(machine->link, 0, &error))
+            return report_error(error, EXIT_UNREACHABLE);
+        g_main_context_iteration(NULL, TRUE);
+    }
+    if (reason)
+        g_printerr("covfarm: %s\n", reason);
+    return code;
+}
+
+ExitCode worker_run(const WorkerSettings *settings) {
+    static Machine machine; /* sources that refer to it stay until the process ends */
+    g_autoptr(GError) error = NULL;
+    machine = (Machine){
+        .host = {send_request, open_executor, order_executor, close_executor, load_module,
+                 request_audit},
+        .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),
+                           .name = settings->name,
+                           .slots = settings->slots,
+                           .idle_exit = settings->idle_exit},
+        .owner = {hear_report, hear_executor_end, &machine, settings->spool},
+        .link = link_new(settings->access, &error),
+        .tethers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+                                         (GDestroyNotify)tether_close),
+        .auditors = g_thread_pool_new(merge_for_audit, NULL, 1, FALSE, NULL),
+    };
+    if (!machine.link)
+        return report_error(error, EXIT_USAGE);
+    machine.agent = agent_new(&machine.agent_settings, &machine.host, clock_now());
+    stop_on_signals(hear_stop, &machine);
+    if (settings->lifeline)
+        stop_on_cut_lifeline(hear_cut_lifeline, NULL);
+    g_timeout_add(TICK_MS, tick, &machine);
+    log_info("worker-started", "worker", settings->name, "slots", LOG_NUMBER(settings->slots),
+             "coordinator", settings->access->url);
+
+    ExitCode code = work(&machine);
+
+    g_clear_pointer(&machine.agent, agent_free);
+    for (Millis give_up = clock_now() + CLEANUP_MS; tether_count() > 0 && clock_now() < give_up;)
+        g_main_context_iteration(NULL, TRUE);
+    log_info("worker-stopped", "exit", LOG_NUMBER(code));
+    return code;
+}

@@ -1,0 +1,17 @@
+/* A worker process: the agent, with real sockets, executors and signals for its host. */
+#pragma once
+
+#include "shared/net/access.h"
+#include "worker/agent.h"
+
+typedef struct {
+    const Access *access;
+    const char *name;
+    uint32_t slots;
+    Millis idle_exit;  /* NEVER to stay */
+    const char *spool; /* NULL for a tmpfs */
+    bool lifeline;     /* see shared/stop.h */
+} WorkerSettings;
+
+/* Works until it is told to stop, and reports its own errors. Call it once, just before exiting. */
+ExitCode worker_run(const WorkerSettings *settings);
