@@ -1,0 +1,61 @@
+#include "cli/commands.h"
+#include "cli/job_options.h"
+#include "cli/options.h"
+#include "cli/wait.h"
+
+#include <stdio.h>
+
+static const Usage usage = {
+    .arguments = "SUITE",
+    .summary = "Runs a suite on a farm, and writes one profile. The job goes on if this command\n"
+               "ends. Tests get the workers' environment, and the variables that --env names.",
+    .examples = "  covfarm submit --access client.access --shared-fs --lit build/test \\\n"
+                "      --lit-program build/bin/llvm-lit -o nightly.profdata\n"
+                "  job=$(covfarm submit --shared-fs --commands tests.txt --detach)\n",
+};
+
+ExitCode command_submit(int argc, char **argv) {
+    g_autofree char *access = NULL;
+    g_autofree char *owner = NULL;
+    gboolean shared_fs = FALSE;
+    gboolean detach = FALSE;
+    int priority = 0;
+    const GOptionEntry entries[] = {
+        ACCESS_OPTION(&access),
+        {"shared-fs", 0, 0, G_OPTION_ARG_NONE, &shared_fs,
+         "The workers have the suite and the build at the same paths", NULL},
+        {"detach", 0, 0, G_OPTION_ARG_NONE, &detach, "Print the job's number, and do not wait", NULL},
+        {"priority", 0, 0, G_OPTION_ARG_INT, &priority, "Higher goes first (default: 0)", "N"},
+        {"owner", 0, 0, G_OPTION_ARG_STRING, &owner,
+         "Whose share of the farm it uses (default: your user name)", "NAME"},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_auto(JobOptions) options = {0};
+    g_autoptr(GOptionContext) context = options_new(&usage, entries);
+    job_options_add_to(&options, context);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(JobSpec) spec = NULL;
+    if (!options_parse(context, argc, argv, &error) ||
+        !(spec = job_options_spec(&options, NULL, &error)) ||
+        (!shared_fs && !fail(&error, EXIT_USAGE, "give --shared-fs")) ||
+        (!detach && !outputs_check(&options.outputs, &error)))
+        return report_error(error, EXIT_USAGE);
+    spec->priority = priority;
+    spec->output->junit = true; /* for whoever fetches it later */
+    if (owner) {
+        g_free(spec->owner);
+        spec->owner = g_steal_pointer(&owner);
+    }
+
+    g_autoptr(Client) client = client_new(access, &error);
+    g_autoptr(JobStatus) status =
+        client ? client_call_for_status(client, request_to_submit(spec), &error) : NULL;
+    if (!status)
+        return report_error(error, EXIT_USAGE);
+    if (detach) {
+        printf("%" G_GUINT64_FORMAT "\n", status->id);
+        return EXIT_WHOLE;
+    }
+    g_printerr("covfarm: submitted as job %" G_GUINT64_FORMAT "\n", status->id);
+    return wait_and_deliver(client, status->id, &options.outputs);
+}

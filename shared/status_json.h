@@ -1,0 +1,10 @@
+/* The JSON of `covfarm status --json` and of the HTTP API. docs/reference.md describes it. */
+#pragma once
+
+#include "proto/wire.h"
+
+#include <jansson.h>
+
+const char *job_state_name(JobState state);
+json_t *job_status_json(const JobStatus *status);
+json_t *farm_status_json(const FarmStatus *status);
