@@ -13,7 +13,8 @@ static const Usage usage = {
 ExitCode command_cancel(int argc, char **argv) {
     g_autofree char *access = NULL;
     g_auto(GStrv) words = NULL;
-    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words), G_OPTION_ENTRY_NULL};
+    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words),
+                                    G_OPTION_ENTRY_NULL};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;

@@ -115,6 +115,12 @@ JobStatus *client_call_for_status(Client *client, Request *request, GError **err
     return reply ? g_steal_pointer(&reply->job_status) : NULL;
 }
 
+Request *request_for_job(uint64_t job) {
+    JobQuery *query = MESSAGE_NEW(job_query);
+    query->job = job;
+    return request_new(query);
+}
+
 Request *request_to_cancel(uint64_t job) {
     Request *request = request_new(NULL);
     request->body_case = REQUEST__BODY_CANCEL;

@@ -12,7 +12,8 @@ typedef struct {
 
 /* The --access option, for an array of entries. */
 #define ACCESS_OPTION(path)                                                                        \
-    {"access", 0, 0, G_OPTION_ARG_FILENAME, (path), "The access file (default: $COVFARM_ACCESS)", "FILE"}
+    {"access", 0, 0, G_OPTION_ARG_FILENAME, (path), "The access file (default: $COVFARM_ACCESS)",  \
+     "FILE"}
 
 /* `path` is the value of that option, which may be NULL. */
 Access *access_from_option(const char *path, GError **error);
@@ -28,6 +29,7 @@ Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, G
 /* The same, for a request that a job's status answers. */
 JobStatus *client_call_for_status(Client *client, Request *request, GError **error);
 
+Request *request_for_job(uint64_t job);
 Request *request_to_cancel(uint64_t job);
 Request *request_to_submit(const JobSpec *spec);
 

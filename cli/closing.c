@@ -44,8 +44,8 @@ static void print_problems(const json_t *problems) {
     for (unsigned shown = 0; shown < PROBLEMS_SHOWN && next < json_array_size(problems); shown++) {
         const json_t *first = json_array_get(problems, next);
         json_auto_t *tests = json_array();
-        for (const json_t *each; (each = json_array_get(problems, next)) && say_the_same(first, each);
-             next++) {
+        for (const json_t *each;
+             (each = json_array_get(problems, next)) && say_the_same(first, each); next++) {
             if (json_array_extend(tests, json_object_get(each, "tests")) != 0 &&
                 *json_text_at(each, "test"))
                 json_array_append(tests, json_object_get(each, "test"));

@@ -5,9 +5,17 @@
 
 typedef ExitCode Command(int argc, char **argv);
 
+Command command_cancel;
+Command command_coordinator;
 Command command_credential;
 Command command_doctor;
 Command command_executor;
+Command command_fetch;
 Command command_inspect;
 Command command_merge;
+Command command_run;
+Command command_status;
+Command command_submit;
 Command command_version;
+Command command_wait;
+Command command_worker;

@@ -25,7 +25,8 @@ static JobStatus *finished_job(Client *client, uint64_t job, GError **error) {
 ExitCode command_fetch(int argc, char **argv) {
     g_autofree char *access = NULL;
     g_auto(GStrv) words = NULL;
-    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words), G_OPTION_ENTRY_NULL};
+    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words),
+                                    G_OPTION_ENTRY_NULL};
     g_auto(Outputs) outputs = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     g_option_context_add_group(context, outputs_group(&outputs));

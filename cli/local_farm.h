@@ -6,8 +6,8 @@
 
 typedef struct {
     int workers;
-    int slots;             /* of each; 0 shares out the CPUs */
-    const char *spool;     /* this and the next three may be NULL */
+    int slots;         /* of each; 0 shares out the CPUs */
+    const char *spool; /* this and the next three may be NULL */
     const char *listen;
     const char *advertise;
     const char *access_out;

@@ -9,6 +9,14 @@ static const struct {
     Command *run;
     const char *summary;
 } commands[] = {
+    {"run", command_run, "Run a suite on this machine, and write its profile"},
+    {"submit", command_submit, "Run a suite on a farm, and write its profile"},
+    {"status", command_status, "Show a farm's jobs and workers"},
+    {"wait", command_wait, "Follow a job until it is done"},
+    {"fetch", command_fetch, "Get a finished job's profile and other files"},
+    {"cancel", command_cancel, "End a job with what it has"},
+    {"coordinator", command_coordinator, "Serve a farm"},
+    {"worker", command_worker, "Run a farm's tests on this machine"},
     {"merge", command_merge, "Sum raw and indexed profiles from anywhere"},
     {"doctor", command_doctor, "Tell whether a build will give coverage, and if not, why"},
     {"inspect", command_inspect, "Tell what a profile or a binary holds, and whose it is"},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shared/clock.h"
 #include "shared/error.h"
 
 /* A subcommand's --help. */
@@ -14,3 +15,16 @@ GOptionContext *options_new(const Usage *usage, const GOptionEntry *entries);
 
 /* Handles --help itself. Words that no G_OPTION_REMAINING entry takes are an error. */
 bool options_parse(GOptionContext *context, int argc, char **argv, GError **error);
+
+/* The entry for the words that belong to no option. */
+#define WORDS_OPTION(words)                                                                        \
+    {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (words), NULL, NULL}
+
+enum {
+    LONGEST_OPTION_S = 20 * 24 * 60 * 60 /* in milliseconds, it fits an int */
+};
+
+/* Each checks an option's value, and names the option if it is bad. */
+bool option_within(const char *option, int value, int least, int most, GError **error);
+bool option_seconds(const char *option, double seconds, Millis *span, GError **error);
+bool option_folder(const char *option, const char *path, GError **error); /* accepts NULL */

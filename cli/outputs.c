@@ -180,13 +180,15 @@ static json_t *save_summary(const Source *source, GError **error) {
     if (!text)
         return NULL;
     json_error_t cause;
-    json_auto_t *summary = json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, &cause);
+    json_auto_t *summary =
+        json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, &cause);
     if (!summary) {
         fail(error, EXIT_INCOMPLETE, "the job's summary is damaged: %s", cause.text);
         return NULL;
     }
     const Outputs *outputs = source->outputs;
-    g_autofree char *profile = outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;
+    g_autofree char *profile =
+        outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;
     json_object_set_new(summary, "profile", profile ? json_text(profile) : json_null());
     if (!outputs->summary)
         return json_incref(summary);

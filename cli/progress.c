@@ -27,7 +27,8 @@ char *progress_text(const JobStatus *status) {
     if (status->state == JOB_STATE__REDUCING)
         g_string_append(text, ", writing the profile");
     if (status->state == JOB_STATE__RUNNING && done > 0)
-        g_string_append_printf(text, ", %.1f/s", done * 1000.0 / (double)MAX(status->elapsed_ms, 1));
+        g_string_append_printf(text, ", %.1f/s",
+                               done * 1000.0 / (double)MAX(status->elapsed_ms, 1));
     if (status->state == JOB_STATE__RUNNING && status->time_left_ms > 0) {
         g_autofree char *left = format_duration((Millis)status->time_left_ms);
         g_string_append_printf(text, ", %s left", left);

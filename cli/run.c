@@ -12,12 +12,14 @@ enum {
 
 static const Usage usage = {
     .arguments = "SUITE",
-    .summary = "Runs a suite on this machine, with a coordinator and workers of its own, and writes\n"
-               "one profile. Tests get your whole environment.",
-    .examples = "  covfarm run --lit build/test/MC --lit-program build/bin/llvm-lit -o mc.profdata\n"
-                "  covfarm run --commands tests.txt -j 8 --timeout 60 --junit results.xml\n"
-                "  covfarm run --ctest build --exclude-module '*/helper' --summary summary.json\n"
-                "  covfarm run --lit build/test --workers 0 --listen :7411 --access-out job.access\n",
+    .summary =
+        "Runs a suite on this machine, with a coordinator and workers of its own, and writes\n"
+        "one profile. Tests get your whole environment.",
+    .examples =
+        "  covfarm run --lit build/test/MC --lit-program build/bin/llvm-lit -o mc.profdata\n"
+        "  covfarm run --commands tests.txt -j 8 --timeout 60 --junit results.xml\n"
+        "  covfarm run --ctest build --exclude-module '*/helper' --summary summary.json\n"
+        "  covfarm run --lit build/test --workers 0 --listen :7411 --access-out job.access\n",
 };
 
 static bool check_settings(const LocalFarmSettings *settings, GError **error) {
@@ -38,7 +40,8 @@ static ExitCode run_job(const LocalFarmSettings *settings, const JobSpec *spec, 
     if (!farm)
         return report_error(error, EXIT_USAGE);
     Client *client = local_farm_client(farm);
-    g_autoptr(JobStatus) submitted = client_call_for_status(client, request_to_submit(spec), &error);
+    g_autoptr(JobStatus) submitted =
+        client_call_for_status(client, request_to_submit(spec), &error);
     g_autoptr(JobStatus) done = submitted ? progress_follow(client, submitted->id, &error) : NULL;
     if (!done)
         return report_error(error, EXIT_INCOMPLETE);

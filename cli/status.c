@@ -26,8 +26,8 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
         const JobStatus *job = jobs[i];
         g_autofree char *time = format_duration((Millis)job->elapsed_ms);
         g_autofree char *progress = progress_text(job);
-        printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id, outcome_of(job),
-               job->owner, time, job->title, progress);
+        printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id,
+               outcome_of(job), job->owner, time, job->title, progress);
         if (*job->waiting_for)
             printf("       waiting: %s\n", job->waiting_for);
         if (*job->verdict)
@@ -36,15 +36,16 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
 }
 
 static void print_workers(const FarmStatus *farm) {
-    puts(farm->n_workers ? "\nWORKER                           BUSY     LAST HEARD" : "No workers.");
+    puts(farm->n_workers ? "\nWORKER                           BUSY     LAST HEARD"
+                         : "No workers.");
     for (size_t i = 0; i < farm->n_workers; i++) {
         const WorkerStatus *worker = farm->workers[i];
         g_autofree char *busy = g_strdup_printf("%u/%u", worker->running, worker->slots);
         g_autofree char *silence = format_duration((Millis)worker->silent_ms);
         printf("%-32s %-8s %s ago\n", worker->name, busy, silence);
         for (size_t j = 0; j < worker->n_set_aside; j++)
-            printf("       set aside for job %" G_GUINT64_FORMAT ": %s\n", worker->set_aside[j]->job,
-                   worker->set_aside[j]->reason);
+            printf("       set aside for job %" G_GUINT64_FORMAT ": %s\n",
+                   worker->set_aside[j]->job, worker->set_aside[j]->reason);
     }
 }
 
@@ -82,7 +83,8 @@ ExitCode command_status(int argc, char **argv) {
         return report_error(error, EXIT_USAGE);
     g_autoptr(Reply) reply =
         job ? client_call(client, request_for_job(job), REPLY__BODY_JOB_STATUS, &error)
-            : client_call(client, request_new(MESSAGE_NEW(farm_query)), REPLY__BODY_FARM_STATUS, &error);
+            : client_call(client, request_new(MESSAGE_NEW(farm_query)), REPLY__BODY_FARM_STATUS,
+                          &error);
     if (!reply)
         return report_error(error, EXIT_UNREACHABLE);
     print_reply(reply, as_json);

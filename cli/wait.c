@@ -7,8 +7,9 @@
 
 static const Usage usage = {
     .arguments = "JOB",
-    .summary = "Shows a job's progress until it is done, writes the outputs that you name, and exits\n"
-               "with the job's code. Stopping it does not stop the job.",
+    .summary =
+        "Shows a job's progress until it is done, writes the outputs that you name, and exits\n"
+        "with the job's code. Stopping it does not stop the job.",
     .examples = "  covfarm wait 42 --access client.access\n"
                 "  covfarm wait 42 -o nightly.profdata --summary nightly.json\n",
 };
@@ -35,7 +36,8 @@ ExitCode wait_and_deliver(Client *client, uint64_t job, Outputs *outputs) {
 ExitCode command_wait(int argc, char **argv) {
     g_autofree char *access = NULL;
     g_auto(GStrv) words = NULL;
-    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words), G_OPTION_ENTRY_NULL};
+    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words),
+                                    G_OPTION_ENTRY_NULL};
     g_auto(Outputs) outputs = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     g_option_context_add_group(context, outputs_group(&outputs));

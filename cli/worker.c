@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 static const Usage usage = {
-    .summary = "Joins a farm and runs the tests that it is given, as this user. On SIGTERM or SIGINT\n"
-               "it sends what is finished, gives back the rest, and exits within 5 s.",
+    .summary =
+        "Joins a farm and runs the tests that it is given, as this user. On SIGTERM or SIGINT\n"
+        "it sends what is finished, gives back the rest, and exits within 5 s.",
     .examples = "  covfarm worker --access worker.access\n"
                 "  covfarm worker --access worker.access -j 16 --idle-exit 60 --spool /scratch\n",
 };

@@ -26,9 +26,8 @@ Reply *admission_refusal(Authority *authority, const Request *request) {
         return reply_refusal(REFUSAL_KIND__DENIED,
                              "the credential is unknown or revoked: get a new access file");
     if (credential.role != role_for(request))
-        return reply_refusal(REFUSAL_KIND__DENIED,
-                             "the credential '%s' is a %s's, and this takes a %s's",
-                             credential.name, role_name(credential.role),
-                             role_name(role_for(request)));
+        return reply_refusal(
+            REFUSAL_KIND__DENIED, "the credential '%s' is a %s's, and this takes a %s's",
+            credential.name, role_name(credential.role), role_name(role_for(request)));
     return NULL;
 }

@@ -19,8 +19,8 @@ char *artifact_path(Store *store, const char *state, uint64_t job, const char *n
 Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch) {
     g_autofree char *path = artifact_path(store, state, fetch->job, fetch->artifact);
     if (!path)
-        return reply_refusal(REFUSAL_KIND__BAD_REQUEST, "job %" G_GUINT64_FORMAT " has no such file",
-                             fetch->job);
+        return reply_refusal(REFUSAL_KIND__BAD_REQUEST,
+                             "job %" G_GUINT64_FORMAT " has no such file", fetch->job);
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) content = map_file(path, &error);
     if (!content)

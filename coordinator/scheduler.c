@@ -61,7 +61,8 @@ void scheduler_hear(Farm *farm, Worker *worker, Poll *poll) {
             health_set_aside(farm, assignment, worker->id, poll->name, poll->unfit[i]->reason);
     }
     for (size_t i = 0; i < poll->n_holdings; i++)
-        worker->has_news |= poll->holdings[i]->running > 0 && !farm_find_lease(farm, poll->holdings[i]->lease);
+        worker->has_news |=
+            poll->holdings[i]->running > 0 && !farm_find_lease(farm, poll->holdings[i]->lease);
     for (size_t i = 0; i < poll->n_open_jobs; i++)
         worker->has_news |= !farm_find_open_job(farm, poll->open_jobs[i]);
 }

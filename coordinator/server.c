@@ -111,9 +111,9 @@ static bool open_state(Server *server, GError **error) {
     server->history = settings->history ? history_open(settings->history) : NULL;
     server->coordinator = coordinator_new(settings->policy, server->store, server->history,
                                           send_reply, clock_now(), error);
-    server->reducer = reducer_new((ReducerOwner){server->coordinator, settings->state,
-                                                 server->store_path, durable, hear_job_finished,
-                                                 server});
+    server->reducer =
+        reducer_new((ReducerOwner){server->coordinator, settings->state, server->store_path,
+                                   durable, hear_job_finished, server});
     return server->coordinator != NULL;
 }
 

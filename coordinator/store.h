@@ -31,7 +31,7 @@ void store_close_job(Store *store, const JobRecord *job);
 void store_finish_job(Store *store, const JobStatus *status, Millis now);
 
 bool store_lacks_job(Store *store, uint64_t id); /* false if the store cannot be read */
-GArray *store_unfinished_jobs(Store *store);                    /* of uint64_t, oldest first */
+GArray *store_unfinished_jobs(Store *store);     /* of uint64_t, oldest first */
 bool store_load_job(Store *store, uint64_t id, JobRecord *job); /* the caller owns its members */
 JobStatus *store_finished_job(Store *store, uint64_t id);       /* NULL if there is none */
 void store_latest_finished_jobs(Store *store, unsigned count, FarmStatus *into);

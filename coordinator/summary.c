@@ -28,8 +28,9 @@ static json_t *describe_modules(const Job *job, bool counted) {
         const ModuleUse *use = total->use;
         if ((total->sum != NULL) != counted)
             continue;
-        json_t *module = json_pack("{s:o,s:o,s:I}", "path", json_text(use->path), "build_id",
-                                   json_text(use->build_id), "processes", (json_int_t)use->processes);
+        json_t *module =
+            json_pack("{s:o,s:o,s:I}", "path", json_text(use->path), "build_id",
+                      json_text(use->build_id), "processes", (json_int_t)use->processes);
         if (counted) {
             HashText id = content_hash_text(module_id(counter_sum_module(total->sum)));
             json_object_set_new(module, "id", json_string(id.text));
@@ -75,9 +76,10 @@ static json_t *describe_problems(GPtrArray *problems) {
         if (repeats && g_str_equal(previous->test, problem->test))
             continue;
         if (!repeats || problem->severity != SEVERITY__NOTE) {
-            json_t *entry = json_pack("{s:o,s:s,s:o,s:o}", "kind", json_text(problem->kind),
-                                      "severity", severity_name(problem->severity), "test",
-                                      json_text(problem->test), "message", json_text(problem->message));
+            json_t *entry =
+                json_pack("{s:o,s:s,s:o,s:o}", "kind", json_text(problem->kind), "severity",
+                          severity_name(problem->severity), "test", json_text(problem->test),
+                          "message", json_text(problem->message));
             tests = problem->severity == SEVERITY__NOTE ? json_array() : NULL;
             if (tests)
                 json_object_set_new(entry, "tests", tests);
@@ -93,10 +95,10 @@ static json_t *describe_job(Ending *ending) {
     const Job *job = ending->job;
     const JobStatus *status = ending->status;
     const CaptureSpec *capture = job->record.spec->capture;
-    json_t *summary = json_pack(
-        "{s:i,s:I,s:o,s:b,s:i,s:f}", "version", SUMMARY_VERSION, "job", (json_int_t)status->id,
-        "suite", json_text(status->title), "complete", status->exit_code <= EXIT_TESTS_FAILED,
-        "exit_code", status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
+    json_t *summary = json_pack("{s:i,s:I,s:o,s:b,s:i,s:f}", "version", SUMMARY_VERSION, "job",
+                                (json_int_t)status->id, "suite", json_text(status->title),
+                                "complete", status->exit_code <= EXIT_TESTS_FAILED, "exit_code",
+                                status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
     json_object_set_new(summary, "tests", describe_tests(status));
     json_object_set_new(summary, "failed_tests", names_with_verdict(job, VERDICT__FAILED));
     json_object_set_new(summary, "not_run_tests", names_with_verdict(job, VERDICT__NOT_RUN));

@@ -9,7 +9,7 @@
 #include <nng/protocol/reqrep0/rep.h>
 
 enum {
-    RECEIVERS = 32,        /* the requests that may wait in memory, before senders have to */
+    RECEIVERS = 32, /* the requests that may wait in memory, before senders have to */
     LONGEST_BATCH_US = 20 * 1000,
     SEND_TIMEOUT_MS = 5 * 60 * 1000,
 };

@@ -32,7 +32,7 @@ struct Agent {
     Millis leases_lapse;
     Millis give_up_at; /* on a coordinator that stays silent */
     Millis busy_at;    /* when it last had a task; NEVER before the first grant */
-    Millis leave_by; /* NEVER unless it is leaving */
+    Millis leave_by;   /* NEVER unless it is leaving */
     bool work_remains;
     bool told_to_stop;
 

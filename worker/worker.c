@@ -9,6 +9,7 @@
 #include "worker/tether.h"
 
 #include <nng/nng.h>
+#include <nng/supplemental/util/platform.h>
 #include <unistd.h>
 
 enum {
@@ -25,6 +26,7 @@ typedef struct {
     GHashTable *tethers; /* by job */
     GThreadPool *auditors;
     bool draining;
+    bool orphaned;
 } Machine;
 
 /* Something that the agent has asked for, and will hear of later. */
@@ -155,8 +157,8 @@ static void hear_stop(void *context) {
     }
 }
 
-static void hear_cut_lifeline(void *context G_GNUC_UNUSED) {
-    _exit(EXIT_WORK_REMAINS);
+static void hear_cut_lifeline(void *context) {
+    ((Machine *)context)->orphaned = true;
 }
 
 static ExitCode work(Machine *machine) {
@@ -164,6 +166,8 @@ static ExitCode work(Machine *machine) {
     const char *reason;
     advance(machine);
     while (!agent_is_done(machine->agent, &code, &reason)) {
+        if (machine->orphaned)
+            return EXIT_WORK_REMAINS;
         g_autoptr(GError) error = NULL;
         if (link_is_rejected(machine->link) && !link_await_connection(machine->link, 0, &error))
             return report_error(error, EXIT_UNREACHABLE);
@@ -195,7 +199,7 @@ ExitCode worker_run(const WorkerSettings *settings) {
     machine.agent = agent_new(&machine.agent_settings, &machine.host, clock_now());
     stop_on_signals(hear_stop, &machine);
     if (settings->lifeline)
-        stop_on_cut_lifeline(hear_cut_lifeline, NULL);
+        stop_on_cut_lifeline(hear_cut_lifeline, &machine);
     g_timeout_add(TICK_MS, tick, &machine);
     log_info("worker-started", "worker", settings->name, "slots", LOG_NUMBER(settings->slots),
              "coordinator", settings->access->url);

@@ -56,8 +56,8 @@ static pid_t spawn(const char *path, const Launch *launch) {
     plan_signals(&attributes);
 
     pid_t child;
-    int cause = posix_spawn(&child, path, &actions, &attributes,
-                            (char *const *)launch->argv, (char *const *)launch->env);
+    int cause = posix_spawn(&child, path, &actions, &attributes, (char *const *)launch->argv,
+                            (char *const *)launch->env);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (cause == 0 && former_file_limit.rlim_max)
