@@ -33,7 +33,7 @@ static GBytes *resealed(Bytes journal) {
         Bytes rest = reader_take(&reader, (uint64_t)header.path_size + header.body_size);
         if (reader.failed)
             break;
-        g_autofree uint8_t *copy = g_malloc(rest.size + 1);
+        g_autofree uint8_t *copy = g_malloc0(rest.size + 1);
         size_t text_size = header.kind == ENTRY_LAUNCHED ? rest.size : header.path_size;
         for (size_t i = 0; i < rest.size; i++)
             copy[i] = i < text_size && rest.data[i] ? '_' : rest.data[i];

@@ -18,8 +18,9 @@ static void skip_damage(Reader *reader, bool whole) {
     static const uint64_t magic = ENTRY_MAGIC;
     reader_take(reader, 1);
     size_t left = reader_left(reader);
-    const uint8_t *rest = reader->bytes.data + reader->offset;
-    const uint8_t *next = memmem(rest, left, &magic, sizeof magic);
+    Reader ahead = *reader;
+    const uint8_t *rest = reader_take(&ahead, left).data;
+    const uint8_t *next = rest ? memmem(rest, left, &magic, sizeof magic) : NULL;
     size_t kept = whole ? 0 : MIN(left, sizeof magic - 1);
     reader_take(reader, next ? (size_t)(next - rest) : left - kept);
 }

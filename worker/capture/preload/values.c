@@ -56,7 +56,7 @@ static bool walk_next(Walk *walk) {
     return walk->pairs != NULL;
 }
 
-/* The addresses that were called, in an open hash table. */
+/* The addresses that were called or loaded as vtables, in an open hash table. */
 typedef struct {
     uint64_t address;
     uint64_t name_hash;
@@ -76,14 +76,14 @@ static Target *target_slot(Targets targets, uint64_t address) {
 }
 
 static Targets name_targets(const Snapshot *snapshot, Buffer *memory) {
-    size_t calls = 0;
+    size_t addresses = 0;
     for (Walk walk = {.data = buffer_span(&snapshot->values)}; walk_next(&walk);)
-        calls += walk.kind == KIND_CALL_TARGET ? walk.pair_count : 0;
+        addresses += walk.kind != KIND_MEMORY_SIZE ? walk.pair_count : 0;
     size_t capacity = 1;
-    while (capacity <= 2 * calls)
+    while (capacity <= 2 * addresses)
         capacity *= 2;
     Targets targets = {(Target *)buffer_room(memory, capacity * sizeof(Target)), capacity - 1};
-    if (!targets.slots || calls == 0)
+    if (!targets.slots || addresses == 0)
         return targets;
 
     for (Walk walk = {.data = buffer_span(&snapshot->values)}; walk_next(&walk);)
@@ -101,7 +101,7 @@ static Targets name_targets(const Snapshot *snapshot, Buffer *memory) {
     return targets;
 }
 
-static uint64_t vtable_name(Span vtables, uint64_t address) {
+static uint64_t search_vtables(Span vtables, uint64_t address) {
     for (size_t at = 0; at < vtables.size; at += VTABLE_RECORD_SIZE) {
         const uint8_t *vtable = vtables.data + at;
         uint64_t start = load_u64(vtable + VTABLE_ADDRESS_OFFSET);
@@ -109,6 +109,13 @@ static uint64_t vtable_name(Span vtables, uint64_t address) {
             return load_u64(vtable);
     }
     return 0;
+}
+
+static uint64_t vtable_name(Targets targets, Span vtables, uint64_t address) {
+    Target *target = target_slot(targets, address);
+    if (target->address != address)
+        *target = (Target){address, search_vtables(vtables, address)};
+    return target->name_hash;
 }
 
 void values_encode(const Snapshot *snapshot, Buffer *counts) {
@@ -127,7 +134,7 @@ void values_encode(const Snapshot *snapshot, Buffer *counts) {
             if (walk.kind == KIND_CALL_TARGET)
                 value = target_slot(targets, value)->name_hash;
             else if (walk.kind == KIND_VTABLE)
-                value = vtable_name(snapshot->parts[PART_VTABLES], value);
+                value = vtable_name(targets, snapshot->parts[PART_VTABLES], value);
             buffer_append_uleb(counts, value);
             buffer_append_uleb(counts, load_u64(walk.pairs + (i * PAIR_SIZE) + sizeof value));
         }
