@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "shared/json.h"
 #include "shared/problem.h"
 
 static const Usage usage = {
@@ -72,9 +73,8 @@ static void print_json(json_t *description, const GPtrArray *problems) {
     json_t *list = json_array();
     for (guint i = 0; i < problems->len; i++) {
         const Problem *problem = problems->pdata[i];
-        g_autofree char *message = g_utf8_make_valid(problem->message, -1);
-        json_array_append_new(list,
-                              json_pack("{s:s, s:s}", "kind", problem->kind, "message", message));
+        json_array_append_new(list, json_pack("{s:s, s:o}", "kind", problem->kind, "message",
+                                              json_text(problem->message)));
     }
     json_object_set_new(description, "problems", list);
     json_dumpf(description, stdout, 0);

@@ -2,6 +2,7 @@
 
 #include "cli/options.h"
 #include "shared/files.h"
+#include "shared/merge/shard_manifest.h"
 #include "shared/profile/reduce.h"
 
 #include <string.h>
@@ -31,6 +32,8 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
          "Leave out tests whose names match", "REGEX"},
         {"tests-from", 0, 0, G_OPTION_ARG_FILENAME, &options->tests_from,
          "Run only the tests named in FILE, one a line", "FILE"},
+        {"shard", 0, 0, G_OPTION_ARG_STRING, &options->shard,
+         "Run the Ith of N fixed slices, and write a manifest for 'merge'", "I/N"},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->env,
          "Give the tests this variable; without a value, yours", "NAME[=VALUE]"},
         {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &options->timeout,
@@ -76,6 +79,7 @@ void job_options_clear(JobOptions *options) {
     g_free(options->filter);
     g_free(options->filter_out);
     g_free(options->tests_from);
+    g_free(options->shard);
     g_strfreev(options->env);
     g_free(options->abrupt_exits);
     g_strfreev(options->modules);
@@ -93,9 +97,27 @@ static bool take_regex(const char *option, const char *pattern, char **field, GE
            fail(error, EXIT_USAGE, "%s is not a regular expression: %s", option, cause->message);
 }
 
+static bool take_shard(const char *text, Selection *selection, GError **error) {
+    if (!text)
+        return true;
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    guint64 index;
+    guint64 count;
+    if (g_strv_length(parts) != 2 ||
+        !g_ascii_string_to_unsigned(parts[1], 10, 1, SHARD_LIMIT, &count, NULL) ||
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, count, &index, NULL))
+        return fail(error, EXIT_USAGE,
+                    "--shard takes I/N, with I from 1 to N and N up to %d, not '%s'", SHARD_LIMIT,
+                    text);
+    selection->shard = (uint32_t)index;
+    selection->shards = (uint32_t)count;
+    return true;
+}
+
 static bool describe_selection(const JobOptions *options, Selection *selection, GError **error) {
     if (!take_regex("--filter", options->filter, &selection->filter, error) ||
-        !take_regex("--filter-out", options->filter_out, &selection->filter_out, error))
+        !take_regex("--filter-out", options->filter_out, &selection->filter_out, error) ||
+        !take_shard(options->shard, selection, error))
         return false;
     if (!options->tests_from)
         return true;

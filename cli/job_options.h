@@ -12,6 +12,7 @@ typedef struct {
     char *filter;
     char *filter_out;
     char *tests_from;
+    char *shard;
     GStrv env;
     double timeout;
     double deadline;

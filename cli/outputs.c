@@ -5,6 +5,7 @@
 #include "shared/compress.h"
 #include "shared/files.h"
 #include "shared/json.h"
+#include "shared/merge/shard_manifest.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -200,6 +201,11 @@ static json_t *save_summary(const Source *source, GError **error) {
     return atomic_file_commit(file, false, error) ? json_incref(summary) : NULL;
 }
 
+static bool save_manifest(const Source *source, json_t *summary, GError **error) {
+    const char *profile = source->outputs->profile;
+    return !profile || !is_ordinary_file(profile) || shard_manifest_update(profile, summary, error);
+}
+
 ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *status) {
     Source source = {outputs, client, status};
     if (!has_artifact(&source, ARTIFACT_SUMMARY)) {
@@ -210,7 +216,8 @@ ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *stat
     json_auto_t *summary = NULL;
     if (!save_profile(&source, &error) ||
         (outputs->junit && !save(&source, ARTIFACT_JUNIT, outputs->junit, &error)) ||
-        !save_modules(&source, &error) || !(summary = save_summary(&source, &error)))
+        !save_modules(&source, &error) || !(summary = save_summary(&source, &error)) ||
+        !save_manifest(&source, summary, &error))
         return report_error(error, EXIT_INCOMPLETE);
     closing_print(summary, outputs->profile);
     return (ExitCode)status->exit_code;

@@ -52,7 +52,10 @@ Receipt *commit_listing(Farm *farm, uint64_t worker, const ListingDelivery *deli
     for (size_t i = 0; i < listing->n_problems; i++)
         job_record_problem(assignment->job, farm->store, message_copy(listing->problems[i]),
                            farm->now);
-    if (listing->n_tests == 0) {
+    if (listing->n_tests == 0 && *listing->all_shards) {
+        farm_close_job_early(farm, assignment, EXIT_USAGE,
+                             "this shard is empty: there are fewer tests than shards");
+    } else if (listing->n_tests == 0) {
         farm_close_job_early(farm, assignment, EXIT_USAGE,
                              "no test matched: the suite is empty, or --filter, --filter-out or "
                              "--tests-from leaves nothing of it");

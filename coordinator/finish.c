@@ -56,8 +56,12 @@ static void explain_empty_job(Ending *ending, bool any_left_out) {
                 "--module";
     else if (job->verdicts[VERDICT__SKIPPED] == job->done_count)
         cause = "every test was skipped";
-    g_ptr_array_add(ending->problems,
-                    problem_new(SEVERITY__LOSS, "no-profile", "there is no profile: %s", cause));
+    /* Whether the suite as a whole has a profile is for the merge of its shards to say. */
+    g_ptr_array_add(
+        ending->problems,
+        job->all_shards
+            ? problem_new(SEVERITY__NOTE, "empty-shard", "this shard's profile is empty: %s", cause)
+            : problem_new(SEVERITY__LOSS, "no-profile", "there is no profile: %s", cause));
 }
 
 static ExitCode judge(const Ending *ending) {
@@ -151,9 +155,9 @@ static bool write_artifacts(Ending *ending, GError **error) {
     gather_problems(ending);
     if (ending->modules->len == 0)
         explain_empty_job(ending, used->len > 0);
-    else if (!write_profiles(ending, error))
+    if ((ending->modules->len > 0 || ending->job->all_shards) && !write_profiles(ending, error))
         return false;
-    if (spec->capture->audit && ending->has_profile)
+    if (spec->capture->audit && ending->has_profile && ending->modules->len > 0)
         audit_job(ending);
     ending->status->exit_code = judge(ending);
     ending->status->elapsed_ms = (uint64_t)MAX(clock_now() - ending->job->record.submitted, 0);

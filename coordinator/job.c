@@ -38,6 +38,8 @@ void job_unref(Job *job) {
 }
 
 void job_set_tests(Job *job, const Listing *listing) {
+    if (*listing->all_shards)
+        job->all_shards = g_string_chunk_insert(job->strings, listing->all_shards);
     job->test_count = (uint32_t)listing->n_tests;
     job->tests = g_new0(Test, listing->n_tests + 1);
     for (size_t i = 0; i < listing->n_tests; i++) {

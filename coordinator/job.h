@@ -23,7 +23,8 @@ typedef struct {
 
 typedef struct {
     JobRecord record;
-    Test *tests; /* NULL until listed */
+    Test *tests;            /* NULL until listed */
+    const char *all_shards; /* as in the Listing; NULL unless it is a shard and is listed */
     uint32_t test_count;
     uint32_t done_count;
     uint32_t verdicts[VERDICT__SKIPPED + 1];

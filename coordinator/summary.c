@@ -91,6 +91,13 @@ static json_t *describe_problems(GPtrArray *problems) {
     return list;
 }
 
+static json_t *describe_shard(const Job *job) {
+    const JobSpec *spec = job->record.spec;
+    return json_pack("{s:i,s:i,s:o,s:o}", "index", spec->selection->shard, "count",
+                     spec->selection->shards, "suite", json_text(job->all_shards), "directory",
+                     json_text(spec->directory));
+}
+
 static json_t *describe_job(Ending *ending) {
     const Job *job = ending->job;
     const JobStatus *status = ending->status;
@@ -100,6 +107,8 @@ static json_t *describe_job(Ending *ending) {
                                 "complete", status->exit_code <= EXIT_TESTS_FAILED, "exit_code",
                                 status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
     json_object_set_new(summary, "tests", describe_tests(status));
+    if (job->all_shards && job->record.spec->selection)
+        json_object_set_new(summary, "shard", describe_shard(job));
     json_object_set_new(summary, "failed_tests", names_with_verdict(job, VERDICT__FAILED));
     json_object_set_new(summary, "not_run_tests", names_with_verdict(job, VERDICT__NOT_RUN));
     json_object_set_new(summary, "modules", describe_modules(job, true));

@@ -4,6 +4,7 @@
 #include "shared/binary/coverage_mapping.h"
 #include "shared/files.h"
 #include "shared/inspect/tally.h"
+#include "shared/json.h"
 #include "shared/problem.h"
 #include "shared/profile/counter_sum.h"
 #include "shared/profile/indexed_reader.h"
@@ -31,10 +32,8 @@ static void describe_build_ids(json_t *description, Bytes ids) {
 
 static void describe_owners(json_t *description, GStrv owners) {
     json_t *paths = json_array();
-    for (; *owners; owners++) {
-        g_autofree char *path = g_utf8_make_valid(*owners, -1);
-        json_array_append_new(paths, json_string(path));
-    }
+    for (; *owners; owners++)
+        json_array_append_new(paths, json_text(*owners));
     json_object_set_new(description, "written_by", paths);
 }
 

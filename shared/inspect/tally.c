@@ -1,5 +1,6 @@
 #include "shared/inspect/tally.h"
 
+#include "shared/json.h"
 #include "shared/profile/join.h"
 #include "shared/profile/names.h"
 
@@ -14,8 +15,7 @@ void describe_number(json_t *description, const char *key, uint64_t number) {
 }
 
 void describe_text(json_t *description, const char *key, const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    json_object_set_new(description, key, json_string(valid));
+    json_object_set_new(description, key, json_text(text));
 }
 
 static json_t *describe_function(const FunctionRecord *record, Bytes name,

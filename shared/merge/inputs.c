@@ -22,6 +22,12 @@ static bool is_file(const char *path, const struct stat *file) {
            status.st_ino == file->st_ino;
 }
 
+/* Such as all.profdata.earlier, which a job leaves when it sets a profile aside. */
+static bool is_leftover(const char *path) {
+    g_autofree char *name = g_path_get_basename(path);
+    return strstr(name, ".profdata.") != NULL;
+}
+
 bool merge_inputs_add(GArray *inputs, const char *path, uint64_t weight, const char *output,
                       GError **error) {
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
@@ -36,9 +42,9 @@ bool merge_inputs_add(GArray *inputs, const char *path, uint64_t weight, const c
     bool output_exists = stat(output, &earlier) == 0;
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
-        if (output_exists && is_file(file, &earlier))
-            continue;
         bool named = g_str_has_suffix(file, ".profraw") || g_str_has_suffix(file, ".profdata");
+        if ((output_exists && is_file(file, &earlier)) || (!named && is_leftover(file)))
+            continue;
         MergeInput input = {g_strdup(file), weight, !named};
         g_array_append_val(inputs, input);
     }

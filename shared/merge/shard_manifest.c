@@ -4,6 +4,8 @@
 #include "shared/files.h"
 #include "shared/hash.h"
 
+#include <unistd.h>
+
 enum {
     MANIFEST_VERSION = 1,
     MANIFEST_SIZE_LIMIT = 16 << 20,
@@ -30,41 +32,39 @@ static json_t *builds_of(json_t *modules) {
         json_t *build = json_object_get(module, "build_id");
         if (json_string_length(build) == 0)
             build = json_object_get(module, "id");
-        json_t *path = json_object_get(module, "path");
-        if (json_string_length(path) > 0)
-            json_array_append_new(builds, json_pack("{s:O, s:O}", "path", path, "build", build));
+        json_array_append_new(builds, json_pack("{s:O, s:O}", "path",
+                                                json_object_get(module, "path"), "build", build));
     }
     return builds;
 }
 
-bool shard_manifest_write(const char *profile, json_t *summary, const char *directory,
-                          GError **error) {
+bool shard_manifest_update(const char *profile, json_t *summary, GError **error) {
+    g_autofree char *path = shard_manifest_path(profile);
+    json_t *shard = json_object_get(summary, "shard");
+    if (!shard)
+        return !g_file_test(path, G_FILE_TEST_EXISTS) || unlink(path) == 0 ||
+               fail_errno(error, "cannot remove %s", path);
     g_autoptr(GBytes) content = map_file(profile, error);
     if (!content)
         return false;
-    g_autofree char *folder = g_utf8_make_valid(directory, -1);
-    json_auto_t *manifest =
-        json_pack("{s:i, s:O, s:O, s:s, s:s, s:o}", "version", MANIFEST_VERSION, "shard",
-                  json_object_get(summary, "shard"), "complete",
-                  json_object_get(summary, "complete"), "profile", hash_of(bytes_of(content)).text,
-                  "directory", folder, "modules", builds_of(json_object_get(summary, "modules")));
-    if (!manifest)
-        return fail(error, EXIT_INCOMPLETE, "the job's summary does not say which shard it is");
-    g_autofree char *path = shard_manifest_path(profile);
+    json_auto_t *manifest = json_pack(
+        "{s:i, s:O, s:b, s:s, s:o}", "version", MANIFEST_VERSION, "shard", shard, "complete",
+        json_is_true(json_object_get(summary, "complete")), "profile",
+        hash_of(bytes_of(content)).text, "modules", builds_of(json_object_get(summary, "modules")));
     g_autoptr(AtomicFile) file = atomic_file_open(path, error);
     if (!file)
         return false;
     json_dumpf(manifest, atomic_file_stream(file), JSON_INDENT(1));
     fputc('\n', atomic_file_stream(file));
-    return atomic_file_commit(file, true, error);
+    return atomic_file_commit(file, false, error);
 }
 
 static bool read_fields(ShardManifest *manifest, json_error_t *cause) {
     int complete = 0;
-    if (json_unpack_ex(manifest->json, cause, 0, "{s:{s:i, s:i, s:s}, s:b, s:s, s:s, s:[], s:o}",
+    if (json_unpack_ex(manifest->json, cause, 0, "{s:{s:i, s:i, s:s, s:s}, s:b, s:s, s:[], s:o}",
                        "shard", "index", &manifest->index, "count", &manifest->count, "suite",
-                       &manifest->suite, "complete", &complete, "profile", &manifest->profile,
-                       "directory", &manifest->directory, "modules", "modules",
+                       &manifest->suite, "directory", &manifest->directory, "complete", &complete,
+                       "profile", &manifest->profile, "modules", "modules",
                        &manifest->modules) != 0)
         return false;
     manifest->complete = complete;

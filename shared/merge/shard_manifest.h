@@ -24,9 +24,9 @@ typedef struct {
 
 char *shard_manifest_path(const char *profile);
 
-/* Writes it beside a finished profile, from the summary of a job that had a shard. */
-bool shard_manifest_write(const char *profile, json_t *summary, const char *directory,
-                          GError **error);
+/* Writes it beside a finished profile if the job's summary is that of a shard, and otherwise
+ * removes one that an earlier job left there. */
+bool shard_manifest_update(const char *profile, json_t *summary, GError **error);
 
 /* Messages are written to follow the manifest's name and a colon. */
 ShardManifest *shard_manifest_parse(Bytes text, GError **error);

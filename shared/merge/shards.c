@@ -1,6 +1,7 @@
 #include "shared/merge/shards.h"
 
 #include "shared/files.h"
+#include "shared/json.h"
 #include "shared/merge/shard_manifest.h"
 #include "shared/problem.h"
 
@@ -56,21 +57,18 @@ static GArray *find_shards(const GArray *inputs, GPtrArray *problems) {
 
 /* Runners may have their checkouts in different places. */
 static const char *place_of(const ShardManifest *manifest, json_t *module) {
-    const char *path = json_string_value(json_object_get(module, "path"));
+    const char *path = json_text_at(module, "path");
     size_t length = strlen(manifest->directory);
     return g_str_has_prefix(path, manifest->directory) && path[length] == '/' ? path + length + 1
                                                                               : path;
-}
-
-static const char *build_of(json_t *module) {
-    return json_string_value(json_object_get(module, "build"));
 }
 
 /* A test may rebuild a program, so one place can have several builds in a shard. */
 static bool has_build(const ShardManifest *manifest, const char *place, const char *build) {
     for (size_t i = 0; i < json_array_size(manifest->modules); i++) {
         json_t *module = json_array_get(manifest->modules, i);
-        if (g_str_equal(build_of(module), build) && g_str_equal(place_of(manifest, module), place))
+        if (g_str_equal(json_text_at(module, "build"), build) &&
+            g_str_equal(place_of(manifest, module), place))
             return true;
     }
     return false;
@@ -85,7 +83,7 @@ static void check_build(const Shard *shard, GHashTable *first_users, GPtrArray *
         const Shard *first = g_hash_table_lookup(first_users, place);
         if (!first) {
             g_hash_table_insert(first_users, (char *)place, (Shard *)shard);
-        } else if (!has_build(first->manifest, place, build_of(module))) {
+        } else if (*place && !has_build(first->manifest, place, json_text_at(module, "build"))) {
             add_loss(problems, "foreign-shard",
                      "shard %d/%d (%s) ran another build of %s than shard %d (%s); build once, and "
                      "hand that build to every runner",
@@ -145,6 +143,9 @@ void shards_check(GArray *inputs, unsigned expected, GPtrArray *problems) {
         check_build(&all[i], first_users, problems);
     }
     report_missing(found, count, problems);
+    if (first && g_hash_table_size(first_users) == 0)
+        add_loss(problems, "no-profile",
+                 "no test of any shard ran a program that counts; see 'covfarm doctor'");
     for (guint i = inputs->len; i-- > 0;)
         if (repeated[i])
             g_array_remove_index(inputs, i);

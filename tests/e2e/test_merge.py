@@ -102,6 +102,7 @@ def test_folders_are_searched_but_not_for_the_output(covfarm, good, tmp_path):
     shutil.copy(good.files[1], deep.parent)
     (deep / "link.profraw").symlink_to(good.files[2])
     (deep / "loop").symlink_to(tmp_path)
+    shutil.copy(good.indexed, deep / "all.profdata.earlier")
     (deep / "notes.txt").write_text("no profile")
     for _ in range(2):
         assert not covfarm("merge", "-o", deep / "all.profdata", "profiles", expect=0).stderr

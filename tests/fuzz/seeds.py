@@ -97,9 +97,10 @@ def seed_message(build):
 
 def seed_manifest(build):
     def manifest(index, build_id):
-        return json.dumps({"version": 1, "shard": {"index": index, "count": 3, "suite": "s"},
+        return json.dumps({"version": 1,
+                           "shard": {"index": index, "count": 3, "suite": "s", "directory": "/b"},
                            "complete": True, "profile": "99aa06d3014798d86001c324468d497f",
-                           "directory": "/b", "modules": [{"path": "/b/cc", "build": build_id}]},
+                           "modules": [{"path": "/b/cc", "build": build_id}]},
                           separators=(",", ":")).encode()
 
     return [pair(manifest(1, "a"), manifest(index, "b")) for index in (1, 3)]
