@@ -25,6 +25,7 @@ int main(int argc, char **argv) {
 GTEST = r"""
 #include <gtest/gtest.h>
 #include <cstdlib>
+#include <cstring>
 extern "C" void reached() {}
 TEST(Plain, Passes) { reached(); }
 TEST(Plain, PassesToo) { reached(); }

@@ -101,10 +101,9 @@ def test_failed_links_get_one_message_whose_flag_works(covfarm, build):
              for linker in ("bfd", "gold", "lld")]
     job = covfarm.run([*links, "echo undefined reference to other; ./probe red 1",
                        f"{links[0]}2 -fprofile-instr-generate"], expect=1)
-    notes = job.problems("profile-runtime-missing")
-    assert sorted(note["test"] for note in notes) == links
-    (message,) = {note["message"] for note in notes}
-    assert "add -fprofile-instr-generate" in message
+    (note,) = job.problems("profile-runtime-missing")
+    assert sorted(note["tests"]) == links
+    assert job.output.count("add -fprofile-instr-generate") == 1
     assert job.summary["tests"]["passed"] == 1
 
 

@@ -24,15 +24,21 @@ static void send_number(const char *label, int number) {
 
 static pid_t start_test(GStrv request) {
     size_t count = g_ascii_strtoull(request[1], NULL, 10);
-    g_autofree const char **argv = g_new0(const char *, count + 1);
+    g_autofree const char **words = g_new0(const char *, count + 2);
+    words[0] = "/bin/sh";
     for (size_t i = 0; i < count; i++)
-        argv[i] = request[2 + i];
+        words[1 + i] = request[2 + i];
     fcntl(STDOUT_FILENO, F_SETFL, 0); /* the last test may have left it non-blocking */
-    return process_start(&(Launch){.argv = argv,
-                                   .env = (const char *const *)&request[2 + count],
-                                   .directory = request[0],
-                                   .output = STDOUT_FILENO,
-                                   .socket = -1});
+    Launch launch = {.argv = &words[1],
+                     .env = (const char *const *)&request[2 + count],
+                     .directory = request[0],
+                     .output = STDOUT_FILENO,
+                     .socket = -1};
+    pid_t test = process_start(&launch);
+    if (test > 0 || errno != ENOEXEC)
+        return test;
+    launch.argv = words; /* as execvp does for a script without a #! line */
+    return process_start(&launch);
 }
 
 static void serve(GStrv request) {

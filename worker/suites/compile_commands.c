@@ -164,8 +164,8 @@ static GStrv replay_command(const Database *database, char *const *words, const 
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     g_strv_builder_add(command, *database->compiler ? database->compiler : words[0]);
     g_autofree char *own_compiler = g_path_get_basename(words[0]);
-    if (*database->compiler && strstr(own_compiler, "++") && g_str_has_suffix(file, ".c"))
-        g_strv_builder_add_many(command, "-x", "c++", NULL);
+    if (*database->compiler && g_str_has_suffix(file, ".c")) /* a C++ driver takes it for C++ */
+        g_strv_builder_add_many(command, "-x", strstr(own_compiler, "++") ? "c++" : "c", NULL);
     for (words++; *words;) {
         unsigned dropped = output_words(words);
         bool passes_next =
