@@ -1,5 +1,6 @@
 """--lit, judged by each lit's own report."""
 import json
+import re
 import subprocess
 
 import pytest
@@ -59,9 +60,13 @@ def make_suite(build, tmp_path):
 
 def lit_codes(lit, folder, *arguments):
     report = folder / "lit.json"
-    subprocess.run([lit, "-j1", "-o", report, *arguments], cwd=folder, capture_output=True,
-                   timeout=TIMEOUT)
-    return {test["name"]: test["code"] for test in json.loads(report.read_text())["tests"]}
+    shown = subprocess.run([lit, "-j1", "-o", report, "--show-skipped", *arguments], cwd=folder,
+                           capture_output=True, text=True, timeout=TIMEOUT).stdout
+    codes = {test["name"]: test["code"] for test in json.loads(report.read_text())["tests"]}
+    skipped = re.search(r"^Skipped Tests \(\d+\):\n((?:  .*\n)*)", shown, re.MULTILINE)
+    for line in skipped[1].splitlines() if skipped else []:  # the report leaves these out
+        codes[line.strip()] = "SKIPPED"
+    return codes
 
 
 def as_verdicts(codes):
