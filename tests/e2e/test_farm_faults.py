@@ -1,0 +1,89 @@
+"""Each fault on a farm has an owner: a worker, a test or the job."""
+import signal
+
+from farm_support import held, marks_in, once_each
+from support import wait_until
+
+
+def test_a_worker_on_which_everything_fails_is_set_aside(farm, marker, tmp_path):
+    farm.start_coordinator()
+    farm.start_worker("--name", "sick", env={"SICK": "1"})
+    farm.start_worker("--name", "well")
+    farm.await_workers(2)
+    # The healthy one may not finish the job before the sick one has had a turn.
+    job = farm.detach([f'{marker} {n}; test -z "$SICK" || {{ echo >> failures; exit 1; }}; '
+                       "until test -e failures; do sleep 0.05; done; sleep 0.1" for n in range(40)])
+    done = farm.job("wait", job, expect=0)
+    assert marks_in(done.profile) == once_each(40)
+    assert done.problems("worker-set-aside")[0]["message"].startswith("sick: every test fails")
+
+
+def test_tests_that_fail_everywhere_fail_and_count_once(farm, marker):
+    farm.start_coordinator()
+    farm.start_worker()
+    farm.start_worker()
+    farm.await_workers(2)
+    done = farm.job("wait", farm.detach([f"{marker} {n} fail" for n in range(12)]), expect=1)
+    assert done.summary["tests"]["failed"] == 12 and marks_in(done.profile) == once_each(12)
+    assert not done.problems("worker-set-aside")
+
+
+def test_paths_need_to_exist_only_on_a_worker(farm, marker, tmp_path):
+    real, seen = tmp_path / "real", tmp_path / "seen"
+    real.mkdir()
+    seen.mkdir()
+    (real / "list").write_text(f"{marker} 0\n")
+    farm.start_coordinator()
+    farm.start_worker("--name", "blind")
+    job = int(farm.client("submit", "--shared-fs", "--detach", "--commands", seen / "list").stdout)
+    waiting = wait_until(lambda: "blind" in (text := farm.status(job)["waiting_for"] or "") and text)
+    assert f"{seen}/list" in waiting
+    farm.start_worker(prefix=["bwrap", "--dev-bind", "/", "/", "--bind", real, seen])
+    assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(1)
+
+
+def test_a_job_that_no_worker_can_serve_ends_with_the_reason(farm, tmp_path):
+    farm.start_coordinator("--patience", 0)
+    job = int(farm.client("submit", "--shared-fs", "--detach", "--commands", "missing").stdout)
+    assert farm.status(job)["waiting_for"] == "no worker is connected"
+    farm.start_worker()
+    assert f"{tmp_path}/missing" in farm.client("wait", job, expect=2).stderr
+
+
+def test_a_test_that_keeps_killing_its_worker_is_given_up(farm, marker, tmp_path):
+    farm.start_coordinator("--lease", 1)
+    killer = f"{marker} 3; kill -9 $(cat worker.pid); sleep 600"
+    job = farm.detach([killer, *(f"{marker} {n}" for n in range(3))])
+    script = 'echo $$ > worker.pid; exec "$@"'
+    worker = None
+
+    def is_done():
+        nonlocal worker
+        if not worker or worker.process.poll() is not None:
+            worker = farm.start_worker(prefix=["sh", "-c", script, "sh"])
+        return farm.status(job)["state"] == "done"
+
+    wait_until(is_done, 100)
+    done = farm.job("fetch", job, expect=3)
+    assert [problem["test"] for problem in done.problems("kills-worker")] == [killer]
+    assert marks_in(done.profile) == once_each(3)
+
+
+def test_sigterm_sends_what_is_finished_and_gives_back_the_rest(farm, marker, tmp_path):
+    farm.start_coordinator("--lease", 3600)
+    first = farm.start_worker()
+    job = farm.detach([f"{marker} 0", f"{marker} 1", f"{marker} 2; {held(tmp_path, 2)}"])
+    farm.await_start(2)
+    assert first.stop(signal.SIGTERM) == 75
+    tests = farm.status(job)["tests"]
+    assert (tests["passed"], tests["queued"]) == (2, 1)
+    farm.release()
+    second = farm.start_worker()
+    assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(3)
+    assert second.stop(signal.SIGINT) == 0
+
+
+def test_an_idle_worker_leaves(farm):
+    farm.start_coordinator()
+    assert farm.start_worker("--idle-exit", 0.2).process.wait(30) == 0
+    farm.await_workers(0)
