@@ -25,6 +25,7 @@ typedef struct {
     Agent *agent;
     GHashTable *tethers; /* by job */
     GThreadPool *auditors;
+    Millis started;
     bool draining;
     bool orphaned;
 } Machine;
@@ -74,6 +75,8 @@ static Tether *tether_of(Host *host, uint64_t job) {
 
 static void open_executor(Host *host, const JobOffer *offer, Millis began) {
     Machine *machine = (Machine *)host;
+    /* A machine that joins late may just have been given its programs; no test built those. */
+    began = MAX(began, machine->started);
     g_hash_table_insert(machine->tethers, g_memdup2(&offer->id, sizeof offer->id),
                         tether_open(&machine->owner, offer, began));
 }
@@ -184,6 +187,7 @@ ExitCode worker_run(const WorkerSettings *settings) {
     machine = (Machine){
         .host = {send_request, open_executor, order_executor, close_executor, load_module,
                  request_audit},
+        .started = clock_now(),
         .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),
                            .name = settings->name,
                            .slots = settings->slots,

@@ -7,8 +7,8 @@ import pytest
 from actor import assert_invisible, colours, kinds, place_actor, place_plugin, plugged
 from damage import DAMAGE
 from samples import sample
-from support import (COVERAGE, DEFAULT_PRODUCER, assert_same_profile, function_counts,
-                     profile_records, reference_run, tool)
+from support import (COVERAGE, DEFAULT_PRODUCER, assert_same_profile, free_port, function_counts,
+                     profile_records, reference_run, tool, wait_until)
 
 both_ways = pytest.mark.parametrize("way", [(), ("--raw-files",)], ids=["capture", "raw-files"])
 SPOOL = '"${LLVM_PROFILE_FILE%/*}"'
@@ -114,6 +114,18 @@ def test_a_program_that_a_test_builds_is_left_out(covfarm, actor, tmp_path, flag
     job = covfarm.run([f"./actor red && {compile_it} && ./made"], "--module", "mad?", expect=0)
     assert counted(job) == {"made": 1}
     assert function_counts(job.profile, "made") == [1]
+
+
+def test_a_late_worker_counts_the_program_that_it_came_with(covfarm, actor, tmp_path):
+    covfarm.start("coordinator", "--state", "farm", "--listen", f"localhost:{free_port()}", "-q")
+    client, worker = (tmp_path / f"farm/{role}.access" for role in ("client", "worker"))
+    wait_until(lambda: client.exists() and worker.exists())
+    (tmp_path / "list").write_text("./delivered red\n")
+    number = covfarm("submit", "--access", client, "--commands", "list", "--shared-fs", "--detach",
+                     expect=0).stdout
+    shutil.copy(actor, tmp_path / "delivered")
+    covfarm.start("worker", "--access", worker)
+    assert colours(covfarm.job("wait", number.strip(), "--access", client, expect=0)) == (1, 0, 0)
 
 
 def test_a_profile_file_of_the_tests_own(covfarm, actor, tmp_path):
@@ -228,6 +240,14 @@ def test_a_runtime_that_refuses_to_write_is_named(covfarm, build, actor):
     assert "the profile runtime has said why" in job.problems("no-profile")[0]["message"]
 
 
+def test_an_absurd_counter_is_named(covfarm, build):
+    program = build("""extern unsigned long long __start___llvm_prf_cnts[];
+                       int main(void) { __start___llvm_prf_cnts[0] = -5; }""")
+    job = covfarm.run([program, program])
+    assert "function main" in job.problems("absurd-counter")[0]["message"]
+    assert function_counts(job.profile, "main")[0] >= 2**64 - 3
+
+
 def test_kinds_are_never_mixed(covfarm, build, actor):
     other = sample(build, "ir").program
     job = covfarm.run(["./actor red", other], expect=3)
@@ -244,6 +264,11 @@ def test_a_correlated_program_that_was_stripped_says_so(covfarm, build, tmp_path
     assert "lacks the debug information" in job.problems("unresolved-profile")[0]["message"]
 
 
+def test_make_passes_the_library_on(covfarm, actor, tmp_path):
+    (tmp_path / "Makefile").write_text("all:\n\t@./actor red _exit\n")
+    assert colours(assert_invisible(covfarm, ["make"])) == (1, 0, 0)
+
+
 def test_process_ids_may_repeat(covfarm, actor):
     twin = "bwrap --dev-bind / / --unshare-pid ./actor"
     job = covfarm.run([f"{twin} red; {twin} red _exit; {twin} green"], "--strict", expect=0)
@@ -253,6 +278,7 @@ def test_process_ids_may_repeat(covfarm, actor):
 @both_ways
 def test_a_spool_folder_with_an_awkward_name(covfarm, actor, tmp_path, way):
     spool = tmp_path / "100% café: spool"
+    spool.mkdir()
     job = assert_invisible(covfarm, ["./actor red"], *way, "--spool", spool)
     assert colours(job) == (1, 0, 0)
     assert not list(spool.iterdir())

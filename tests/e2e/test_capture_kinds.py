@@ -2,6 +2,7 @@
 producer's own llvm-profdata makes of a run without covfarm."""
 import pytest
 
+from actor import kinds
 from samples import ARGUMENTS, KINDS, as_text, sample
 from support import assert_same_profile
 
@@ -31,7 +32,7 @@ def test_equals_llvm_profdata(covfarm, build, name, producer):
     for job in jobs:
         assert [(module["path"], module["processes"]) for module in job.summary["modules"]] == [
             (str(theirs.program), len(ARGUMENTS))]
-        assert {problem["kind"] for problem in job.problems()} <= {"temporal-traces"}
+        assert kinds(job) == (["temporal-traces"] if name == "temporal" else [])
 
 
 @pytest.mark.parametrize("way", WAYS)

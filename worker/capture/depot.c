@@ -75,7 +75,6 @@ Depot *depot_new(const OpenJob *job, GError **error) {
     const char *usual = is_roomy_and_executable(TMPFS) ? TMPFS : job->scratch;
     depot->parent = g_canonicalize_filename(*job->spool_parent ? job->spool_parent : usual, NULL);
     g_mkdir_with_parents(job->scratch, 0700);
-    g_mkdir_with_parents(depot->parent, 0777);
     depot->path = make_folder(depot, depot->parent, FOLDER_LINK, error);
     bool plain = depot->path && !strpbrk(depot->path, " :%$") && strlen(depot->path) < PATH_LIMIT;
     if (depot->path && make_open_folder(depot->path, 0711, error) &&
