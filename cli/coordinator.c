@@ -24,6 +24,7 @@ typedef struct {
     char *state;
     char *listen;
     char *advertise;
+    char *http;
     char *single_job_url;
     double lease;
     double patience;
@@ -36,6 +37,7 @@ static void arguments_clear(Arguments *arguments) {
     g_free(arguments->state);
     g_free(arguments->listen);
     g_free(arguments->advertise);
+    g_free(arguments->http);
     g_free(arguments->single_job_url);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
@@ -48,6 +50,8 @@ static bool parse(Arguments *arguments, int argc, char **argv, GError **error) {
          "Where workers and clients connect, over TLS", "HOST:PORT"},
         {"advertise", 0, 0, G_OPTION_ARG_STRING, &arguments->advertise,
          "The address to put in access files (default: from --listen)", "HOST[:PORT]"},
+        {"http", 0, 0, G_OPTION_ARG_STRING, &arguments->http,
+         "Serve the dashboard, metrics and a JSON API, behind DIR/http.token", "HOST:PORT"},
         {"lease", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->lease,
          "How long a silent worker keeps its tests (default: 30)", "SECONDS"},
         {"patience", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->patience,
@@ -115,6 +119,7 @@ ExitCode command_coordinator(int argc, char **argv) {
         .history = history,
         .listen = arguments.listen,
         .advertise = arguments.advertise,
+        .http = arguments.http,
         .local_url = arguments.single_job_url,
         .policy = policy,
         .keep_jobs = (unsigned)arguments.keep_jobs,

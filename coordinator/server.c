@@ -2,6 +2,7 @@
 
 #include "coordinator/admission.h"
 #include "coordinator/artifacts.h"
+#include "coordinator/http/site.h"
 #include "coordinator/reducer.h"
 #include "coordinator/state_folder.h"
 #include "coordinator/switchboard.h"
@@ -27,6 +28,7 @@ typedef struct {
     Coordinator *coordinator;
     Reducer *reducer;
     Switchboard *board;
+    Site site;
     bool stopping;
 } Server;
 
@@ -145,6 +147,10 @@ static bool open_sockets(Server *server, GError **error) {
     g_autofree char *url =
         settings->listen ? listen_on_tcp(server, error) : g_strdup(settings->local_url);
     if (!url || !authority_write_default_access(server->authority, url, error))
+        return false;
+    server->site =
+        (Site){server->coordinator, server->authority, settings->state, server->store_path};
+    if (settings->http && !site_open(&server->site, settings->http, error))
         return false;
     log_info("listening", "url", url, "state", settings->state, "version", COVFARM_VERSION);
     return true;

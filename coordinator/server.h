@@ -8,6 +8,7 @@ typedef struct {
     const char *history;   /* the database of test times; NULL for none */
     const char *listen;    /* HOST:PORT, or NULL */
     const char *advertise; /* HOST:PORT or HOST for the access files, or NULL */
+    const char *http;      /* HOST:PORT, or NULL */
     const char *local_url; /* a local socket to listen on, or NULL */
     FarmPolicy policy;
     unsigned keep_jobs;

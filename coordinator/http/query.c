@@ -1,0 +1,65 @@
+#include "coordinator/http/query.h"
+
+bool query_number(const Query *query, const char *name, uint64_t least, uint64_t most,
+                  uint64_t *value, GError **error) {
+    const char *text = g_hash_table_lookup(query->parameters, name);
+    return !text || g_ascii_string_to_unsigned(text, 10, least, most, value, NULL) ||
+           fail(error, EXIT_USAGE,
+                "%s takes a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
+                ", not '%s'",
+                name, least, most, text);
+}
+
+HttpResponse bad_request(const GError *error) {
+    return http_error(NNG_HTTP_STATUS_BAD_REQUEST, "%s", error->message);
+}
+
+HttpResponse store_trouble(const char *cause) {
+    return http_error(NNG_HTTP_STATUS_SERVICE_UNAVAILABLE,
+                      "the coordinator cannot use its state: %s", cause);
+}
+
+typedef struct {
+    const Coordinator *coordinator;
+    CoordinatorLook *look;
+    void *context;
+    GAsyncQueue *done;
+} Errand;
+
+static gboolean run_errand(void *data) {
+    Errand *errand = data;
+    errand->look(errand->coordinator, errand->context);
+    g_autoptr(GAsyncQueue) done = g_async_queue_ref(errand->done);
+    g_async_queue_push(done, errand);
+    return G_SOURCE_REMOVE;
+}
+
+void look_at_coordinator(const Site *site, CoordinatorLook *look, void *context) {
+    g_autoptr(GAsyncQueue) done = g_async_queue_new();
+    Errand errand = {site->coordinator, look, context, done};
+    g_idle_add_full(G_PRIORITY_DEFAULT, run_errand, &errand, NULL);
+    g_async_queue_pop(done);
+}
+
+typedef struct {
+    FarmLook *look;
+    void *context;
+    GError **error;
+    bool looked;
+} FarmErrand;
+
+static void run_farm_errand(const Coordinator *coordinator, void *context) {
+    FarmErrand *errand = context;
+    const Farm *farm = coordinator_farm(coordinator);
+    errand->looked = farm != NULL;
+    if (farm)
+        errand->look(farm, errand->context);
+    else
+        fail(errand->error, EXIT_UNREACHABLE, "%s", coordinator_trouble(coordinator));
+}
+
+bool look_at_farm(const Site *site, FarmLook *look, void *context, GError **error) {
+    FarmErrand errand = {.look = look, .context = context, .error = error};
+    look_at_coordinator(site, run_farm_errand, &errand);
+    return errand.looked;
+}

@@ -1,0 +1,145 @@
+#include "coordinator/http/site.h"
+
+#include "coordinator/http/jobs.h"
+#include "coordinator/http/monitoring.h"
+#include "coordinator/status.h"
+#include "shared/log.h"
+
+#define JOB_PREFIX "/v1/jobs/"
+
+typedef struct {
+    const char *path; /* a star at its end stands for any rest */
+    Answer *answer;
+    bool reads_store;
+} Route;
+
+static const Route farm_routes[] = {
+    {.path = "/metrics", .answer = answer_metrics},
+    {.path = "/v1/scale", .answer = answer_scale},
+    {.path = "/v1/workers", .answer = answer_workers},
+    {.path = "/v1/jobs", .answer = answer_jobs},
+    {0},
+};
+
+/* What follows /v1/jobs/ID. */
+static const Route job_routes[] = {
+    {.path = "", .answer = answer_job},
+    {.path = "/artifacts/*", .answer = answer_artifact, .reads_store = true},
+    {0},
+};
+
+/* ---- Routes ---- */
+
+static HttpResponse take_route(const Route *route, Query query) {
+    if (!route->reads_store)
+        return route->answer(&query);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Database) store = store_open(query.site->store_path, true, &error);
+    if (!store)
+        return store_trouble(error->message);
+    query.store = store;
+    HttpResponse response = route->answer(&query);
+    if (database_commit(store, &error))
+        return response;
+    g_bytes_unref(response.body); /* a read failed, so something may be missing from it */
+    return store_trouble(error->message);
+}
+
+static HttpResponse choose_route(const Route *routes, const char *path, Query query) {
+    for (const Route *route = routes; route->path; route++) {
+        size_t fixed = strcspn(route->path, "*");
+        if (strncmp(path, route->path, fixed) == 0 && (route->path[fixed] || !path[fixed])) {
+            query.rest = path + fixed;
+            return take_route(route, query);
+        }
+    }
+    return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is nothing at '%s'", path);
+}
+
+typedef struct {
+    uint64_t id;
+    JobStatus *status;
+} JobSearch;
+
+static void find_job(const Farm *farm, void *context) {
+    JobSearch *search = context;
+    search->status = status_of_job(farm, search->id);
+}
+
+static HttpResponse choose_job_route(const char *path, Query query) {
+    g_autofree char *id = g_strndup(path, strcspn(path, "/"));
+    g_autoptr(GError) error = NULL;
+    JobSearch search = {0};
+    if (g_ascii_string_to_unsigned(id, 10, 1, G_MAXINT64, &search.id, NULL) &&
+        !look_at_farm(query.site, find_job, &search, &error))
+        return store_trouble(error->message);
+    if (!search.status)
+        return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is no job %s, or it has expired", id);
+    query.job = search.status;
+    HttpResponse response = choose_route(job_routes, path + strlen(id), query);
+    message_free(search.status);
+    return response;
+}
+
+/* ---- Admission ---- */
+
+/* Programs send a bearer token. A browser sends it as the password of any user. */
+static char *token_of(const char *authorization) {
+    g_auto(GStrv) words = g_strsplit(authorization ? authorization : "", " ", 2);
+    if (g_strv_length(words) != 2)
+        return NULL;
+    if (g_ascii_strcasecmp(words[0], "Bearer") == 0)
+        return g_strdup(g_strstrip(words[1]));
+    if (g_ascii_strcasecmp(words[0], "Basic") != 0)
+        return NULL;
+    size_t size;
+    g_autofree guchar *decoded = g_base64_decode(words[1], &size);
+    g_autofree char *login = g_strndup((const char *)decoded, size);
+    char *colon = strchr(login, ':');
+    return colon ? g_strdup(g_strstrip(colon + 1)) : NULL;
+}
+
+static HttpResponse admit(const HttpRequest *request, const char *path, Query query) {
+    if (g_str_equal(path, "/healthz"))
+        return answer_health(&query);
+    g_autofree char *token = token_of(request->authorization);
+    Credential credential;
+    if (!authority_check(query.site->authority, token, &credential))
+        return http_error(NNG_HTTP_STATUS_UNAUTHORIZED,
+                          "%s: send that of http.token, in the coordinator's state folder, as a "
+                          "bearer token or as the password",
+                          token ? "the token is unknown or revoked" : "there is no token");
+    /* The others are too powerful to make a habit of sending them without TLS. */
+    if (credential.role != ROLE_VIEWER)
+        return http_error(NNG_HTTP_STATUS_FORBIDDEN,
+                          "the credential '%s' is a %s's, and this takes a viewer's",
+                          credential.name, role_name(credential.role));
+    return g_str_has_prefix(path, JOB_PREFIX) ? choose_job_route(path + strlen(JOB_PREFIX), query)
+                                              : choose_route(farm_routes, path, query);
+}
+
+static HttpResponse answer_request(void *site, const HttpRequest *request) {
+    if (!g_str_equal(request->method, "GET") && !g_str_equal(request->method, "HEAD"))
+        return http_error(NNG_HTTP_STATUS_METHOD_NOT_ALLOWED, "this API only reads: use GET");
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = NULL;
+    g_autofree char *query = NULL;
+    if (!g_uri_split(request->target, G_URI_FLAGS_ENCODED_QUERY, NULL, NULL, NULL, NULL, &path,
+                     &query, NULL, &error))
+        return bad_request(error);
+    g_autoptr(GHashTable) parameters =
+        g_uri_parse_params(query ? query : "", -1, "&", G_URI_PARAMS_NONE, &error);
+    if (!parameters)
+        return bad_request(error);
+    return admit(request, path, (Query){.site = site, .parameters = parameters});
+}
+
+bool site_open(const Site *site, const char *host_and_port, GError **error) {
+    g_auto(Address) address = {0};
+    if (!address_parse("--http", host_and_port, true, &address, error) ||
+        !http_listen(&address, answer_request, (void *)site, error))
+        return false;
+    g_autofree char *url = address_url("http://", address.host, address.port);
+    log_info("http-listening", "url", url);
+    return true;
+}

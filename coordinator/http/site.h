@@ -1,0 +1,16 @@
+/* What --http serves: health, metrics, the JSON API and the dashboard. It only reads. */
+#pragma once
+
+#include "coordinator/authority.h"
+#include "coordinator/coordinator.h"
+
+/* All borrowed, until the process ends. */
+typedef struct {
+    Coordinator *coordinator; /* touched on the main thread alone */
+    Authority *authority;
+    const char *state;
+    const char *store_path;
+} Site;
+
+/* Listens on HOST:PORT and logs the address that was bound. Answers need the main loop to run. */
+bool site_open(const Site *site, const char *host_and_port, GError **error);
