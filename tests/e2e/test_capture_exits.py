@@ -91,6 +91,51 @@ def test_all_counts_fatal_signals_and_changes_nothing(covfarm, actor):
     assert colours(job) == (len(commands), 2, 0)
 
 
+def test_exit_from_a_handler_with_little_stack_left(covfarm, build):
+    program = build(r"""
+        #include <signal.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        static char *bottom;
+        void leave(int number) {
+            char here;
+            *(volatile char *)__builtin_alloca(&here - bottom - 1024) = 0;
+            _exit(0);
+        }
+        int main(void) {
+            bottom = (char *)mmap(0, 1 << 20, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + (1 << 19);
+            mprotect(bottom, 1 << 16, PROT_READ | PROT_WRITE);
+            sigaltstack(&(stack_t){.ss_sp = bottom, .ss_size = 1 << 16}, 0);
+            sigaction(SIGUSR1, &(struct sigaction){.sa_handler = leave, .sa_flags = SA_ONSTACK}, 0);
+            raise(SIGUSR1);
+        }""", "-Wl,-z,now")
+    assert function_counts(covfarm.run([program], expect=0).profile, "leave") == [1]
+
+
+def test_threads_that_all_leave_at_once(covfarm, build):
+    program = build(r"""
+        #include <pthread.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        static pthread_barrier_t start;
+        void once(void) {}
+        static void *leave(void *way) {
+            pthread_barrier_wait(&start);
+            if (way == (void *)0) exit(0);
+            if (way == (void *)1) execl("/bin/true", "true", (char *)0);
+            _exit(0);
+        }
+        int main(void) {
+            once();
+            pthread_barrier_init(&start, 0, 4);
+            pthread_t thread;
+            for (long way = 0; way < 4; way++) pthread_create(&thread, 0, leave, (void *)way);
+            pause();
+        }""", "-pthread")
+    job = covfarm.run([f"for i in $(seq 100); do {program}; done"], "--strict", expect=0)
+    assert function_counts(job.profile, "once") == [100]
+
+
 def test_sigkill_is_named(covfarm, actor):
     job = covfarm.run(["./actor red", "! ./actor blue raise 9"], *ALL, expect=0)
     assert (colours(job), kinds(job)) == ((1, 0, 0), ["no-profile"])

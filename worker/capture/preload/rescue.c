@@ -4,6 +4,7 @@
 #include "worker/capture/preload/rescue.h"
 
 #include "worker/capture/preload/signals.h"
+#include "worker/capture/preload/stack.h"
 #include "worker/capture/preload/stream.h"
 
 #include <errno.h>
@@ -36,16 +37,26 @@ static void rescue_image(Image *image, Ending ending, bool certain) {
     }
 }
 
+typedef struct {
+    Ending ending;
+    bool certain;
+} Departure;
+
+static void rescue_images(void *context) {
+    const Departure *departure = context;
+    for (Image *image = image_first(); image; image = image->next)
+        if (image_take(image)) {
+            rescue_image(image, departure->ending, departure->certain);
+            image->state = departure->certain ? IMAGE_RESCUED : IMAGE_LIVE;
+        }
+}
+
 void rescue(Ending ending, bool certain) {
     if (!owner || owner != system_pid())
         return;
     int saved = errno;
     uint64_t mask = system_block_signals();
-    for (Image *image = image_first(); image; image = image->next)
-        if (image_take(image)) {
-            rescue_image(image, ending, certain);
-            image->state = certain ? IMAGE_RESCUED : IMAGE_LIVE;
-        }
+    call_on_spare_stack(rescue_images, &(Departure){ending, certain});
     system_restore_signals(mask);
     errno = saved;
 }

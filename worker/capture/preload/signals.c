@@ -4,17 +4,13 @@
 #include "worker/capture/preload/system.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 DECLARE_NEXT(sigaction)
 DECLARE_NEXT(sigaltstack)
 DECLARE_NEXT(signal)
 DECLARE_NEXT(__sysv_signal)
-DECLARE_NEXT(makecontext)
-DECLARE_NEXT(swapcontext)
 
 static const int fatal_signals[] = {
     SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,    SIGUSR1, SIGSEGV,
@@ -26,30 +22,12 @@ static bool armed[NSIG];
 /* The main thread takes signals here, so that its stack may overflow. */
 static char signal_stack[64 * 1024];
 
-/* The rescue runs here, as the program's own signal stack may be small. The runtime takes a byte of
- * stack for each value site of a function. */
-static char rescue_stack[512 * 1024];
-
-static void rescue_from_signal(void) {
-    rescue(ENDING_UNKNOWN, false);
-}
-
 static void on_fatal_signal(int number) {
-    static ucontext_t there;
-    static ucontext_t here;
-    static _Atomic pid_t rescuer;
-    while (atomic_exchange(&rescuer, system_pid()) == system_pid())
-        system_nap(); /* another thread is dying too */
-    getcontext(&there);
-    there.uc_stack = (stack_t){.ss_sp = rescue_stack, .ss_size = sizeof rescue_stack};
-    there.uc_link = &here;
-    NEXT(makecontext)(&there, rescue_from_signal, 0);
-    NEXT(swapcontext)(&here, &there);
+    rescue(ENDING_UNKNOWN, false);
 
     /* It is delivered when the handler returns, so a core dump shows the place of the fault. */
     NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     syscall(SYS_tgkill, system_pid(), syscall(SYS_gettid), number);
-    rescuer = 0;
 }
 
 static int stand_in(int number, struct sigaction *old) {
