@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/fleet_options.h"
 #include "cli/options.h"
 #include "coordinator/server.h"
 #include "shared/log.h"
@@ -66,6 +67,7 @@ static bool parse(Arguments *arguments, int argc, char **argv, GError **error) {
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
+    g_option_context_add_group(context, fleet_options_group());
     if (!options_parse(context, argc, argv, error))
         return false;
     if (!arguments->state || (!arguments->listen && !arguments->single_job_url))
@@ -104,8 +106,10 @@ ExitCode command_coordinator(int argc, char **argv) {
                                    .keep_jobs = DEFAULT_KEEP_JOBS,
                                    .keep_days = DEFAULT_KEEP_DAYS};
     FarmPolicy policy;
+    const FleetSettings *fleet;
     g_autoptr(GError) error = NULL;
-    if (!parse(&arguments, argc, argv, &error) || !choose_policy(&arguments, &policy, &error))
+    if (!parse(&arguments, argc, argv, &error) || !choose_policy(&arguments, &policy, &error) ||
+        !fleet_options_settings(&fleet, &policy, &error))
         return report_error(error, EXIT_USAGE);
     if (arguments.quiet)
         log_set_level(LOG_LEVEL_SILENT);
@@ -122,6 +126,7 @@ ExitCode command_coordinator(int argc, char **argv) {
         .http = arguments.http,
         .local_url = arguments.single_job_url,
         .policy = policy,
+        .fleet = fleet,
         .keep_jobs = (unsigned)arguments.keep_jobs,
         .keep_days = (unsigned)arguments.keep_days,
     };

@@ -1,1 +1,1 @@
-covfarm_layer(covfarm_coordinator FOLDERS http USES covfarm_shared)
+covfarm_layer(covfarm_coordinator FOLDERS fleet http USES covfarm_shared)

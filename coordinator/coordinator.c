@@ -323,6 +323,13 @@ void coordinator_free(Coordinator *coordinator) {
     g_free(coordinator);
 }
 
+void coordinator_explain_absence(Coordinator *coordinator, const char *reason) {
+    if (!coordinator->farm)
+        return;
+    g_free(coordinator->farm->absence);
+    coordinator->farm->absence = g_strdup(reason);
+}
+
 const Farm *coordinator_farm(const Coordinator *coordinator) {
     return coordinator->farm;
 }

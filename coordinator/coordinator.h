@@ -44,6 +44,9 @@ void coordinator_finish_job(Coordinator *coordinator, const JobStatus *status);
 /* Tells those who wait for a closed job why it cannot be finished yet. */
 void coordinator_hold_job(Coordinator *coordinator, uint64_t job, const char *obstacle);
 
+/* Tells those who wait why no worker is connected. NULL if that is not known. */
+void coordinator_explain_absence(Coordinator *coordinator, const char *reason);
+
 /* Why the latest commit failed, or NULL if writing has worked since. */
 const char *coordinator_trouble(const Coordinator *coordinator);
 const CoordinatorCounters *coordinator_counters(const Coordinator *coordinator);

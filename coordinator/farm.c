@@ -305,5 +305,6 @@ void farm_free(Farm *farm) {
     g_hash_table_unref(farm->workers_by_id);
     g_ptr_array_unref(farm->workers);
     g_ptr_array_unref(farm->assignments);
+    g_free(farm->absence);
     g_free(farm);
 }

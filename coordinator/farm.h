@@ -71,6 +71,7 @@ struct Farm {
     GHashTable *workers_by_id;
     GHashTable *leases_by_id;
     GHashTable *uploads; /* module id to what coordinator/modules.h knows of its upload */
+    char *absence;       /* why no worker is connected, or NULL */
     uint32_t slots;
     bool has_closed_a_job;
 };

@@ -73,7 +73,7 @@ char *scheduler_waiting_for(const Farm *farm, const Assignment *assignment) {
     if (assignment->job->record.closed || assignment->fit_workers > 0)
         return NULL;
     if (farm->workers->len == 0)
-        return g_strdup("no worker is connected");
+        return g_strjoin(": ", "no worker is connected", farm->absence, NULL);
 
     GString *text = g_string_new("no worker can run this job");
     g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);

@@ -27,6 +27,7 @@ typedef struct {
     History *history;
     Coordinator *coordinator;
     Reducer *reducer;
+    Fleet *fleet;
     Switchboard *board;
     Site site;
     bool stopping;
@@ -71,6 +72,8 @@ static gboolean tick(void *data) {
     Server *server = data;
     settle(server);
     reducer_prepare(server->reducer);
+    if (server->fleet)
+        fleet_review(server->fleet);
     return G_SOURCE_CONTINUE;
 }
 
@@ -137,6 +140,13 @@ static char *listen_on_tcp(Server *server, GError **error) {
                        advertised.port > 0 ? advertised.port : bound.port);
 }
 
+static bool open_fleet(Server *server, GError **error) {
+    const ServerSettings *settings = server->settings;
+    if (settings->fleet)
+        server->fleet = fleet_new(settings->fleet, settings->state, server->coordinator, error);
+    return server->fleet || !settings->fleet;
+}
+
 static bool open_sockets(Server *server, GError **error) {
     const ServerSettings *settings = server->settings;
     server->board =
@@ -162,7 +172,8 @@ ExitCode server_run(const ServerSettings *settings) {
     umask(077); /* jobs' specs hold their --env values */
     stop_on_signals(hear_stop, &server);
     g_autoptr(GError) error = NULL;
-    if (!open_state(&server, &error) || !open_sockets(&server, &error))
+    if (!open_state(&server, &error) || !open_fleet(&server, &error) ||
+        !open_sockets(&server, &error))
         return report_error(error, EXIT_USAGE);
     if (settings->policy.single_job) {
         stop_on_cut_lifeline(hear_stop, &server);

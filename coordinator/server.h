@@ -1,7 +1,7 @@
 /* A coordinator process: its state folder, its sockets and its main loop. */
 #pragma once
 
-#include "coordinator/farm.h"
+#include "coordinator/fleet/fleet.h"
 
 typedef struct {
     const char *state;
@@ -11,6 +11,7 @@ typedef struct {
     const char *http;      /* HOST:PORT, or NULL */
     const char *local_url; /* a local socket to listen on, or NULL */
     FarmPolicy policy;
+    const FleetSettings *fleet; /* NULL to start no workers */
     unsigned keep_jobs;
     unsigned keep_days;
 } ServerSettings;
