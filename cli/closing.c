@@ -11,15 +11,19 @@
 enum {
     TESTS_NAMED = 5,
     FAILURES_NAMED = 20,
-    PROBLEMS_SHOWN = 30,
+    LOSSES_SHOWN = 20, /* of each kind */
+    OTHERS_SHOWN = 3,
     MODULES_SHOWN = 10,
 };
 
 /* ---- Problems ---- */
 
+static bool same_at(const json_t *a, const json_t *b, const char *key) {
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
 static bool say_the_same(const json_t *a, const json_t *b) {
-    return json_equal(json_object_get(a, "kind"), json_object_get(b, "kind")) &&
-           json_equal(json_object_get(a, "message"), json_object_get(b, "message"));
+    return same_at(a, b, "kind") && same_at(a, b, "message");
 }
 
 static void print_problem(const json_t *problem, const json_t *tests) {
@@ -38,23 +42,34 @@ static void print_problem(const json_t *problem, const json_t *tests) {
         fprintf(stderr, "    and %zu more\n", count - TESTS_NAMED);
 }
 
-/* Those that differ only in their test are neighbours in the summary, and are printed as one. */
+/* Those that differ only in their test are neighbours in the summary, and are printed as one.
+ * Returns the index after them. */
+static size_t print_alike(const json_t *problems, size_t next) {
+    const json_t *first = json_array_get(problems, next);
+    json_auto_t *tests = json_array();
+    for (const json_t *each; (each = json_array_get(problems, next)) && say_the_same(first, each);
+         next++)
+        if (json_array_extend(tests, json_object_get(each, "tests")) != 0 &&
+            *json_text_at(each, "test"))
+            json_array_append(tests, json_object_get(each, "test"));
+    print_problem(first, tests);
+    return next;
+}
+
 static void print_problems(const json_t *problems) {
-    size_t next = 0;
-    for (unsigned shown = 0; shown < PROBLEMS_SHOWN && next < json_array_size(problems); shown++) {
+    for (size_t next = 0, end = 0; next < json_array_size(problems); next = end) {
         const json_t *first = json_array_get(problems, next);
-        json_auto_t *tests = json_array();
-        for (const json_t *each;
-             (each = json_array_get(problems, next)) && say_the_same(first, each); next++) {
-            if (json_array_extend(tests, json_object_get(each, "tests")) != 0 &&
-                *json_text_at(each, "test"))
-                json_array_append(tests, json_object_get(each, "test"));
-        }
-        print_problem(first, tests);
+        while (same_at(first, json_array_get(problems, end), "kind") &&
+               same_at(first, json_array_get(problems, end), "severity"))
+            end++;
+        end = MAX(end, next + 1);
+        bool loss = g_str_equal(json_text_at(first, "severity"), "loss");
+        for (int left = loss ? LOSSES_SHOWN : OTHERS_SHOWN; left > 0 && next < end; left--)
+            next = print_alike(problems, next);
+        if (next < end)
+            fprintf(stderr, "covfarm: and %zu more of the kind '%s'; --summary FILE lists them\n",
+                    end - next, json_text_at(first, "kind"));
     }
-    if (next < json_array_size(problems))
-        fprintf(stderr, "covfarm: and %zu more problems; --summary FILE lists them all\n",
-                json_array_size(problems) - next);
 }
 
 /* ---- Totals ---- */

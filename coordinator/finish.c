@@ -61,7 +61,7 @@ static void explain_empty_job(Ending *ending, bool any_left_out) {
         ending->problems,
         job->all_shards
             ? problem_new(SEVERITY__NOTE, "empty-shard", "this shard's profile is empty: %s", cause)
-            : problem_new(SEVERITY__LOSS, "no-profile", "there is no profile: %s", cause));
+            : problem_new(SEVERITY__LOSS, "nothing-counted", "there is no profile: %s", cause));
 }
 
 static ExitCode judge(const Ending *ending) {
@@ -92,7 +92,7 @@ static bool write_profile(Ending *ending, ModuleTotal *const *modules, size_t co
     g_autoptr(GError) cause = NULL;
     if (reduce_write(inputs, count, &options, atomic_file_stream(file), problems, &cause))
         return ending_commit_artifact(ending, file, name, error);
-    g_ptr_array_add(ending->problems, problem_new(SEVERITY__LOSS, "no-profile",
+    g_ptr_array_add(ending->problems, problem_new(SEVERITY__LOSS, "reduce-failed",
                                                   "cannot make %s: %s", name, cause->message));
     return true;
 }

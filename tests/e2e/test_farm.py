@@ -20,7 +20,8 @@ def test_submit_wait_fetch_and_a_second_job_without_modules(farm, marker, tmp_pa
         again = farm.job(command, 1, "--junit", "junit.xml", expect=0)
         assert again.profile.read_bytes() == first.profile.read_bytes()
     assert [job["exit_code"] for job in farm.status()["jobs"]] == [0, 0]
-    assert "12/12 tests" in farm.covfarm("status", env={"COVFARM_ACCESS": farm.client_access}).stdout
+    shown = farm.covfarm("status", env={"COVFARM_ACCESS": farm.client_access}, expect=0)
+    assert "12/12 tests" in shown.stdout
     for command in ("status", "wait", "fetch", "cancel"):
         assert "no job 9" in farm.client(command, 9, expect=2).stderr
 
@@ -75,7 +76,7 @@ def test_recorded_times_put_the_longest_first(farm, marker, tmp_path):
     farm.start_coordinator()
     farm.start_worker()
     (tmp_path / "list").write_text("".join(
-        f"echo {n} >> order; {marker} {n}; sleep {seconds}\n" for n, seconds in enumerate([0, 0, 1])))
+        f"echo {n} >> order; {marker} {n}; sleep {n // 2 * 2}\n" for n in range(3)))
     for _ in range(2):
         farm.job("submit", "--shared-fs", "--commands", "list", expect=0)
     assert (tmp_path / "order").read_text().split()[:4] == ["0", "1", "2", "2"]
@@ -125,3 +126,13 @@ def test_a_folder_in_use_or_from_a_later_release_is_refused(farm):
     database.execute("PRAGMA user_version = 999")
     database.close()
     assert "version 999" in farm.covfarm(*arguments, expect=2).stderr
+
+
+def test_a_folder_on_nfs_gets_a_warning(farm, build):
+    """No NFS server is at hand, so a preloaded library gives the file system's answer."""
+    nfs = build("#include <sys/vfs.h>\n"
+                "int fstatfs(int file, struct statfs *out) { out->f_type = 0x6969; return 0; }",
+                "-shared", "-fPIC", name="nfs.so", instrument=())
+    assert not farm.start_coordinator().events("state-on-network")
+    farm.coordinator.stop(signal.SIGTERM)
+    assert farm.start_coordinator(env={"LD_PRELOAD": nfs}).events("state-on-network")

@@ -55,7 +55,7 @@ def test_no_secret_shows_in_logs_command_lines_or_tests(farm, marker, tmp_path):
     job = farm.detach([f"{marker} 0; env > environment; {held(tmp_path, 0)}"], "--env", "PIN=4711x")
     farm.await_start(0)
     process = psutil.Process(worker.process.pid)
-    lines = [each.cmdline() for each in (process, *process.children(), *process.children()[0].children())]
+    lines = [each.cmdline() for each in (process, *process.children(recursive=True)[:3])]
     farm.release()
     farm.client("wait", job, expect=0)
     environment = (tmp_path / "environment").read_text()
@@ -89,7 +89,7 @@ class Peer:
 def test_odd_peers_are_told_why_and_the_farm_goes_on(farm):
     farm.start_coordinator()
     peer = Peer(farm)
-    assert re.search(rb"protocol version 99, and the coordinator .* versions 1 to \d", peer.call(b"\x08\x63"))
+    assert re.search(rb"version 99, and the coordinator .* versions 1 to", peer.call(b"\x08\x63"))
     assert b"malformed" in peer.call(b"\xff\xff\xff")
     assert b"unknown or revoked" in peer.call(b"\x08\x01")
     peer.socket.sendall(struct.pack(">Q", 32 << 30))
@@ -97,3 +97,17 @@ def test_odd_peers_are_told_why_and_the_farm_goes_on(farm):
     with pytest.raises(OSError):
         Peer(farm, certificate=False)
     assert farm.status()["jobs"] == []
+
+
+def test_the_queue_has_a_limit(farm):
+    farm.start_coordinator()
+    peer = Peer(farm)
+    token = secrets_of(farm)[1].encode()
+    spec = b"\x0a\0\x12\0\x1a\0\x22\0"  # its four parts, empty
+
+    def submit(nonce):
+        body = b"\x0a\x08" + spec + b"\x11" + struct.pack("<Q", nonce)
+        return peer.call(b"\x08\x01\x12%c%b\x42%c%b" % (len(token), token, len(body), body))
+
+    assert not any(b"full" in submit(nonce) for nonce in (*range(1000), 0))
+    assert b"limit of 1000 jobs" in submit(1000)

@@ -36,8 +36,8 @@ def test_paths_need_to_exist_only_on_a_worker(farm, marker, tmp_path):
     farm.start_coordinator()
     farm.start_worker("--name", "blind")
     job = int(farm.client("submit", "--shared-fs", "--detach", "--commands", seen / "list").stdout)
-    waiting = wait_until(lambda: "blind" in (text := farm.status(job)["waiting_for"] or "") and text)
-    assert f"{seen}/list" in waiting
+    wait_until(lambda: "blind" in (farm.status(job)["waiting_for"] or ""))
+    assert f"{seen}/list" in farm.status(job)["waiting_for"]
     farm.start_worker(prefix=["bwrap", "--dev-bind", "/", "/", "--bind", real, seen])
     assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(1)
 
