@@ -17,6 +17,8 @@ foreach(source ${unit_tests})
   set_tests_properties(${variant}/unit/${name} PROPERTIES TIMEOUT 120)
 endforeach()
 
+add_subdirectory(sim)
+
 # The distribution's Python has pytest; another one on PATH may not.
 set(COVFARM_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the end-to-end tests")
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
