@@ -16,20 +16,9 @@ enum {
 
 /* ---- Problems ---- */
 
-static bool gather_entry(const Entry *entry, void *context) {
-    GPtrArray *problems = context;
-    const Results *results = entry->results;
-    for (size_t i = 0; i < results->n_problems; i++)
-        g_ptr_array_add(problems, message_copy(results->problems[i]));
-    for (size_t i = 0; i < results->n_results; i++)
-        for (size_t j = 0; j < results->results[i]->n_problems; j++)
-            g_ptr_array_add(problems, message_copy(results->results[i]->problems[j]));
-    return true;
-}
-
 static void gather_problems(Ending *ending) {
     const Job *job = ending->job;
-    store_each_notable_entry(ending->store, job->record.id, 0, gather_entry, ending->problems);
+    store_gather_problems(ending->store, job->record.id, ending->problems);
     if (job->record.early_reason)
         g_ptr_array_add(ending->problems,
                         problem_new(SEVERITY__LOSS, "ended-early", "%s", job->record.early_reason));
@@ -86,12 +75,17 @@ static bool write_profile(Ending *ending, ModuleTotal *const *modules, size_t co
             (ReduceInput){modules[i]->sum, modules[i]->use->path, modules[i]->use->llvm_major};
     const OutputSpec *output = ending->job->record.spec->output;
     ReduceOptions options = {.indexed_version = output->indexed_version, .sparse = output->sparse};
+    Reach reach = REACH__INIT;
+    options.reach = g_str_equal(name, ARTIFACT_PROFILE) ? &reach : NULL;
     g_autoptr(AtomicFile) file = ending_open_artifact(ending, name, error);
     if (!file)
         return false;
     g_autoptr(GError) cause = NULL;
-    if (reduce_write(inputs, count, &options, atomic_file_stream(file), problems, &cause))
+    if (reduce_write(inputs, count, &options, atomic_file_stream(file), problems, &cause)) {
+        if (reach.functions > 0)
+            ending->status->reach = message_copy(&reach);
         return ending_commit_artifact(ending, file, name, error);
+    }
     g_ptr_array_add(ending->problems, problem_new(SEVERITY__LOSS, "reduce-failed",
                                                   "cannot make %s: %s", name, cause->message));
     return true;

@@ -6,4 +6,6 @@ enum {
     MAX_OPEN_JOBS = 1000,
     MAX_TESTS_IN_JOB = 10 * 1000 * 1000,
     MAX_SLOTS = 4096, /* of one worker */
+    MAX_TREND_POINTS = 20 * 1000,
+    MAX_TREND_POINTS_OF_SUITE = 1000, /* and as many again of partial jobs */
 };

@@ -1,5 +1,6 @@
 #include "coordinator/store.h"
 
+#include "coordinator/limits.h"
 #include "shared/compress.h"
 #include "shared/packed.h"
 
@@ -25,6 +26,12 @@ static const char *const migrations[] = {
     "CREATE TABLE counts (job INTEGER NOT NULL, counts BLOB NOT NULL /* Counts */);"
     "CREATE TABLE audits ("
     "  job INTEGER NOT NULL, llvm_major INTEGER NOT NULL, failure TEXT NOT NULL, profile BLOB);"
+    "CREATE TABLE trend ("
+    "  job INTEGER PRIMARY KEY, suite TEXT NOT NULL, partial INTEGER NOT NULL,"
+    "  finished_ms INTEGER NOT NULL, tests INTEGER NOT NULL,"
+    "  functions INTEGER NOT NULL, functions_reached INTEGER NOT NULL,"
+    "  counters INTEGER NOT NULL, counters_reached INTEGER NOT NULL);"
+    "CREATE INDEX trend_by_suite ON trend (suite, partial);"
     "CREATE TABLE modules (id BLOB PRIMARY KEY, size INTEGER NOT NULL);"
     "CREATE TABLE module_pieces ("
     "  module BLOB NOT NULL, start INTEGER NOT NULL, data BLOB, PRIMARY KEY (module, start));"
@@ -153,6 +160,54 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
     return ids;
 }
 
+void store_add_trend_point(Store *store, const char *suite, const TrendPoint *point) {
+    const Reach *reach = &point->reach;
+    database_write(store, "INSERT INTO trend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "itiiiiiii",
+                   point->job, suite, (int64_t)point->partial, point->finished,
+                   (int64_t)point->tests, reach->functions, reach->functions_reached,
+                   reach->counters, reach->counters_reached);
+    database_write(store,
+                   "DELETE FROM trend WHERE job IN (SELECT job FROM trend WHERE suite = ? "
+                   "AND partial = ? ORDER BY job DESC LIMIT -1 OFFSET ?)",
+                   "tii", suite, (int64_t)point->partial, (int64_t)MAX_TREND_POINTS_OF_SUITE);
+    database_write(store,
+                   "DELETE FROM trend WHERE job IN "
+                   "(SELECT job FROM trend ORDER BY job DESC LIMIT -1 OFFSET ?)",
+                   "i", (int64_t)MAX_TREND_POINTS);
+}
+
+GStrv store_trend_suites(Store *store, unsigned count) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT suite FROM trend GROUP BY suite ORDER BY max(job) DESC LIMIT ?", "i",
+        (int64_t)count);
+    g_autoptr(GStrvBuilder) suites = g_strv_builder_new();
+    while (rows_next(&rows))
+        g_strv_builder_add(suites, rows_text(&rows, 0));
+    return g_strv_builder_end(suites);
+}
+
+void store_each_trend_point(Store *store, const char *suite, TrendVisitor *visit, void *context) {
+    g_auto(Rows) rows = database_read(
+        store,
+        "SELECT job, finished_ms, tests, partial, functions, functions_reached, counters, "
+        "counters_reached FROM trend WHERE suite = ? ORDER BY finished_ms, job",
+        "t", suite);
+    while (rows_next(&rows)) {
+        TrendPoint point = {
+            .job = (uint64_t)rows_integer(&rows, 0),
+            .finished = rows_integer(&rows, 1),
+            .tests = (uint32_t)rows_integer(&rows, 2),
+            .partial = rows_integer(&rows, 3) != 0,
+            .reach = REACH__INIT,
+        };
+        point.reach.functions = (uint64_t)rows_integer(&rows, 4);
+        point.reach.functions_reached = (uint64_t)rows_integer(&rows, 5);
+        point.reach.counters = (uint64_t)rows_integer(&rows, 6);
+        point.reach.counters_reached = (uint64_t)rows_integer(&rows, 7);
+        visit(&point, context);
+    }
+}
+
 void store_set_listing(Store *store, uint64_t job, Bytes packed) {
     database_write(store, "INSERT INTO listings VALUES (?, ?)", "ib", job, packed);
 }
@@ -226,6 +281,21 @@ void store_each_notable_entry(Store *store, uint64_t job, uint64_t after, EntryV
                                 SELECT_ENTRIES "WHERE job = ? AND notable AND id > ? ORDER BY id",
                                 "ii", job, after),
                   visit, context);
+}
+
+static bool gather_entry(const Entry *entry, void *context) {
+    GPtrArray *problems = context;
+    const Results *results = entry->results;
+    for (size_t i = 0; i < results->n_problems; i++)
+        g_ptr_array_add(problems, message_copy(results->problems[i]));
+    for (size_t i = 0; i < results->n_results; i++)
+        for (size_t j = 0; j < results->results[i]->n_problems; j++)
+            g_ptr_array_add(problems, message_copy(results->results[i]->problems[j]));
+    return true;
+}
+
+void store_gather_problems(Store *store, uint64_t job, GPtrArray *problems) {
+    store_each_notable_entry(store, job, 0, gather_entry, problems);
 }
 
 void store_add_counts(Store *store, uint64_t job, Bytes packed) {

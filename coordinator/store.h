@@ -43,6 +43,23 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest);
 void store_set_listing(Store *store, uint64_t job, Bytes packed);
 Listing *store_listing(Store *store, uint64_t job); /* NULL if there is none yet */
 
+/* ---- The trend: what each finished job reached. It outlives the job. ---- */
+
+typedef struct {
+    uint64_t job;
+    Millis finished;
+    uint32_t tests;
+    bool partial; /* the job was incomplete, or ran a selection of its suite */
+    Reach reach;
+} TrendPoint;
+
+/* Also forgets the oldest points beyond the limits. */
+void store_add_trend_point(Store *store, const char *suite, const TrendPoint *point);
+GStrv store_trend_suites(Store *store, unsigned count); /* the latest first */
+
+typedef void TrendVisitor(const TrendPoint *point, void *context);
+void store_each_trend_point(Store *store, const char *suite, TrendVisitor *visit, void *context);
+
 /* ---- Leases ---- */
 
 /* Ids never repeat. `tests` holds uint32_t indexes; none means the listing. */
@@ -72,6 +89,7 @@ typedef bool EntryVisitor(const Entry *entry, void *context); /* returns whether
 void store_each_entry(Store *store, uint64_t job, EntryVisitor *visit, void *context);
 void store_each_notable_entry(Store *store, uint64_t job, uint64_t after, EntryVisitor *visit,
                               void *context);
+void store_gather_problems(Store *store, uint64_t job, GPtrArray *problems); /* appends copies */
 
 /* A job's counts are the sum of all that were added. A checkpoint replaces them with that sum. */
 void store_add_counts(Store *store, uint64_t job, Bytes packed);

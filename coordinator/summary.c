@@ -1,6 +1,7 @@
 #include "coordinator/summary.h"
 
 #include "shared/json.h"
+#include "shared/status_json.h"
 
 enum {
     SUMMARY_VERSION = 1
@@ -20,7 +21,7 @@ static json_t *names_with_verdict(const Job *job, Verdict verdict) {
     return names;
 }
 
-static json_t *describe_modules(const Job *job, bool counted) {
+json_t *summary_of_modules(const Job *job, bool counted) {
     json_t *modules = json_array();
     g_autoptr(GPtrArray) totals = module_totals_list(job->modules);
     for (guint i = 0; i < totals->len; i++) {
@@ -65,7 +66,7 @@ static const char *severity_name(Severity severity) {
 }
 
 /* Each test's warning or loss stands alone. A note that many tests share stands once. */
-static json_t *describe_problems(GPtrArray *problems) {
+json_t *summary_of_problems(GPtrArray *problems) {
     g_ptr_array_sort(problems, compare_problems);
     json_t *list = json_array();
     json_t *tests = NULL;
@@ -111,13 +112,14 @@ static json_t *describe_job(Ending *ending) {
         json_object_set_new(summary, "shard", describe_shard(job));
     json_object_set_new(summary, "failed_tests", names_with_verdict(job, VERDICT__FAILED));
     json_object_set_new(summary, "not_run_tests", names_with_verdict(job, VERDICT__NOT_RUN));
-    json_object_set_new(summary, "modules", describe_modules(job, true));
-    json_object_set_new(summary, "left_out", describe_modules(job, false));
+    json_object_set_new(summary, "reach", reach_json(status->reach));
+    json_object_set_new(summary, "modules", summary_of_modules(job, true));
+    json_object_set_new(summary, "left_out", summary_of_modules(job, false));
     json_t *sources = json_array();
     for (size_t i = 0; i < capture->n_only_sources; i++)
         json_array_append_new(sources, json_text(capture->only_sources[i]));
     json_object_set_new(summary, "only_sources", sources);
-    json_object_set_new(summary, "problems", describe_problems(ending->problems));
+    json_object_set_new(summary, "problems", summary_of_problems(ending->problems));
     json_object_set_new(summary, "audited", json_boolean(ending->audited));
     json_object_set_new(summary, "bytes",
                         json_pack("{s:I,s:I,s:I}", "deltas", (json_int_t)job->delta_bytes,

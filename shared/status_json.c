@@ -15,6 +15,15 @@ static json_t *text_or_null(const char *text) {
     return text && *text ? json_text(text) : json_null();
 }
 
+json_t *reach_json(const Reach *reach) {
+    if (!reach)
+        return json_null();
+    return json_pack("{s:{s:I,s:I},s:{s:I,s:I}}", "functions", "reached",
+                     (json_int_t)reach->functions_reached, "total", (json_int_t)reach->functions,
+                     "counters", "reached", (json_int_t)reach->counters_reached, "total",
+                     (json_int_t)reach->counters);
+}
+
 json_t *job_status_json(const JobStatus *status) {
     json_t *tests = json_pack("{s:i,s:i,s:i,s:i,s:i,s:i}", "total", status->total, "passed",
                               status->passed, "failed", status->failed, "skipped", status->skipped,
@@ -35,6 +44,7 @@ json_t *job_status_json(const JobStatus *status) {
                         status->state == JOB_STATE__DONE ? json_integer(status->exit_code)
                                                          : json_null());
     json_object_set_new(job, "ended_early", text_or_null(status->verdict));
+    json_object_set_new(job, "reach", reach_json(status->reach));
     json_object_set_new(job, "artifacts", artifacts);
     return job;
 }

@@ -6,5 +6,6 @@
 #include <jansson.h>
 
 const char *job_state_name(JobState state);
+json_t *reach_json(const Reach *reach); /* null for NULL */
 json_t *job_status_json(const JobStatus *status);
 json_t *farm_status_json(const FarmStatus *status);

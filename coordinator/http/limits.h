@@ -8,4 +8,10 @@ enum {
     HTTP_PIECE_TIMEOUT_MS = 30 * 1000, /* a reader slower than a piece in this time is dropped */
     HTTP_DEFAULT_JOBS = 50,            /* finished ones in a list */
     HTTP_MAX_JOBS = 1000,
+    HTTP_MAX_SUITES = 100,
+    HTTP_RESULTS_IN_PAGE =
+        5000, /* that are searched for failures; the last delivery may add more */
+    HTTP_PROBLEMS_OF_KIND = 100,
+    HTTP_SPANS_OF_WORKER = 200,
+    HTTP_SPANS_IN_TIMELINE = 5000, /* but each worker has at least one */
 };

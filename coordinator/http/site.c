@@ -1,7 +1,12 @@
 #include "coordinator/http/site.h"
 
+#include "coordinator/http/dashboard.h"
+#include "coordinator/http/failures.h"
+#include "coordinator/http/findings.h"
 #include "coordinator/http/jobs.h"
 #include "coordinator/http/monitoring.h"
+#include "coordinator/http/timeline.h"
+#include "coordinator/http/trend.h"
 #include "coordinator/status.h"
 #include "shared/log.h"
 
@@ -18,12 +23,19 @@ static const Route farm_routes[] = {
     {.path = "/v1/scale", .answer = answer_scale},
     {.path = "/v1/workers", .answer = answer_workers},
     {.path = "/v1/jobs", .answer = answer_jobs},
+    {.path = "/v1/trend", .answer = answer_trend, .reads_store = true},
+    {.path = "/*", .answer = answer_dashboard},
     {0},
 };
 
 /* What follows /v1/jobs/ID. */
 static const Route job_routes[] = {
     {.path = "", .answer = answer_job},
+    {.path = "/failures", .answer = answer_failures, .reads_store = true},
+    {.path = "/failures/*", .answer = answer_failure, .reads_store = true},
+    {.path = "/problems", .answer = answer_problems, .reads_store = true},
+    {.path = "/modules", .answer = answer_modules},
+    {.path = "/timeline", .answer = answer_timeline, .reads_store = true},
     {.path = "/artifacts/*", .answer = answer_artifact, .reads_store = true},
     {0},
 };

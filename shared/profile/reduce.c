@@ -201,6 +201,20 @@ static GString *all_vtable_names(const GArray *inputs, GPtrArray *problems) {
     return packed;
 }
 
+static void add_reach(const GArray *functions, Reach *reach) {
+    for (guint i = 0; i < functions->len; i++) {
+        const Function *function = &g_array_index(functions, Function, i);
+        functions_prefetch(functions, i, false);
+        uint32_t reached = 0;
+        for (uint32_t j = 0; j < function->counter_count; j++)
+            reached += function->counters[j] > 0;
+        reach->functions++;
+        reach->functions_reached += reached > 0;
+        reach->counters += function->counter_count;
+        reach->counters_reached += reached;
+    }
+}
+
 bool reduce_write(const ReduceInput *inputs, size_t count, const ReduceOptions *options, FILE *out,
                   GPtrArray *problems, GError **error) {
     if (!reduce_check_version(options->indexed_version, error))
@@ -222,6 +236,8 @@ bool reduce_write(const ReduceInput *inputs, size_t count, const ReduceOptions *
         options->keep_vtable_names ? all_vtable_names(chosen, problems) : g_string_new(NULL);
     g_autoptr(GString) binary_ids = all_binary_ids(chosen);
     g_autoptr(Joined) joined = join_functions((ReduceInput *)chosen->data, chosen->len, problems);
+    if (options->reach)
+        add_reach(joined->functions, options->reach);
     if (options->sparse)
         joined_drop_unrun(joined);
     joined_report_absurd(joined, problems);

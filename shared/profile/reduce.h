@@ -2,6 +2,7 @@
  * alone, not on their order. */
 #pragma once
 
+#include "proto/message.h"
 #include "shared/profile/counter_sum.h"
 
 #include <stdio.h>
@@ -17,6 +18,7 @@ typedef struct {
     bool sparse;
     bool keep_vtable_names;
     bool inputs_are_files; /* so that messages do not suggest the options of a job */
+    Reach *reach;          /* if given, what the profile holds and reached is added to it */
 } ReduceOptions;
 
 /* Writes the profile to `out`, which need not seek; the caller checks it for write errors. Appends

@@ -1,0 +1,81 @@
+/* A failure's id is "ENTRY-TEST": the store's entry that holds it, and its place in the listing. */
+#include "coordinator/http/failures.h"
+
+#include "coordinator/http/limits.h"
+#include "shared/json.h"
+
+static json_t *describe_failure(const Entry *entry, const TestResult *result) {
+    return json_pack("{s:o,s:o,s:o,s:f,s:I,s:o}", "id",
+                     json_sprintf("%" G_GUINT64_FORMAT "-%u", entry->id, result->index), "test",
+                     json_text(result->name), "code", json_text(result->code), "seconds",
+                     result->duration_ms / 1000.0, "attempts", (json_int_t)result->attempts,
+                     "worker", json_text(entry->worker));
+}
+
+typedef struct {
+    json_t *failures;
+    uint64_t last_entry;
+    size_t results_seen;
+    bool more;
+} Page;
+
+static bool add_to_page(const Entry *entry, void *context) {
+    Page *page = context;
+    page->more = page->results_seen >= HTTP_RESULTS_IN_PAGE;
+    if (page->more)
+        return false;
+    for (size_t i = 0; i < entry->results->n_results; i++) {
+        const TestResult *result = entry->results->results[i];
+        if (result->verdict == VERDICT__FAILED)
+            json_array_append_new(page->failures, describe_failure(entry, result));
+    }
+    page->results_seen += entry->results->n_results;
+    page->last_entry = entry->id;
+    return true;
+}
+
+HttpResponse answer_failures(const Query *query) {
+    g_autoptr(GError) error = NULL;
+    uint64_t after = 0;
+    if (!query_number(query, "after", 0, G_MAXINT64, &after, &error))
+        return bad_request(error);
+    Page page = {.failures = json_array(), .last_entry = after};
+    store_each_notable_entry(query->store, query->job->id, after, add_to_page, &page);
+    return http_json(json_pack("{s:o,s:I,s:b}", "failures", page.failures, "next",
+                               (json_int_t)page.last_entry, "more", page.more));
+}
+
+typedef struct {
+    uint64_t entry;
+    uint64_t test;
+    json_t *found;
+} Search;
+
+static bool search_entry(const Entry *entry, void *context) {
+    Search *search = context;
+    for (size_t i = 0; entry->id == search->entry && i < entry->results->n_results; i++) {
+        const TestResult *result = entry->results->results[i];
+        if (result->index != search->test || result->verdict != VERDICT__FAILED)
+            continue;
+        const char *bytes = result->output.len ? (const char *)result->output.data : "";
+        g_autofree char *output = g_utf8_make_valid(bytes, (gssize)result->output.len);
+        search->found = describe_failure(entry, result);
+        json_object_set_new(search->found, "output", json_string_nocheck(output));
+        break;
+    }
+    return false;
+}
+
+HttpResponse answer_failure(const Query *query) {
+    g_auto(GStrv) parts = g_strsplit(query->rest, "-", 2);
+    Search search = {0};
+    if (g_strv_length(parts) == 2 &&
+        g_ascii_string_to_unsigned(parts[0], 10, 1, G_MAXINT64, &search.entry, NULL) &&
+        g_ascii_string_to_unsigned(parts[1], 10, 0, G_MAXUINT32, &search.test, NULL))
+        store_each_notable_entry(query->store, query->job->id, search.entry - 1, search_entry,
+                                 &search);
+    return search.found ? http_json(search.found)
+                        : http_error(NNG_HTTP_STATUS_NOT_FOUND,
+                                     "job %" G_GUINT64_FORMAT " has no failure '%s'",
+                                     query->job->id, query->rest);
+}

@@ -1,0 +1,91 @@
+#include "coordinator/http/findings.h"
+
+#include "coordinator/artifacts.h"
+#include "coordinator/http/limits.h"
+#include "coordinator/summary.h"
+#include "shared/json.h"
+#include "shared/problem.h"
+
+static json_t *load_summary(const Query *query, GError **error) {
+    g_autofree char *folder = artifact_folder(query->site->state, query->job->id);
+    g_autofree char *path = g_build_filename(folder, ARTIFACT_SUMMARY, NULL);
+    g_autoptr(GBytes) text = map_file(path, error);
+    if (!text)
+        return NULL;
+    json_error_t cause;
+    json_t *summary = json_loadb((const char *)bytes_of(text).data, bytes_of(text).size, 0, &cause);
+    if (!summary)
+        fail(error, EXIT_INCOMPLETE, "%s is damaged: %s", path, cause.text);
+    return summary;
+}
+
+/* ---- Problems ---- */
+
+static json_t *problems_so_far(const Query *query) {
+    g_autoptr(GPtrArray) problems = problem_array_new();
+    store_gather_problems(query->store, query->job->id, problems);
+    return json_pack("{s:o}", "problems", summary_of_problems(problems));
+}
+
+static bool same_member(const json_t *a, const json_t *b, const char *key) {
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+/* A summary has those of one severity and kind side by side. */
+static json_t *group_problems(const json_t *problems) {
+    json_t *groups = json_array();
+    json_t *group = NULL;
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        const json_t *problem = json_array_get(problems, i);
+        if (!same_member(group, problem, "kind") || !same_member(group, problem, "severity")) {
+            group = json_pack("{s:s,s:s,s:i,s:[]}", "kind", json_text_at(problem, "kind"),
+                              "severity", json_text_at(problem, "severity"), "count", 0, "first");
+            json_array_append_new(groups, group);
+        }
+        json_int_t count = (json_int_t)MAX(json_array_size(json_object_get(problem, "tests")), 1);
+        json_object_set_new(group, "count", json_integer(json_integer_at(group, "count") + count));
+        json_t *first = json_object_get(group, "first");
+        if (json_array_size(first) < HTTP_PROBLEMS_OF_KIND)
+            json_array_append_new(first,
+                                  json_pack("{s:s,s:s}", "test", json_text_at(problem, "test"),
+                                            "message", json_text_at(problem, "message")));
+    }
+    return groups;
+}
+
+HttpResponse answer_problems(const Query *query) {
+    g_autoptr(GError) error = NULL;
+    json_auto_t *summary =
+        query->job->state == JOB_STATE__DONE ? load_summary(query, &error) : problems_so_far(query);
+    if (!summary)
+        return store_trouble(error->message);
+    return http_json(
+        json_pack("{s:o}", "problems", group_problems(json_object_get(summary, "problems"))));
+}
+
+/* ---- Modules ---- */
+
+typedef struct {
+    uint64_t job;
+    json_t *found; /* NULL if the job is finished */
+} ModuleSearch;
+
+static void list_modules_so_far(const Farm *farm, void *context) {
+    ModuleSearch *search = context;
+    const Assignment *assignment = farm_find_job(farm, search->job);
+    if (assignment)
+        search->found = json_pack("{s:o,s:o}", "modules", summary_of_modules(assignment->job, true),
+                                  "left_out", summary_of_modules(assignment->job, false));
+}
+
+HttpResponse answer_modules(const Query *query) {
+    g_autoptr(GError) error = NULL;
+    ModuleSearch search = {.job = query->job->id};
+    if (!look_at_farm(query->site, list_modules_so_far, &search, &error))
+        return store_trouble(error->message);
+    json_auto_t *summary = search.found ? search.found : load_summary(query, &error);
+    if (!summary)
+        return store_trouble(error->message);
+    return http_json(json_pack("{s:O?,s:O?}", "modules", json_object_get(summary, "modules"),
+                               "left_out", json_object_get(summary, "left_out")));
+}
