@@ -1,6 +1,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/project_file.h"
 
 #include <stdio.h>
 
@@ -20,8 +21,8 @@ ExitCode command_cancel(int argc, char **argv) {
     g_autoptr(Client) client = NULL;
     g_autoptr(JobStatus) status = NULL;
     uint64_t job;
-    if (!options_parse(context, argc, argv, &error) || !parse_job_id(words, &job, &error) ||
-        !(client = client_new(access, &error)) ||
+    if (!project_file_parse(context, SECTION_FARM, argc, argv, &error) ||
+        !parse_job_id(words, &job, &error) || !(client = client_new(access, &error)) ||
         !(status = client_call_for_status(client, request_to_cancel(job), &error)))
         return report_error(error, EXIT_USAGE);
     printf("Job %" G_GUINT64_FORMAT " %s.\n", job,

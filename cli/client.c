@@ -115,6 +115,34 @@ JobStatus *client_call_for_status(Client *client, Request *request, GError **err
     return reply ? g_steal_pointer(&reply->job_status) : NULL;
 }
 
+JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
+    g_autoptr(JobStatus) status = client_call_for_status(client, request_for_job(job), error);
+    if (!status || status->state == JOB_STATE__DONE)
+        return g_steal_pointer(&status);
+    fail(error, EXIT_INCOMPLETE,
+         "job %" G_GUINT64_FORMAT
+         " is not done (%u of %u tests): use 'covfarm wait', or cancel it to get what "
+         "it has",
+         job, status->passed + status->failed + status->skipped, status->total);
+    return NULL;
+}
+
+bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
+                       GError **error) {
+    g_autoptr(Reply) reply =
+        client_call(client, request_new(MESSAGE_NEW(farm_query)), REPLY__BODY_FARM_STATUS, error);
+    if (!reply)
+        return false;
+    *job = 0;
+    for (size_t i = 0; i < reply->farm_status->n_jobs; i++) {
+        const JobStatus *each = reply->farm_status->jobs[i];
+        if (g_str_equal(each->owner, owner) && (!title || g_str_equal(each->title, title)))
+            *job = MAX(*job, each->id);
+    }
+    return *job != 0 || fail(error, EXIT_USAGE, "%s has no recent job%s%s: name one by its number",
+                             owner, title ? " of " : "", title ? title : "");
+}
+
 Request *request_for_job(uint64_t job) {
     JobQuery *query = MESSAGE_NEW(job_query);
     query->job = job;

@@ -29,6 +29,13 @@ Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, G
 /* The same, for a request that a job's status answers. */
 JobStatus *client_call_for_status(Client *client, Request *request, GError **error);
 
+/* An open job is an error. */
+JobStatus *client_finished_job(Client *client, uint64_t job, GError **error);
+
+/* The owner's latest among those that `status` lists. A NULL `title` stands for any suite. */
+bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
+                       GError **error);
+
 Request *request_for_job(uint64_t job);
 Request *request_to_cancel(uint64_t job);
 Request *request_to_submit(const JobSpec *spec);

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/outputs.h"
-#include "cli/progress.h"
+#include "cli/project_file.h"
 
 static const Usage usage = {
     .arguments = "JOB",
@@ -9,18 +9,6 @@ static const Usage usage = {
     .examples = "  covfarm fetch 42 --access client.access -o nightly.profdata\n"
                 "  covfarm fetch 42 --summary nightly.json --junit nightly.xml\n",
 };
-
-static JobStatus *finished_job(Client *client, uint64_t job, GError **error) {
-    g_autoptr(JobStatus) status = client_call_for_status(client, request_for_job(job), error);
-    if (!status || status->state == JOB_STATE__DONE)
-        return g_steal_pointer(&status);
-    g_autofree char *progress = progress_text(status);
-    fail(error, EXIT_INCOMPLETE,
-         "job %" G_GUINT64_FORMAT " is not done (%s): use 'covfarm wait', or cancel it to get what "
-         "it has",
-         job, progress);
-    return NULL;
-}
 
 ExitCode command_fetch(int argc, char **argv) {
     g_autofree char *access = NULL;
@@ -32,11 +20,12 @@ ExitCode command_fetch(int argc, char **argv) {
     g_option_context_add_group(context, outputs_group(&outputs));
     g_autoptr(GError) error = NULL;
     uint64_t job;
-    if (!options_parse(context, argc, argv, &error) || !parse_job_id(words, &job, &error))
+    if (!project_file_parse(context, SECTION_FARM | SECTION_JOB_OUTPUTS, argc, argv, &error) ||
+        !parse_job_id(words, &job, &error))
         return report_error(error, EXIT_USAGE);
     if (!outputs.profile)
         outputs.profile = g_strdup(DEFAULT_PROFILE);
     g_autoptr(Client) client = outputs_check(&outputs, &error) ? client_new(access, &error) : NULL;
-    g_autoptr(JobStatus) status = client ? finished_job(client, job, &error) : NULL;
+    g_autoptr(JobStatus) status = client ? client_finished_job(client, job, &error) : NULL;
     return status ? outputs_deliver(&outputs, client, status) : report_error(error, EXIT_USAGE);
 }

@@ -37,7 +37,7 @@ GOptionGroup *fleet_options_group(void) {
     };
     GOptionGroup *group = g_option_group_new(
         "fleet", "Starting workers:", "Show the options for starting workers", NULL, NULL);
-    g_option_group_add_entries(group, entries);
+    options_add(group, entries);
     return group;
 }
 

@@ -12,10 +12,18 @@ enum {
     MOST_RETRIES = 100,
 };
 
-static void add_group(GOptionContext *context, const char *name, const char *title,
-                      const char *help, const GOptionEntry *entries) {
-    GOptionGroup *group = g_option_group_new(name, title, help, NULL, NULL);
-    g_option_group_add_entries(group, entries);
+static gboolean take_rerun(const char *option G_GNUC_UNUSED, const char *value, void *data,
+                           GError **error G_GNUC_UNUSED) {
+    JobOptions *options = data;
+    g_free(options->rerun_failed);
+    options->rerun_failed = g_strdup(value ? value : "");
+    return TRUE;
+}
+
+static void add_group(GOptionContext *context, JobOptions *options, const char *name,
+                      const char *title, const char *help, const GOptionEntry *entries) {
+    GOptionGroup *group = g_option_group_new(name, title, help, options, NULL);
+    options_add(group, entries);
     g_option_context_add_group(context, group);
 }
 
@@ -32,8 +40,13 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
          "Leave out tests whose names match", "REGEX"},
         {"tests-from", 0, 0, G_OPTION_ARG_FILENAME, &options->tests_from,
          "Run only the tests named in FILE, one a line", "FILE"},
+        {"rerun-failed", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
+         G_OPTION_ARG_CALLBACK, (void *)take_rerun,
+         "Run only the tests that failed last time, or in that job", "[JOB|SUMMARY]"},
         {"shard", 0, 0, G_OPTION_ARG_STRING, &options->shard,
          "Run the Ith of N fixed slices, and write a manifest for 'merge'", "I/N"},
+        {"directory", 0, 0, G_OPTION_ARG_FILENAME, &options->directory,
+         "The job's working folder (default: this one)", "DIR"},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->env,
          "Give the tests this variable; without a value, yours", "NAME[=VALUE]"},
         {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &options->timeout,
@@ -67,8 +80,10 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
     };
     g_option_context_add_main_entries(context, words, NULL);
     g_option_context_add_group(context, suite_options_group(options->suite));
-    add_group(context, "tests", "Running the tests:", "Show the options for running tests", tests);
-    add_group(context, "counting", "What counts:", "Show the options for what counts", counting);
+    add_group(context, options, "tests", "Running the tests:", "Show the options for running tests",
+              tests);
+    add_group(context, options, "counting", "What counts:", "Show the options for what counts",
+              counting);
     g_option_context_add_group(context, outputs_group(&options->outputs));
 }
 
@@ -79,7 +94,9 @@ void job_options_clear(JobOptions *options) {
     g_free(options->filter);
     g_free(options->filter_out);
     g_free(options->tests_from);
+    g_free(options->rerun_failed);
     g_free(options->shard);
+    g_free(options->directory);
     g_strfreev(options->env);
     g_free(options->abrupt_exits);
     g_strfreev(options->modules);
@@ -196,7 +213,7 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
     spec->selection = MESSAGE_NEW(selection);
     spec->capture = MESSAGE_NEW(capture_spec);
     spec->output = MESSAGE_NEW(output_spec);
-    spec->directory = g_get_current_dir();
+    spec->directory = g_canonicalize_filename(options->directory ? options->directory : ".", NULL);
     spec->owner = g_strdup(g_get_user_name());
     spec->suite = suite_options_spec(options->suite, options->words, error);
     bool described = spec->suite && describe_selection(options, spec->selection, error) &&

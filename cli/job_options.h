@@ -12,7 +12,9 @@ typedef struct {
     char *filter;
     char *filter_out;
     char *tests_from;
+    char *rerun_failed; /* "" if it names no job or summary */
     char *shard;
+    char *directory;
     GStrv env;
     double timeout;
     double deadline;

@@ -2,21 +2,47 @@
 
 #include <math.h>
 
+/* GLib does not show a parser's entries. A process has one parser. */
+static GSList *known_entries;
+
 GOptionContext *options_new(const Usage *usage, const GOptionEntry *entries) {
     GOptionContext *context = g_option_context_new(usage->arguments);
     g_option_context_set_summary(context, usage->summary);
     g_autofree char *examples = g_strconcat("Examples:\n", usage->examples, NULL);
     g_option_context_set_description(context, examples);
+    GOptionGroup *main_group = g_option_group_new(NULL, NULL, NULL, NULL, NULL);
+    g_option_context_set_main_group(context, main_group);
     if (entries)
-        g_option_context_add_main_entries(context, entries, NULL);
+        options_add(main_group, entries);
     return context;
+}
+
+void options_add(GOptionGroup *group, const GOptionEntry *entries) {
+    g_option_group_add_entries(group, entries);
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++)
+        known_entries = g_slist_prepend(known_entries, g_memdup2(entry, sizeof *entry));
+}
+
+const GOptionEntry *options_find(const char *name) {
+    for (const GSList *each = known_entries; each && name && *name; each = each->next) {
+        const GOptionEntry *entry = each->data;
+        if (g_str_equal(name, entry->long_name) || (name[0] == entry->short_name && !name[1]))
+            return entry;
+    }
+    return NULL;
+}
+
+bool options_ask_for_help(char **argv) {
+    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++)
+        if (g_str_equal(*word, "--help") || g_str_equal(*word, "-h"))
+            return true;
+    return false;
 }
 
 bool options_parse(GOptionContext *context, int argc, char **argv, GError **error) {
     g_autofree char **words = g_memdup2(argv, sizeof(char *) * ((size_t)argc + 1));
-    for (int i = 1; i < argc && !g_str_equal(words[i], "--"); i++)
-        if (g_str_equal(words[i], "--help") || g_str_equal(words[i], "-h"))
-            words[i] = "--help-all"; /* or GLib would hide the groups of options */
+    if (options_ask_for_help(argv))
+        words[1] = "--help-all"; /* or GLib would hide the groups of options */
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, &argc, &words, &cause))
         return fail(error, EXIT_USAGE, "%s; see '%s --help'", cause->message, g_get_prgname());

@@ -13,6 +13,14 @@ typedef struct {
 /* A parser to which further groups of options can be added. `entries` may be NULL. */
 GOptionContext *options_new(const Usage *usage, const GOptionEntry *entries);
 
+/* Stands in for g_option_group_add_entries, so that options_find knows the entries. */
+void options_add(GOptionGroup *group, const GOptionEntry *entries);
+
+/* By its long name or its letter; NULL if this command has no such option. */
+const GOptionEntry *options_find(const char *name);
+
+bool options_ask_for_help(char **argv);
+
 /* Handles --help itself. Words that no G_OPTION_REMAINING entry takes are an error. */
 bool options_parse(GOptionContext *context, int argc, char **argv, GError **error);
 

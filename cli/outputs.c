@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include "cli/closing.h"
+#include "cli/options.h"
 #include "coordinator/artifacts.h"
 #include "shared/compress.h"
 #include "shared/files.h"
@@ -38,7 +39,7 @@ GOptionGroup *outputs_group(Outputs *outputs) {
     };
     GOptionGroup *group =
         g_option_group_new("outputs", "The outputs:", "Show the options for outputs", NULL, NULL);
-    g_option_group_add_entries(group, entries);
+    options_add(group, entries);
     return group;
 }
 
@@ -126,7 +127,8 @@ static bool set_earlier_file_aside(const char *path, GError **error) {
     g_autofree char *aside = unused_name(path, "earlier");
     if (!target || g_rename(target, aside) != 0)
         return fail_errno(error, "cannot move the earlier %s out of the way", path);
-    g_printerr("covfarm: the profile is incomplete, so the earlier one is kept as %s\n", aside);
+    g_printerr("covfarm: this is not the whole suite's result, so the earlier one is kept as %s\n",
+               aside);
     return true;
 }
 
@@ -137,9 +139,10 @@ static bool save(const Source *source, const char *name, const char *path, GErro
         return false;
     FILE *stream = atomic_file_stream(file);
     fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), stream);
-    bool spare_earlier = g_str_has_suffix(name, ".profdata") && is_ordinary_file(path) &&
-                         source->status->exit_code > EXIT_TESTS_FAILED && fflush(stream) == 0 &&
-                         !ferror(stream);
+    bool spare_earlier =
+        g_str_has_suffix(name, ".profdata") && is_ordinary_file(path) &&
+        (source->status->exit_code > EXIT_TESTS_FAILED || source->outputs->rerun) &&
+        fflush(stream) == 0 && !ferror(stream);
     return (!spare_earlier || set_earlier_file_aside(path, error)) &&
            atomic_file_commit(file, false, error);
 }
@@ -175,18 +178,26 @@ static bool save_modules(const Source *source, GError **error) {
            fail(error, EXIT_USAGE, "the job was submitted without --per-module");
 }
 
-/* The coordinator's summary, with what only this side knows. */
-static json_t *save_summary(const Source *source, GError **error) {
+static json_t *load_summary(const Source *source, GError **error) {
     g_autoptr(GBytes) text = read_artifact(source, ARTIFACT_SUMMARY, error);
     if (!text)
         return NULL;
     json_error_t cause;
-    json_auto_t *summary =
-        json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, &cause);
-    if (!summary) {
+    json_t *summary = json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, &cause);
+    if (!summary)
         fail(error, EXIT_INCOMPLETE, "the job's summary is damaged: %s", cause.text);
+    return summary;
+}
+
+json_t *outputs_fetch_summary(Client *client, const JobStatus *status, GError **error) {
+    return load_summary(&(Source){&(Outputs){0}, client, status}, error);
+}
+
+/* The coordinator's summary, with what only this side knows. */
+static json_t *save_summary(const Source *source, GError **error) {
+    json_auto_t *summary = load_summary(source, error);
+    if (!summary)
         return NULL;
-    }
     const Outputs *outputs = source->outputs;
     g_autofree char *profile =
         outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;

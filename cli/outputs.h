@@ -3,6 +3,8 @@
 
 #include "cli/client.h"
 
+#include <jansson.h>
+
 #define DEFAULT_PROFILE "covfarm.profdata"
 
 typedef struct {
@@ -13,6 +15,7 @@ typedef struct {
 
     const char *local_state; /* the coordinator's folder, if the files can be read from there */
     bool interrupted;        /* so that what was counted replaces no earlier profile */
+    bool rerun;              /* of a few tests, so that the whole suite's profile is kept too */
 } Outputs;
 
 void outputs_clear(Outputs *outputs);
@@ -23,6 +26,9 @@ GOptionGroup *outputs_group(Outputs *outputs);
 
 /* Whether each could be written. */
 bool outputs_check(const Outputs *outputs, GError **error);
+
+/* The summary of a finished job, as the coordinator has it. */
+json_t *outputs_fetch_summary(Client *client, const JobStatus *status, GError **error);
 
 /* Writes them and prints the closing summary. Returns the job's exit code, or reports its own
  * error. An incomplete profile never destroys the file that was there. */

@@ -3,6 +3,8 @@
 #include "cli/local_farm.h"
 #include "cli/options.h"
 #include "cli/progress.h"
+#include "cli/project_file.h"
+#include "cli/rerun.h"
 #include "coordinator/limits.h"
 #include "shared/files.h"
 
@@ -78,7 +80,7 @@ ExitCode command_run(int argc, char **argv) {
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     job_options_add_to(&options, context);
     g_autoptr(GError) error = NULL;
-    if (!options_parse(context, argc, argv, &error))
+    if (!project_file_parse(context, SECTION_JOB | SECTION_RUN, argc, argv, &error))
         return report_error(error, EXIT_USAGE);
     settings.spool = spool;
     settings.listen = listen;
@@ -89,6 +91,8 @@ ExitCode command_run(int argc, char **argv) {
     g_auto(GStrv) environment = g_get_environ();
     g_autoptr(JobSpec) spec = job_options_spec(&options, environment, &error);
     if (!spec || !check_settings(&settings, &error) ||
+        !rerun_narrow(&options, NULL, spec, &error) ||
+        (settings.workers > 0 && !option_folder("--directory", options.directory, &error)) ||
         (settings.workers > 0 && !suite_spec_check(spec->suite, &error)) ||
         !outputs_check(&options.outputs, &error))
         return report_error(error, EXIT_USAGE);

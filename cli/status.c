@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/progress.h"
+#include "cli/project_file.h"
 #include "shared/status_json.h"
 
 #include <stdio.h>
@@ -78,7 +79,7 @@ ExitCode command_status(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;
     uint64_t job = 0;
-    if (!options_parse(context, argc, argv, &error) ||
+    if (!project_file_parse(context, SECTION_FARM, argc, argv, &error) ||
         (words && !parse_job_id(words, &job, &error)) || !(client = client_new(access, &error)))
         return report_error(error, EXIT_USAGE);
     g_autoptr(Reply) reply =

@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 #include "cli/job_options.h"
 #include "cli/options.h"
+#include "cli/project_file.h"
+#include "cli/rerun.h"
 #include "cli/wait.h"
 
 #include <stdio.h>
@@ -36,7 +38,8 @@ ExitCode command_submit(int argc, char **argv) {
     job_options_add_to(&options, context);
     g_autoptr(GError) error = NULL;
     g_autoptr(JobSpec) spec = NULL;
-    if (!options_parse(context, argc, argv, &error) ||
+    if (!project_file_parse(context, SECTION_FARM | SECTION_JOB | SECTION_SUBMIT, argc, argv,
+                            &error) ||
         !(spec = job_options_spec(&options, NULL, &error)) ||
         (!shared_fs && !fail(&error, EXIT_USAGE, "give --shared-fs")) ||
         (!detach && !outputs_check(&options.outputs, &error)))
@@ -49,8 +52,9 @@ ExitCode command_submit(int argc, char **argv) {
     }
 
     g_autoptr(Client) client = client_new(access, &error);
-    g_autoptr(JobStatus) status =
-        client ? client_call_for_status(client, request_to_submit(spec), &error) : NULL;
+    if (!client || !rerun_narrow(&options, client, spec, &error))
+        return report_error(error, EXIT_USAGE);
+    g_autoptr(JobStatus) status = client_call_for_status(client, request_to_submit(spec), &error);
     if (!status)
         return report_error(error, EXIT_USAGE);
     if (detach) {

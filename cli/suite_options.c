@@ -1,5 +1,6 @@
 #include "cli/suite_options.h"
 
+#include "cli/options.h"
 #include "shared/files.h"
 
 #include <errno.h>
@@ -65,7 +66,7 @@ void suite_options_free(SuiteOptions *options) {
 static void add_entry(GOptionGroup *group, const char *name, GOptionArg type, void *value,
                       const char *help, const char *argument) {
     const GOptionEntry entries[] = {{name, 0, 0, type, value, help, argument}, {0}};
-    g_option_group_add_entries(group, entries);
+    options_add(group, entries);
 }
 
 GOptionGroup *suite_options_group(SuiteOptions *options) {
@@ -76,13 +77,23 @@ GOptionGroup *suite_options_group(SuiteOptions *options) {
                   (void *)&options->paths[kind], kinds[kind].help, kinds[kind].argument);
         if (kinds[kind].program_option)
             add_entry(group, kinds[kind].program_option, G_OPTION_ARG_FILENAME,
-                      (void *)&options->programs[kind], kinds[kind].program_help, "FILE");
+                      (void *)&options->programs[kind], kinds[kind].program_help, "PROGRAM");
     }
     add_entry(group, "param", G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
               "Pass a parameter to lit's configs", "NAME=VALUE");
     add_entry(group, "ctest-config", G_OPTION_ARG_STRING, (void *)&options->configuration,
               "The configuration to test, as with ctest -C", "NAME");
     return group;
+}
+
+const char *suite_kind_of_option(const char *option) {
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        if (g_str_equal(option, kinds[kind].option) ||
+            g_strcmp0(option, kinds[kind].program_option) == 0)
+            return kinds[kind].option;
+    if (g_str_equal(option, "param"))
+        return kinds[SUITE_KIND__LIT].option;
+    return g_str_equal(option, "ctest-config") ? kinds[SUITE_KIND__CTEST].option : NULL;
 }
 
 bool suite_options_given(const SuiteOptions *options) {

@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SuiteOptions, suite_options_free)
 /* For g_option_context_add_group. Parsing fills in `options`, which must outlive the context. */
 GOptionGroup *suite_options_group(SuiteOptions *options);
 
+/* The option that names the kind of suite: "lit" for "lit" and for "param". NULL for any other. */
+const char *suite_kind_of_option(const char *option);
+
 /* Whether the command line named a suite. */
 bool suite_options_given(const SuiteOptions *options);
 

@@ -3,13 +3,14 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/progress.h"
+#include "cli/project_file.h"
 #include "shared/stop.h"
 
 static const Usage usage = {
-    .arguments = "JOB",
+    .arguments = "[JOB]",
     .summary =
         "Shows a job's progress until it is done, writes the outputs that you name, and exits\n"
-        "with the job's code. Stopping it does not stop the job.",
+        "with the job's code. Stopping it does not stop the job. The default is your latest job.",
     .examples = "  covfarm wait 42 --access client.access\n"
                 "  covfarm wait 42 -o nightly.profdata --summary nightly.json\n",
 };
@@ -43,9 +44,11 @@ ExitCode command_wait(int argc, char **argv) {
     g_option_context_add_group(context, outputs_group(&outputs));
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;
-    uint64_t job;
-    if (!options_parse(context, argc, argv, &error) || !parse_job_id(words, &job, &error) ||
-        !outputs_check(&outputs, &error) || !(client = client_new(access, &error)))
+    uint64_t job = 0;
+    if (!project_file_parse(context, SECTION_FARM | SECTION_JOB_OUTPUTS, argc, argv, &error) ||
+        (words && !parse_job_id(words, &job, &error)) || !outputs_check(&outputs, &error) ||
+        !(client = client_new(access, &error)) ||
+        (!job && !client_latest_job(client, g_get_user_name(), NULL, &job, &error)))
         return report_error(error, EXIT_USAGE);
     return wait_and_deliver(client, job, &outputs);
 }
