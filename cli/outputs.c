@@ -16,6 +16,7 @@ typedef struct {
     Outputs *outputs;
     Client *client;
     const JobStatus *status;
+    json_t *summary;
 } Source;
 
 void outputs_clear(Outputs *outputs) {
@@ -112,6 +113,10 @@ static bool is_ordinary_file(const char *path) {
     return !g_str_has_prefix(path, "/dev/") && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
+static bool is_rerun(const Source *source) {
+    return json_is_true(json_object_get(source->summary, "rerun"));
+}
+
 /* PATH.SUFFIX, or with a number after it if that is taken. */
 static char *unused_name(const char *path, const char *suffix) {
     char *name = g_strconcat(path, ".", suffix, NULL);
@@ -139,10 +144,9 @@ static bool save(const Source *source, const char *name, const char *path, GErro
         return false;
     FILE *stream = atomic_file_stream(file);
     fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), stream);
-    bool spare_earlier =
-        g_str_has_suffix(name, ".profdata") && is_ordinary_file(path) &&
-        (source->status->exit_code > EXIT_TESTS_FAILED || source->outputs->rerun) &&
-        fflush(stream) == 0 && !ferror(stream);
+    bool spare_earlier = g_str_has_suffix(name, ".profdata") && is_ordinary_file(path) &&
+                         (source->status->exit_code > EXIT_TESTS_FAILED || is_rerun(source)) &&
+                         fflush(stream) == 0 && !ferror(stream);
     return (!spare_earlier || set_earlier_file_aside(path, error)) &&
            atomic_file_commit(file, false, error);
 }
@@ -190,26 +194,24 @@ static json_t *load_summary(const Source *source, GError **error) {
 }
 
 json_t *outputs_fetch_summary(Client *client, const JobStatus *status, GError **error) {
-    return load_summary(&(Source){&(Outputs){0}, client, status}, error);
+    return load_summary(&(Source){&(Outputs){0}, client, status, NULL}, error);
 }
 
 /* The coordinator's summary, with what only this side knows. */
-static json_t *save_summary(const Source *source, GError **error) {
-    json_auto_t *summary = load_summary(source, error);
-    if (!summary)
-        return NULL;
+static bool save_summary(const Source *source, GError **error) {
+    json_t *summary = source->summary;
     const Outputs *outputs = source->outputs;
     g_autofree char *profile =
         outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;
     json_object_set_new(summary, "profile", profile ? json_text(profile) : json_null());
     if (!outputs->summary)
-        return json_incref(summary);
+        return true;
     g_autoptr(AtomicFile) file = atomic_file_open(outputs->summary, error);
     if (!file)
-        return NULL;
+        return false;
     json_dumpf(summary, atomic_file_stream(file), JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', atomic_file_stream(file));
-    return atomic_file_commit(file, false, error) ? json_incref(summary) : NULL;
+    return atomic_file_commit(file, false, error);
 }
 
 static bool save_manifest(const Source *source, json_t *summary, GError **error) {
@@ -218,16 +220,17 @@ static bool save_manifest(const Source *source, json_t *summary, GError **error)
 }
 
 ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *status) {
-    Source source = {outputs, client, status};
+    Source source = {outputs, client, status, NULL};
     if (!has_artifact(&source, ARTIFACT_SUMMARY)) {
         g_printerr("covfarm: the job has no results: %s\n", status->verdict);
         return EXIT_INCOMPLETE;
     }
     g_autoptr(GError) error = NULL;
-    json_auto_t *summary = NULL;
-    if (!save_profile(&source, &error) ||
+    json_auto_t *summary = load_summary(&source, &error);
+    source.summary = summary;
+    if (!summary || !save_profile(&source, &error) ||
         (outputs->junit && !save(&source, ARTIFACT_JUNIT, outputs->junit, &error)) ||
-        !save_modules(&source, &error) || !(summary = save_summary(&source, &error)) ||
+        !save_modules(&source, &error) || !save_summary(&source, &error) ||
         !save_manifest(&source, summary, &error))
         return report_error(error, EXIT_INCOMPLETE);
     closing_print(summary, outputs->profile);

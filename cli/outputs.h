@@ -15,7 +15,6 @@ typedef struct {
 
     const char *local_state; /* the coordinator's folder, if the files can be read from there */
     bool interrupted;        /* so that what was counted replaces no earlier profile */
-    bool rerun;              /* of a few tests, so that the whole suite's profile is kept too */
 } Outputs;
 
 void outputs_clear(Outputs *outputs);

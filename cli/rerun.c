@@ -46,7 +46,7 @@ bool rerun_narrow(JobOptions *options, Client *client, JobSpec *spec, GError **e
         if (json_is_string(json_array_get(failed, i)))
             MESSAGE_APPEND(spec->selection, names,
                            g_strdup(json_string_value(json_array_get(failed, i))));
-    options->outputs.rerun = true;
+    spec->selection->rerun = true;
     return spec->selection->n_names > 0 ||
            fail(error, EXIT_USAGE, "--rerun-failed: no test failed in the earlier job of %s",
                 json_text_at(summary, "suite"));

@@ -91,9 +91,12 @@ def test_plain_submit_wait_and_rerun_on_a_farm(farm, project, marker):
     assert marks_in(project / "out") == once_each(4)
     farm.client("wait", farm.detach([f"{marker} 9"]), expect=0)
     (project / "fixed").touch()
-    for source in ([], ["1"]):
-        client("submit", "--rerun-failed", *source, expect=0)
-        assert marks_in(project / "out") == {1: 1, 3: 1}
+    client("submit", "--rerun-failed", "--detach", expect=0)
+    client("wait", expect=0)
+    assert marks_in(project / "out") == {1: 1, 3: 1}
+    assert marks_in(project / "out.earlier") == once_each(4)
+    client("submit", "--rerun-failed", "1", expect=0)
+    assert marks_in(project / "out") == {1: 1, 3: 1}
     assert json.loads((project / "s.json").read_text())["tests"]["total"] == 2
     assert "no test failed" in client("submit", "--rerun-failed", expect=2).stderr
 
