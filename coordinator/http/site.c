@@ -57,7 +57,10 @@ static HttpResponse take_route(const Route *route, Query query) {
     return store_trouble(error->message);
 }
 
-static HttpResponse choose_route(const Route *routes, const char *path, Query query) {
+/* The routes are for what follows the first `start` bytes of the path. */
+static HttpResponse choose_route(const Route *routes, const char *whole, size_t start,
+                                 Query query) {
+    const char *path = whole + start;
     for (const Route *route = routes; route->path; route++) {
         size_t fixed = strcspn(route->path, "*");
         if (strncmp(path, route->path, fixed) == 0 && (route->path[fixed] || !path[fixed])) {
@@ -65,7 +68,7 @@ static HttpResponse choose_route(const Route *routes, const char *path, Query qu
             return take_route(route, query);
         }
     }
-    return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is nothing at '%s'", path);
+    return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is nothing at '%s'", whole);
 }
 
 typedef struct {
@@ -79,7 +82,8 @@ static void find_job(const Farm *farm, void *context) {
 }
 
 static HttpResponse choose_job_route(const char *path, Query query) {
-    g_autofree char *id = g_strndup(path, strcspn(path, "/"));
+    size_t start = strlen(JOB_PREFIX);
+    g_autofree char *id = g_strndup(path + start, strcspn(path + start, "/"));
     g_autoptr(GError) error = NULL;
     JobSearch search = {0};
     if (g_ascii_string_to_unsigned(id, 10, 1, G_MAXINT64, &search.id, NULL) &&
@@ -88,7 +92,7 @@ static HttpResponse choose_job_route(const char *path, Query query) {
     if (!search.status)
         return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is no job %s, or it has expired", id);
     query.job = search.status;
-    HttpResponse response = choose_route(job_routes, path + strlen(id), query);
+    HttpResponse response = choose_route(job_routes, path, start + strlen(id), query);
     message_free(search.status);
     return response;
 }
@@ -126,8 +130,8 @@ static HttpResponse admit(const HttpRequest *request, const char *path, Query qu
         return http_error(NNG_HTTP_STATUS_FORBIDDEN,
                           "the credential '%s' is a %s's, and this takes a viewer's",
                           credential.name, role_name(credential.role));
-    return g_str_has_prefix(path, JOB_PREFIX) ? choose_job_route(path + strlen(JOB_PREFIX), query)
-                                              : choose_route(farm_routes, path, query);
+    return g_str_has_prefix(path, JOB_PREFIX) ? choose_job_route(path, query)
+                                              : choose_route(farm_routes, path, 0, query);
 }
 
 static HttpResponse answer_request(void *site, const HttpRequest *request) {

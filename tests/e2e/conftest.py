@@ -1,7 +1,7 @@
 """Fixtures for every end-to-end test. The plain helpers are in support.py."""
 import pytest
 
-pytest.register_assert_rewrite("support", "farm_support")
+pytest.register_assert_rewrite("support", "farm_support", "http_support", "chromium")
 
 from farm_support import MARKER, Farm  # noqa: E402
 from support import Builder, Covfarm  # noqa: E402

@@ -87,7 +87,8 @@ class Covfarm:
     Those that wait also take `expect` (the exit code; None for any), `timeout` and `input`.
     """
 
-    def __init__(self, folder, home):
+    def __init__(self, folder, home, program=COVFARM):
+        self.program = program
         self.folder = folder
         self.home = home
         self.started = []
@@ -98,7 +99,7 @@ class Covfarm:
             (home / kind.lower()).mkdir(mode=0o700)
             self.env[f"XDG_{kind}"] = str(home / kind.lower())
         # %b is the program's name, so sanitised programs under test still report as usual.
-        (home / f"{COVFARM.name}.options").write_text(
+        (home / f"{program.name}.options").write_text(
             f"log_path='{home}/sanitizer' print_stacktrace=1")
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
             self.env[name] = f"include_if_exists='{home}/%b.options'"
@@ -109,7 +110,7 @@ class Covfarm:
                        if value is not None}
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                     "stderr": subprocess.PIPE, "text": True, "errors": "replace"}
-        process = subprocess.Popen([str(word) for word in (*prefix, COVFARM, *arguments)],
+        process = subprocess.Popen([str(word) for word in (*prefix, self.program, *arguments)],
                                    cwd=cwd or self.folder, env=environment,
                                    start_new_session=True, **{**defaults, **popen})
         self.started.append(process)
