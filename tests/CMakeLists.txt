@@ -35,6 +35,8 @@ endforeach()
 
 add_executable(time_reduce bench/time_reduce.c)
 target_link_libraries(time_reduce PRIVATE covfarm_shared)
+add_executable(swarm bench/swarm.c)
+target_link_libraries(swarm PRIVATE covfarm_worker)
 
 # The fuzz targets have a build of their own. This library only lets the linters see them.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)

@@ -1,4 +1,4 @@
-"""A coordinator and one worker on loopback that stay up between jobs."""
+"""A coordinator and workers on loopback that stay up between jobs."""
 import json
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import measure
-from support import free_port, wait_until
+from support import free_port, tool, wait_until
 
 
 def peak_of(pid):
@@ -20,8 +20,13 @@ class Farm:
     covfarm: Path
     folder: Path
     coordinator: subprocess.Popen
-    worker: subprocess.Popen
+    workers: list
     executor_peak: int = 0
+
+    def client(self, command, *arguments, **options):
+        """Returns its output."""
+        return tool(self.covfarm, command, "--access", self.folder / "state/client.access",
+                    *arguments, **options)
 
     def submit(self, *arguments, cwd):
         """Runs a job, and returns its summary. The worker's helpers end with the job, so their
@@ -29,20 +34,21 @@ class Farm:
         summary = self.folder / "summary.json"
         sample = measure([self.covfarm, "submit", "--access", self.folder / "state/client.access",
                           "--shared-fs", *arguments, "-o", self.folder / "out.profdata",
-                          "--summary", summary], cwd=cwd, accept=(0, 1), memory_of=self.worker.pid)
+                          "--summary", summary], cwd=cwd, accept=(0, 1),
+                         memory_of=self.workers[0].pid)
         self.executor_peak = max(self.executor_peak, sample.covfarm_memory.get("executor", 0))
         return json.loads(summary.read_text())
 
     def peak_memory(self):
         return {"the coordinator": peak_of(self.coordinator.pid),
-                "the worker": peak_of(self.worker.pid),
+                "the worker": peak_of(self.workers[0].pid),
                 "the worker's executor, sampled": self.executor_peak}
 
 
 @contextmanager
-def standing_farm(covfarm, folder, slots):
-    folder.mkdir()
-    env = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache")}
+def standing_farm(covfarm, folder, slots=1, workers=1):
+    (folder / "tmp").mkdir(parents=True)
+    env = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache"), "TMPDIR": str(folder / "tmp")}
     with ExitStack() as stack:
         log = stack.enter_context(open(folder / "log", "w"))
 
@@ -55,5 +61,8 @@ def standing_farm(covfarm, folder, slots):
         state = folder / "state"
         coordinator = start("coordinator", "--state", state, "--listen", f"127.0.0.1:{free_port()}")
         wait_until(lambda: len(list(state.glob("*.access"))) == 2)
-        worker = start("worker", "--access", state / "worker.access", "-j", slots)
-        yield Farm(covfarm, folder, coordinator, worker)
+        farm = Farm(covfarm, folder, coordinator, [
+            start("worker", "--access", state / "worker.access", "-j", slots)
+            for _ in range(workers)])
+        wait_until(lambda: len(json.loads(farm.client("status", "--json"))["workers"]) == workers)
+        yield farm

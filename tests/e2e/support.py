@@ -25,10 +25,10 @@ COVERAGE = ("-fprofile-instr-generate", "-fcoverage-mapping")
 RUST_COVERAGE = ("-Cinstrument-coverage",)
 
 
-def tool(*command, **options):
+def tool(*command, timeout=TIMEOUT, **options):
     """Runs a program that must succeed, and returns its standard output."""
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                          errors="surrogateescape", timeout=TIMEOUT, **options)
+                          errors="surrogateescape", timeout=timeout, **options)
     assert done.returncode == 0, f"{done.args} ended with {done.returncode}:\n{done.stderr}"
     return done.stdout
 
