@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from suite_support import run_suite, write_files
-from support import function_counts
+from support import function_counts, tool
 
 # An instrumented compiler, as far as covfarm can tell.
 COMPILER = r"""
@@ -61,6 +61,19 @@ def test_replay_gives_the_same_verdicts_and_leaves_the_project_alone(covfarm, bu
              for _, line in COMMANDS]
     assert job.verdicts == {name: "failed" if code else "passed"
                             for name, code in zip(names, codes)}
+
+
+def test_another_compilers_precompiled_header_is_passed_over(covfarm, build, tmp_path):
+    write_files(tmp_path, {
+        "common.h": "enum { COMMON };\n", "a.c": "int a = COMMON;\n",
+        "CMakeLists.txt": "project(demo C)\nadd_library(a a.c)\n"
+                          "target_precompile_headers(a PRIVATE common.h)\n"})
+    tool("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path / "b",
+         "-DCMAKE_C_COMPILER=clang-16", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    tool("cmake", "--build", tmp_path / "b")
+    compiler = build(COMPILER, '-DDRIVER="clang-19"', name="clang-19")
+    job = run_suite(covfarm, "--compile-commands", "b", "--compiler", compiler, expect=0)
+    assert job.verdicts[f"{tmp_path}/a.c"] == "passed"
 
 
 @pytest.mark.parametrize("text, cause", [

@@ -4,8 +4,8 @@ import re
 import shutil
 import subprocess
 
-from suite_support import build_gtest, build_probe, run_suite
-from support import TIMEOUT, function_counts
+from suite_support import build_gtest, build_probe, run_suite, write_files
+from support import TIMEOUT, function_counts, tool
 
 RUST = """
 #[no_mangle] pub fn reached() {}
@@ -19,6 +19,28 @@ RUST = """
 #[test] fn exits() { if std::env::var("LEAVE").is_ok() { std::process::exit(0); } }
 mod inner { #[test] fn passes() { super::reached(); } #[test] fn é() {} }
 """
+
+# Each test needs its own package's folder. The outer package has no test.
+WORKSPACE = {
+    "Cargo.toml": '[workspace]\nmembers = ["in ner"]\n'
+                  '[package]\nname = "outer"\nversion = "1.0.0"\n',
+    "src/lib.rs": "",
+    "in ner/Cargo.toml": '[package]\nname = "inner"\nversion = "1.0.0"\n'
+                         '[[test]]\nname = "own"\nharness = false\n',
+    "in ner/data": "",
+    "in ner/src/lib.rs": """
+        #[no_mangle] pub fn reached() { std::fs::read("data").unwrap(); }
+        #[test] fn reads() {
+            reached();
+            assert_eq!(std::env::var("CARGO_MANIFEST_DIR").unwrap(), env!("CARGO_MANIFEST_DIR"));
+        }""",
+    "in ner/tests/own.rs": """
+        extern crate inner;
+        fn main() {
+            inner::reached();
+            assert!(std::env::var("BREAK").is_err(), "it went wrong");
+        }""",
+}
 
 
 def build_rust(build):
@@ -55,6 +77,21 @@ def test_rust_verdicts_equal_the_programs_own(covfarm, build, tmp_path):
     assert set(job.verdicts.values()) == {"passed", "failed", "skipped"}
     assert function_counts(job.profile, "reached", "rustc") == [4]
     assert "two is not three" in job.output
+
+
+def test_a_cargo_workspace_runs_as_under_cargo(covfarm, tmp_path):
+    workspace = write_files(tmp_path / "work space", WORKSPACE)
+    env = {**covfarm.env, "RUSTFLAGS": "-Cinstrument-coverage", "LLVM_PROFILE_FILE": "/dev/null"}
+    report = tool("cargo", "test", "--offline", "--workspace", "--tests", "--message-format=json",
+                  cwd=workspace, env=env)
+    programs = re.findall(r'"executable":"([^"]*/deps/[^"]*)"', report)
+    assert len(programs) == 3
+    job = run_suite(covfarm, "--rust-test", *programs, "--strict", expect=0)
+    assert sorted(re.sub(r"-\w+", "", name) for name in job.verdicts) == ["inner :: reads", "own"]
+    assert [module["processes"] for module in job.summary["modules"]] == [1, 1]
+    job = run_suite(covfarm, "--rust-test", *programs, "--filter", "^own", expect=1,
+                    env={"BREAK": 1})
+    assert "it went wrong" in job.output
 
 
 def test_a_case_that_exits_early_has_not_passed(covfarm, build):

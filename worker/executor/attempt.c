@@ -42,6 +42,8 @@ static Request on_behalf_of(Attempt *attempt, Request request) {
     if (request.timeout_ms == 0 ||
         (attempt->timeout_ms && attempt->timeout_ms < request.timeout_ms))
         request.timeout_ms = attempt->timeout_ms;
+    if (attempt->timeout_ms)
+        request.later.timeout_ms = MIN(request.later.timeout_ms, attempt->timeout_ms);
     request.cancel = attempt->cancel;
     request.spool = attempt->spool;
     request.output = &attempt->output;
@@ -81,7 +83,8 @@ bool attempt_request(Attempt *attempt, RunnerPool *pool, Request request, GStrv 
         g_ptr_array_add(attempt->keepers, reply.keeper);
     if (reply.timed_out) {
         attempt_judge(attempt, VERDICT__FAILED, "TIMEOUT");
-        output_remark(&attempt->output, "timed out after %g s", (double)request.timeout_ms / 1000);
+        uint64_t limit_ms = reply.later_limit_began ? request.later.timeout_ms : request.timeout_ms;
+        output_remark(&attempt->output, "timed out after %g s", (double)limit_ms / 1000);
     } else if (!reply.answer) {
         attempt_judge(attempt, VERDICT__FAILED, "UNRESOLVED");
         output_remark(&attempt->output, "the process that ran this test was killed");
@@ -134,6 +137,7 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
     g_auto(GStrv) answer = NULL;
     Request request = {.words = (const char *const *)words,
                        .timeout_ms = program->timeout_ms,
+                       .later = program->later,
                        .keeps_children = program->keeps_children};
     if (!attempt_request(attempt, attempt->commands, request, &answer, error))
         return false;
@@ -152,14 +156,17 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
     return true;
 }
 
-char *attempt_read(Attempt *attempt, const char *const *argv, GError **error) {
+char *attempt_read(Attempt *attempt, Program program, GError **error) {
+    const char *const *argv = program.argv;
     /* A listing may be longer than the output that is kept, and must not be mixed with warnings. */
     g_autofree char *file = g_build_filename(attempt->folder, "listing", NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "/bin/sh", "-c", "exec \"$@\" >\"$0\"", file, NULL);
+    g_strv_builder_add_many(words, "/bin/sh", "-c", "exec >\"$1\"; shift; exec \"$@\"", "sh", file,
+                            NULL);
     g_strv_builder_addv(words, (const char **)argv);
     g_auto(GStrv) redirected = g_strv_builder_end(words);
-    Program program = {.argv = (const char *const *)redirected, .uncounted = true};
+    program.argv = (const char *const *)redirected;
+    program.uncounted = true;
     g_mkdir_with_parents(attempt->folder, 0700);
     output_reset(&attempt->output);
     int exit_code;

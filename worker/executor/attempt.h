@@ -45,6 +45,7 @@ typedef struct {
     const char *const *env;  /* the whole environment; NULL means the job's */
     const char *directory;   /* NULL means the job's */
     uint64_t timeout_ms;
+    LaterLimit later;
     bool uncounted;      /* throw its profiles away */
     bool keeps_children; /* what it leaves running may go on until attempt_settle */
 } Program;
@@ -61,7 +62,7 @@ bool attempt_settle(Attempt *attempt, GError **error);
 
 /* Runs a program that lists tests, uncounted, and returns what it printed. Fails with that text
  * unless it exits with 0. */
-char *attempt_read(Attempt *attempt, const char *const *argv, GError **error);
+char *attempt_read(Attempt *attempt, Program program, GError **error);
 
 /* A lock shared by all processes that name the same file. */
 typedef struct {

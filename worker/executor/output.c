@@ -6,7 +6,7 @@ static const size_t END_SIZE = 2 << 20;
 static const size_t GAP_NOTE_ROOM = 64;
 
 Output output_new(void) {
-    return (Output){.kept = g_string_new(NULL)};
+    return (Output){.kept = g_string_new(NULL), .end_size = END_SIZE};
 }
 
 void output_clear(Output *output) {
@@ -22,9 +22,9 @@ void output_reset(Output *output) {
 
 void output_append(Output *output, const void *data, size_t size) {
     g_string_append_len(output->kept, data, (gssize)size);
-    if (output->kept->len > 3 * END_SIZE) {
-        size_t excess = output->kept->len - (2 * END_SIZE);
-        g_string_erase(output->kept, (gssize)END_SIZE, (gssize)excess);
+    if (output->kept->len > 3 * output->end_size) {
+        size_t excess = output->kept->len - (2 * output->end_size);
+        g_string_erase(output->kept, (gssize)output->end_size, (gssize)excess);
         output->dropped += excess;
     }
 }

@@ -6,6 +6,7 @@
 typedef struct {
     GString *kept;    /* may hold NULs */
     uint64_t dropped; /* bytes missing from the middle */
+    size_t end_size;  /* how much of each end is kept at least; it may be raised */
 } Output;
 
 Output output_new(void);

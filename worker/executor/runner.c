@@ -175,6 +175,15 @@ static void read_output(const Watch *watch) {
     }
 }
 
+static void heed_later_limit(Watch *watch) {
+    const LaterLimit *later = &watch->request->later;
+    if (!later->begins || watch->phase != RUNNING || watch->reply->later_limit_began ||
+        !later->begins(watch->request->output, later->context))
+        return;
+    watch->reply->later_limit_began = true;
+    enter(watch, RUNNING, (gint64)later->timeout_ms);
+}
+
 static void read_words(Watch *watch) {
     g_auto(GStrv) words = channel_receive_words(watch->runner->socket);
     if (!words) {
@@ -197,8 +206,10 @@ static void supervise(Watch *watch) {
                                   {watch->runner->output, POLLIN, 0}};
         gint64 wait_ms = MIN(watch->phase_end_ms, next_fold_ms) - now_ms();
         poll(events, G_N_ELEMENTS(events), (int)MAX(wait_ms, 0));
-        if (events[2].revents)
+        if (events[2].revents) {
             read_output(watch);
+            heed_later_limit(watch);
+        }
         if (events[0].revents) {
             watch->phase = CANCELLED;
         } else if (events[1].revents) {

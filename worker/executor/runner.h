@@ -21,11 +21,19 @@ typedef bool RunnerStarter(void *context, int socket, int output, GError **error
 RunnerPool *runner_pool_new(RunnerStarter *start, void *context);
 void runner_pool_free(RunnerPool *pool); /* when no request is running; accepts NULL */
 
+/* A time limit that replaces the first one, counted from when the test has printed some text. */
+typedef struct {
+    bool (*begins)(const Output *output, const void *context); /* NULL if there is no such limit */
+    const void *context;
+    uint64_t timeout_ms;
+} LaterLimit;
+
 typedef struct {
     const char *const *words;
     uint64_t timeout_ms; /* 0 means none */
-    int cancel;          /* becomes readable when everything must be killed at once */
-    Spool *spool;        /* folded while the test runs; may be NULL */
+    LaterLimit later;
+    int cancel;   /* becomes readable when everything must be killed at once */
+    Spool *spool; /* folded while the test runs; may be NULL */
     Output *output;
     bool keeps_children; /* return when the test has ended, and leave its children running */
 } Request;
@@ -35,6 +43,7 @@ typedef struct Runner Runner;
 typedef struct {
     GStrv answer; /* NULL if the runner died or had to be killed */
     bool timed_out;
+    bool later_limit_began;
     char *left_running; /* the names of processes that outstayed the test and were ended, or NULL */
     Runner *keeper;     /* with `keeps_children`; for runner_pool_settle or runner_destroy */
 } Reply;

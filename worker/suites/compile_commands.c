@@ -151,6 +151,17 @@ static unsigned output_words(char *const *words) {
             !g_str_has_prefix(word, "-object"));
 }
 
+/* No other compiler can read the project's precompiled header. CMake names the header itself right
+ * after it, so these words can go. */
+static unsigned precompiled_header_words(char *const *words) {
+    static const char *const form[] = {"-Xclang", "-include-pch", "-Xclang",
+                                       NULL,      "-Xclang",      "-include"};
+    for (size_t i = 0; i < G_N_ELEMENTS(form); i++)
+        if (!words[i] || (form[i] && !g_str_equal(words[i], form[i])))
+            return 0;
+    return 4;
+}
+
 static bool is_launcher(const char *program) {
     static const char *const launchers[] = {"ccache", "sccache", "distcc", "icecc", NULL};
     g_autofree char *name = g_path_get_basename(program);
@@ -168,6 +179,8 @@ static GStrv replay_command(const Database *database, char *const *words, const 
         g_strv_builder_add_many(command, "-x", strstr(own_compiler, "++") ? "c++" : "c", NULL);
     for (words++; *words;) {
         unsigned dropped = output_words(words);
+        if (!dropped && *database->compiler)
+            dropped = precompiled_header_words(words);
         bool passes_next =
             words[1] && (g_str_equal(*words, "-mllvm") || g_str_has_prefix(*words, "-X"));
         if (g_str_has_prefix(*words, "-fmodules-cache-path=")) {

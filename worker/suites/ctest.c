@@ -39,7 +39,7 @@ static void *open_ctest(const JobSpec *job, Attempt *attempt, GError **error) {
                           *spec->configuration ? "-C" : NULL,
                           spec->configuration,
                           NULL};
-    g_autofree char *json = attempt_read(attempt, argv, error);
+    g_autofree char *json = attempt_read(attempt, (Program){.argv = argv}, error);
     CtestProject *project = json ? ctest_project_parse(json, error) : NULL;
     if (!project)
         return NULL;

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    SEARCHED_END_SIZE = 64 << 20 /* of the output of a test that is judged by it */
+};
+
 /* One ENVIRONMENT_MODIFICATION, such as "path_list_append:/opt/bin". NULL means unset. */
 static char *modified(const char *value, const char *original, const char *change) {
     g_auto(GStrv) parts = g_strsplit(change, ":", 2);
@@ -70,18 +74,56 @@ static char *perl_pattern(const char *pattern) {
     return g_string_free(perl, FALSE);
 }
 
-/* The first of the property's expressions that the output matches, or NULL. */
-static const char *first_match(const CtestTest *test, const char *property, const Output *output) {
+/* ctest reads by lines, and ends each with a plain newline. */
+static GString *as_ctest_reads(const GString *printed) {
+    GString *text = g_string_sized_new(printed->len + 1);
+    for (size_t i = 0; i < printed->len; i++)
+        if (printed->str[i] != '\r' || printed->str[i + 1] != '\n')
+            g_string_append_c(text, printed->str[i]);
+    if (text->len > 0 && text->str[text->len - 1] != '\n')
+        g_string_append_c(text, '\n');
+    return text;
+}
+
+/* The first of a list of expressions that the output matches, or NULL. */
+static const char *first_match_of(const json_t *patterns, const Output *output) {
+    if (json_array_size(patterns) == 0)
+        return NULL;
+    g_autoptr(GString) text = as_ctest_reads(output->kept);
     const char *pattern;
-    for (size_t i = 0; (pattern = ctest_item(test, property, i)); i++) {
+    for (size_t i = 0; (pattern = json_string_value(json_array_get(patterns, i))); i++) {
         g_autofree char *perl = perl_pattern(pattern);
         g_autoptr(GRegex) regex =
             g_regex_new(perl, G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
-        if (regex && g_regex_match_full(regex, output->kept->str, (gssize)output->kept->len, 0, 0,
-                                        NULL, NULL))
+        if (regex && g_regex_match_full(regex, text->str, (gssize)text->len, 0, 0, NULL, NULL))
             return pattern;
     }
     return NULL;
+}
+
+static const char *first_match(const CtestTest *test, const char *property, const Output *output) {
+    return first_match_of(json_object_get(test->properties, property), output);
+}
+
+static bool is_judged_by_output(const CtestTest *test) {
+    return ctest_item(test, "PASS_REGULAR_EXPRESSION", 0) ||
+           ctest_item(test, "FAIL_REGULAR_EXPRESSION", 0) ||
+           ctest_item(test, "SKIP_REGULAR_EXPRESSION", 0);
+}
+
+static uint64_t milliseconds(double seconds) {
+    return (uint64_t)CLAMP(ceil(seconds * 1000), 0, G_MAXUINT32);
+}
+
+static bool matches_any(const Output *output, const void *patterns) {
+    return first_match_of(patterns, output) != NULL;
+}
+
+static LaterLimit limit_after_match(const CtestTest *test) {
+    const json_t *rule = json_object_get(test->properties, "TIMEOUT_AFTER_MATCH");
+    uint64_t timeout_ms = milliseconds(json_number_value(json_object_get(rule, "timeout")));
+    return timeout_ms ? (LaterLimit){matches_any, json_object_get(rule, "regex"), timeout_ms}
+                      : (LaterLimit){0};
 }
 
 static bool succeeded(const CtestTest *test, int exit_code, Output *output) {
@@ -140,8 +182,10 @@ bool ctest_step_run(Attempt *attempt, const CtestTest *test, Program role, GErro
     g_auto(GStrv) env = test_environment(test);
     role.argv = (const char *const *)test->command;
     role.env = (const char *const *)env;
-    role.timeout_ms =
-        (uint64_t)CLAMP(ceil(ctest_number(test, "TIMEOUT", 0) * 1000), 0, G_MAXUINT32);
+    role.timeout_ms = milliseconds(ctest_number(test, "TIMEOUT", 0));
+    role.later = limit_after_match(test);
+    if (is_judged_by_output(test))
+        attempt->output.end_size = SEARCHED_END_SIZE;
     int exit_code;
     if (!attempt_run(attempt, &role, &exit_code, error))
         return false;

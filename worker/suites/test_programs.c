@@ -1,5 +1,6 @@
 /* --gtest and --rust-test: programs that list their own cases. Each case gets a process. */
 #include "shared/problem.h"
+#include "worker/suites/cargo.h"
 #include "worker/suites/suite.h"
 
 #include <string.h>
@@ -37,26 +38,6 @@ static void judge_silent_exit(Attempt *attempt) {
     output_remark(&attempt->output, "the program exited with 0 without reporting on this test");
 }
 
-/* Adds the cases in a program's listing, which it may cut up. */
-typedef void ListingParser(char *text, Listing *listing, const SuiteSpec *spec, size_t program);
-
-static bool list_programs(const SuiteSpec *spec, Attempt *attempt, const char *option,
-                          ListingParser *parse, Listing *listing, GError **error) {
-    for (size_t i = 0; i < spec->n_paths; i++) {
-        g_autofree char *text =
-            attempt_read(attempt, (const char *[]){spec->paths[i], option, NULL}, error);
-        if (!text)
-            return false;
-        size_t before = listing->n_tests;
-        parse(text, listing, spec, i);
-        if (listing->n_tests == before)
-            MESSAGE_APPEND(listing, problems,
-                           problem_new(SEVERITY__WARNING, "no-tests", "'%s %s' lists no tests",
-                                       spec->paths[i], option));
-    }
-    return true;
-}
-
 /* "Group." lines, each followed by its cases, indented. Either may end in a comment. */
 static void parse_gtest(char *text, Listing *listing, const SuiteSpec *spec, size_t program) {
     const char *group = NULL;
@@ -73,7 +54,20 @@ static void parse_gtest(char *text, Listing *listing, const SuiteSpec *spec, siz
 }
 
 static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError **error) {
-    return list_programs(suite, attempt, "--gtest_list_tests", parse_gtest, listing, error);
+    const SuiteSpec *spec = suite;
+    for (size_t i = 0; i < spec->n_paths; i++) {
+        const char *argv[] = {spec->paths[i], "--gtest_list_tests", NULL};
+        g_autofree char *text = attempt_read(attempt, (Program){.argv = argv}, error);
+        if (!text)
+            return false;
+        size_t before = listing->n_tests;
+        parse_gtest(text, listing, spec, i);
+        if (listing->n_tests == before)
+            MESSAGE_APPEND(listing, problems,
+                           problem_new(SEVERITY__WARNING, "no-tests", "'%s %s' lists no tests",
+                                       argv[0], argv[1]));
+    }
+    return true;
 }
 
 /* The "result" of the only case in a JSON report, or NULL. */
@@ -119,18 +113,48 @@ static void parse_rust(char *text, Listing *listing, const SuiteSpec *spec, size
     }
 }
 
+/* A program with `harness = false` has no cases: it is one test, and its case's name is empty. */
+static void add_whole_program(Listing *listing, const SuiteSpec *spec, size_t program) {
+    g_autofree char *file = g_path_get_basename(spec->paths[program]);
+    g_autofree char *recipe = recipe_new(program, "");
+    listing_add(listing, file, recipe);
+}
+
 static bool list_rust(void *suite, Attempt *attempt, Listing *listing, GError **error) {
-    return list_programs(suite, attempt, "--list", parse_rust, listing, error);
+    const SuiteSpec *spec = suite;
+    for (size_t i = 0; i < spec->n_paths; i++) {
+        g_auto(CargoSetting) cargo = cargo_setting(spec->paths[i]);
+        Program list = {.argv = (const char *[]){spec->paths[i], "--list", NULL},
+                        .env = (const char *const *)cargo.env,
+                        .directory = cargo.package};
+        g_autoptr(GError) cause = NULL;
+        g_autofree char *text = attempt_read(attempt, list, &cause);
+        /* A harness of the program's own may refuse the option, or run the test and fail. */
+        if (!text && !(cargo.package && g_error_matches(cause, COVFARM_ERROR, EXIT_USAGE))) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+        bool has_harness = text && strstr(text, "0 tests, 0 benchmarks");
+        size_t before = listing->n_tests;
+        parse_rust(text, listing, spec, i);
+        if (listing->n_tests == before && !has_harness)
+            add_whole_program(listing, spec, i);
+    }
+    return true;
 }
 
 static bool run_rust(void *suite, Attempt *attempt, const char *recipe, GError **error) {
     const char *program;
     const char *name = find_case(suite, recipe, &program);
-    Program run = {.argv = (const char *[]){program, "--color=never", "--exact", name, NULL}};
+    g_auto(CargoSetting) cargo = cargo_setting(program);
+    Program run = {
+        .argv = (const char *[]){program, *name ? "--color=never" : NULL, "--exact", name, NULL},
+        .env = (const char *const *)cargo.env,
+        .directory = cargo.package};
     int exit_code;
     if (!attempt_run(attempt, &run, &exit_code, error))
         return false;
-    if (exit_code != 0 || output_contains(&attempt->output, "test result: ok. 1 passed;"))
+    if (exit_code != 0 || !*name || output_contains(&attempt->output, "test result: ok. 1 passed;"))
         return true;
     if (output_contains(&attempt->output, "test result: ok. 0 passed; 0 failed; 1 ignored;"))
         attempt_judge(attempt, VERDICT__SKIPPED, "IGNORED");
