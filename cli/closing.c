@@ -56,7 +56,24 @@ static size_t print_alike(const json_t *problems, size_t next) {
     return next;
 }
 
-static void print_problems(const json_t *problems) {
+/* A job that no worker could run ends with their reasons, so the notes on them would repeat it. */
+static bool is_told_already(const json_t *problem, const json_t *problems) {
+    const char *reason = strstr(json_text_at(problem, "message"), ": ");
+    if (!reason || !g_str_equal(json_text_at(problem, "kind"), "worker-set-aside"))
+        return false;
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        const json_t *other = json_array_get(problems, i);
+        if (g_str_equal(json_text_at(other, "kind"), "ended-early"))
+            return strstr(json_text_at(other, "message"), reason) != NULL;
+    }
+    return false;
+}
+
+static void print_problems(const json_t *all) {
+    json_auto_t *problems = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (!is_told_already(json_array_get(all, i), all))
+            json_array_append(problems, json_array_get(all, i));
     for (size_t next = 0, end = 0; next < json_array_size(problems); next = end) {
         const json_t *first = json_array_get(problems, next);
         while (same_at(first, json_array_get(problems, end), "kind") &&

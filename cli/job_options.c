@@ -150,8 +150,11 @@ static bool describe_capture(const JobOptions *options, CaptureSpec *capture, GE
         MESSAGE_APPEND(capture, modules, g_strdup(*glob));
     for (char **glob = options->exclude_modules; glob && *glob; glob++)
         MESSAGE_APPEND(capture, exclude_modules, g_strdup(*glob));
-    for (char **folder = options->only_sources; folder && *folder; folder++)
+    for (char **folder = options->only_sources; folder && *folder; folder++) {
         MESSAGE_APPEND(capture, only_sources, g_canonicalize_filename(*folder, NULL));
+        if (!g_file_test(*folder, G_FILE_TEST_EXISTS)) /* it may have, where the build was made */
+            g_printerr("covfarm: warning: --only-source: there is no %s here\n", *folder);
+    }
     capture->audit = options->audit;
     capture->raw_files = options->raw_files;
     if (!options->abrupt_exits)
@@ -206,6 +209,18 @@ static bool describe_limits(const JobOptions *options, JobSpec *spec, GError **e
     return true;
 }
 
+static bool check_suite_is_spared(const Outputs *outputs, const SuiteSpec *suite, GError **error) {
+    const char *files[] = {outputs->profile, outputs->summary, outputs->junit};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = files[i] ? g_canonicalize_filename(files[i], NULL) : NULL;
+        for (size_t k = 0; path && k < suite->n_paths; k++)
+            if (g_str_equal(path, suite->paths[k]))
+                return fail(error, EXIT_USAGE, "%s is the suite, and cannot be an output",
+                            files[i]);
+    }
+    return true;
+}
+
 JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error) {
     if (!options->outputs.profile)
         options->outputs.profile = g_strdup(DEFAULT_PROFILE);
@@ -216,7 +231,8 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
     spec->directory = g_canonicalize_filename(options->directory ? options->directory : ".", NULL);
     spec->owner = g_strdup(g_get_user_name());
     spec->suite = suite_options_spec(options->suite, options->words, error);
-    bool described = spec->suite && describe_selection(options, spec->selection, error) &&
+    bool described = spec->suite && check_suite_is_spared(&options->outputs, spec->suite, error) &&
+                     describe_selection(options, spec->selection, error) &&
                      describe_capture(options, spec->capture, error) &&
                      describe_output(options, spec->output, error) &&
                      describe_environment(options, inherited, spec, error) &&

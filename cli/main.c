@@ -49,6 +49,10 @@ int main(int argc, char **argv) {
         print_help(stderr);
         return EXIT_USAGE;
     }
+    if (argc == 3 && g_str_equal(argv[1], "help")) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     const char *name = g_str_equal(argv[1], "--version") ? "version" : argv[1];
     if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, name)) {
         print_help(stdout);

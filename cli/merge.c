@@ -12,7 +12,7 @@ static const Usage usage = {
     .summary =
         "Sums raw and indexed profiles, of any versions, into one indexed profile. A damaged file\n"
         "is named and left out, and the exit code is then 3. Options may also be spelled as for\n"
-        "llvm-profdata merge, such as -sparse or -j=4.",
+        "llvm-profdata merge, such as -sparse, -j=4 or @FILE.",
     .examples = "  covfarm merge -o all.profdata profiles/\n"
                 "  covfarm merge -o all.profdata --sparse -f list.txt\n"
                 "  covfarm merge -o all.profdata --shards 8 artifacts/\n"
@@ -73,9 +73,7 @@ static bool add_respelled(GPtrArray *words, const char *word, const GOptionEntry
     static const char *const no[] = {"false", "False", "FALSE", "0", NULL};
     g_auto(GStrv) parts = g_strsplit(word + strspn(word, "-"), "=", 2);
     const GOptionEntry *entry = *word == '-' ? entry_named(entries, parts[0]) : NULL;
-    if (g_str_has_prefix(word, "-j") && g_ascii_isdigit(word[2]))
-        g_ptr_array_add(words, g_strconcat("--num-threads=", word + 2, NULL));
-    else if (!entry)
+    if (!entry)
         g_ptr_array_add(words, g_strdup(word));
     else if (parts[1] && entry->arg != G_OPTION_ARG_NONE)
         g_ptr_array_add(words, g_strconcat("--", entry->long_name, "=", parts[1], NULL));
@@ -87,7 +85,30 @@ static bool add_respelled(GPtrArray *words, const char *word, const GOptionEntry
     return true;
 }
 
-static bool parse(int argc, char **argv, Arguments *arguments, GError **error) {
+/* As in LLVM's tools, "@FILE" stands for the words in that file. */
+static GStrv expand_response_files(char **argv, GError **error) {
+    g_autoptr(GStrvBuilder) expanded = g_strv_builder_new();
+    for (char **word = argv; *word; word++) {
+        if (**word != '@' || !g_file_test(*word + 1, G_FILE_TEST_EXISTS)) {
+            g_strv_builder_add(expanded, *word);
+            continue;
+        }
+        g_auto(GStrv) lines = read_list_file(*word + 1, error);
+        if (!lines)
+            return NULL;
+        for (char **line = lines; *line; line++) {
+            g_auto(GStrv) words = NULL;
+            if (!g_shell_parse_argv(*line, NULL, &words, error)) {
+                g_prefix_error(error, "%s: ", *word + 1);
+                return NULL;
+            }
+            g_strv_builder_addv(expanded, (const char **)words);
+        }
+    }
+    return g_strv_builder_end(expanded);
+}
+
+static bool parse(char **argv, Arguments *arguments, GError **error) {
     gboolean implied;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "The profile to write",
@@ -125,6 +146,7 @@ static bool parse(int argc, char **argv, Arguments *arguments, GError **error) {
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    int argc = (int)g_strv_length(argv);
     int next = 0;
     for (; next < argc && !g_str_equal(argv[next], "--"); next++)
         if (!add_respelled(words, argv[next], entries, error))
@@ -235,11 +257,12 @@ static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inpu
     return written;
 }
 
-ExitCode command_merge(int argc, char **argv) {
+ExitCode command_merge(int argc G_GNUC_UNUSED, char **argv) {
     g_auto(Arguments) arguments = {0};
     g_autoptr(GError) error = NULL;
     FailureMode mode = FAILURE_REPORTED;
-    if (!parse(argc, argv, &arguments, &error) || !check_arguments(&arguments, &mode, &error))
+    g_auto(GStrv) words = expand_response_files(argv, &error);
+    if (!words || !parse(words, &arguments, &error) || !check_arguments(&arguments, &mode, &error))
         return report_error(error, EXIT_USAGE);
     g_autoptr(GArray) inputs = gather_inputs(&arguments, &error);
     g_autoptr(BinaryIndex) binaries = inputs ? gather_binaries(&arguments, &error) : NULL;

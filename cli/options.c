@@ -39,8 +39,25 @@ bool options_ask_for_help(char **argv) {
     return false;
 }
 
+/* GLib does not take "-j8". Returns the words with that spelled out; the caller frees them. */
+static GStrv spell_out_numbers(char **argv) {
+    GStrv words = g_strdupv(argv);
+    for (char **word = words + 1; *word && !g_str_equal(*word, "--"); word++) {
+        const char *text = *word;
+        if (text[0] != '-' || !text[1] || !g_ascii_isdigit(text[2]))
+            continue;
+        const GOptionEntry *entry = options_find((const char[]){text[1], '\0'});
+        if (entry && entry->arg == G_OPTION_ARG_INT) {
+            g_autofree char *given = g_steal_pointer(word);
+            *word = g_strconcat("--", entry->long_name, "=", given + 2, NULL);
+        }
+    }
+    return words;
+}
+
 bool options_parse(GOptionContext *context, int argc, char **argv, GError **error) {
-    g_autofree char **words = g_memdup2(argv, sizeof(char *) * ((size_t)argc + 1));
+    g_auto(GStrv) spelled = spell_out_numbers(argv);
+    g_autofree char **words = g_memdup2(spelled, sizeof(char *) * ((size_t)argc + 1));
     if (options_ask_for_help(argv))
         words[1] = "--help-all"; /* or GLib would hide the groups of options */
     g_autoptr(GError) cause = NULL;

@@ -33,18 +33,35 @@ static void gather_problems(Ending *ending) {
     }
 }
 
-static void explain_empty_job(Ending *ending, bool any_left_out) {
+static bool names_a_lost_process(const GPtrArray *problems) {
+    for (guint i = 0; i < problems->len; i++) {
+        const Problem *problem = problems->pdata[i];
+        if (problem->severity > SEVERITY__NOTE && g_str_has_suffix(problem->kind, "-profile"))
+            return true;
+    }
+    return false;
+}
+
+static char *why_nothing_counted(const Ending *ending, const GPtrArray *left_out) {
+    const Job *job = ending->job;
+    if (names_a_lost_process(ending->problems))
+        return g_strdup("no process left counts that could be used");
+    if (left_out->len > 0) {
+        const ModuleUse *use = ((const ModuleTotal *)left_out->pdata[0])->use;
+        return g_strdup_printf("every instrumented program that ran was left out, such as %s: %s",
+                               *use->path ? use->path : "an unnamed one", use->left_out);
+    }
+    if (job->verdicts[VERDICT__SKIPPED] == job->done_count)
+        return g_strdup("every test was skipped");
+    return g_strdup("no test ran an instrumented program. Build it with -fprofile-instr-generate "
+                    "-fcoverage-mapping (rustc: -C instrument-coverage), and see 'covfarm doctor'");
+}
+
+static void explain_empty_job(Ending *ending, const GPtrArray *left_out) {
     const Job *job = ending->job;
     if (job->done_count == 0)
         return;
-    const char *cause =
-        "no test ran an instrumented program. Build it with -fprofile-instr-generate "
-        "-fcoverage-mapping (rustc: -C instrument-coverage), and see 'covfarm doctor'";
-    if (any_left_out)
-        cause = "every instrumented program that ran was left out. Choose those that count with "
-                "--module";
-    else if (job->verdicts[VERDICT__SKIPPED] == job->done_count)
-        cause = "every test was skipped";
+    g_autofree char *cause = why_nothing_counted(ending, left_out);
     /* Whether the suite as a whole has a profile is for the merge of its shards to say. */
     g_ptr_array_add(
         ending->problems,
@@ -148,7 +165,7 @@ static bool write_artifacts(Ending *ending, GError **error) {
             g_ptr_array_add(ending->modules, used->pdata[i]);
     gather_problems(ending);
     if (ending->modules->len == 0)
-        explain_empty_job(ending, used->len > 0);
+        explain_empty_job(ending, used);
     if ((ending->modules->len > 0 || ending->job->all_shards) && !write_profiles(ending, error))
         return false;
     if (spec->capture->audit && ending->has_profile && ending->modules->len > 0)

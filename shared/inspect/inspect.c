@@ -185,7 +185,9 @@ static bool describe_binary(json_t *description, const char *path, GError **erro
     if (facts->is_instrumented)
         describe_instrumentation(description, binary);
     json_object_set_new(description, "coverage_mapping", json_boolean(facts->has_coverage_mapping));
-    return !facts->has_coverage_mapping || describe_mapping(description, binary, error);
+    /* An object file keeps each function's mapping in a section of its own. */
+    return !facts->has_coverage_mapping || !facts->is_linked ||
+           describe_mapping(description, binary, error);
 }
 
 json_t *inspect_file(const char *path, const InspectOptions *options, GPtrArray *problems,

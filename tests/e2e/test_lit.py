@@ -208,4 +208,5 @@ def test_without_recorded_times_large_tests_start_first(covfarm, make_suite, tmp
 ])
 def test_a_suite_that_cannot_load_names_the_cause(covfarm, make_suite, config, arguments, cause):
     suite = make_suite({"one.t": "# RUN: probe red\n"}, config)
-    assert cause in covfarm.job("run", "--lit", suite, *arguments, expect=2).stderr
+    said = covfarm.job("run", "--lit", suite, *arguments, expect=2).stderr
+    assert cause in said and said.count("cannot load the suite") <= 1

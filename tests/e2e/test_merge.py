@@ -125,6 +125,18 @@ def test_lists_and_weights_as_in_llvm_profdata(covfarm, build, tmp_path, out):
     assert (tmp_path / "untidy.profdata").read_bytes() == out.read_bytes()
 
 
+def test_more_files_than_fit_a_command_line(covfarm, good, tmp_path, out):
+    path = tmp_path / ("a long name" * 20)
+    shutil.copy(good.files[0], path)
+    count = 10_000
+    (tmp_path / "list").write_text(f"{path}\n" * count)
+    (tmp_path / "words").write_text("-sparse -j=2\r\n" + f'"{path}"\r\n' * count)
+    for arguments in (["-f", "list"], ["@words"]):
+        covfarm("merge", "-o", out, *arguments, expect=0)
+        assert function_counts(out, "main")[0] == count
+    assert function_counts(out, "_Z12never_calledi") is None
+
+
 @pytest.mark.parametrize("flag, sparse", [("-sparse", True), ("--sparse=true", True),
                                           ("-sparse=false", False), ("-sparse=0", False)])
 def test_sparse(covfarm, good, tmp_path, out, flag, sparse):

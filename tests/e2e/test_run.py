@@ -98,6 +98,8 @@ def test_tests_get_the_callers_environment_and_folder(covfarm, marker, tmp_path)
     (["--timeout", "-1"], "--timeout takes"),
     (["--deadline", "nan"], "--deadline takes"),
     (["--retries", "-1"], "--retries takes"),
+    (["-j9999"], "-j takes a number from 0 to 4096, not 9999"),
+    (["-o", "list"], "list is the suite"),
     (["--workers", "0"], "--workers takes"),
     (["--abrupt-exits", "some"], "drop, exits or all"),
     (["--indexed-version", "99"], "99"),
@@ -120,6 +122,14 @@ def test_no_instrumented_program_is_exit_3_and_keeps_the_earlier_profile(covfarm
     job = covfarm.run(["true"], expect=3)
     assert "-fprofile-instr-generate" in job.stderr and not job.summary["complete"]
     assert job.profile.read_text() == "earlier" and job.summary["profile"] is None
+
+
+def test_a_job_without_counts_names_the_real_cause(covfarm, build, marker):
+    job = covfarm.run([f"{marker} 0"], "--only-source", "typo", expect=3)
+    assert job.stderr.startswith("covfarm: warning: --only-source: there is no typo")
+    assert "under --only-source" in job.problems("nothing-counted")[0]["message"]
+    job = covfarm.run([build("int main(void) { __builtin_trap(); }")], expect=3)
+    assert "no process left counts" in job.problems("nothing-counted")[0]["message"]
 
 
 def test_the_deadline_writes_what_was_counted_and_names_the_rest(covfarm, marker, tmp_path):
@@ -161,4 +171,4 @@ def test_every_command_has_help_with_examples(covfarm):
     for command in set(commands) - {"version"}:
         assert f"covfarm {command} " in covfarm(command, "--help", expect=0).stdout.split(
             "Examples:")[1]
-    assert "--abrupt-exits" in covfarm("run", "--help").stdout
+    assert "--abrupt-exits" in covfarm("help", "run").stdout
