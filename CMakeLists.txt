@@ -52,6 +52,7 @@ add_subdirectory(shared)
 add_subdirectory(coordinator)
 add_subdirectory(worker)
 add_subdirectory(cli)
+add_subdirectory(deploy)
 
 if(COVFARM_TESTS)
   enable_testing()
