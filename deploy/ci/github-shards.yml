@@ -1,0 +1,70 @@
+# Copy to .github/workflows/. Each runner takes a fixed slice of the suite; see docs/ci.md.
+name: Coverage
+on: [push, pull_request]
+permissions:
+  contents: read
+env:
+  COVFARM_DEB: ${{ vars.COVFARM_DEB }}
+  SHARDS: 4 # as many as the matrix has
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: ./build-with-coverage # yours
+      - run: tar --exclude='*.o' -cf build.tar build # an artifact would lose modes and links
+      - uses: actions/upload-artifact@v4
+        with:
+          name: build
+          path: build.tar
+          retention-days: 1
+
+  shard:
+    needs: build
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    env:
+      SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install covfarm
+        run: |
+          curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB"
+          sudo apt-get update && sudo apt-get install -y /tmp/covfarm.deb
+      - uses: actions/download-artifact@v4
+        with:
+          name: build
+      - run: |
+          tar -xf build.tar && mkdir shards
+          exec covfarm run --shard "$SHARD/$SHARDS" -o "shards/$SHARD.profdata" \
+            --lit build/test --lit-program build/bin/llvm-lit
+      - if: ${{ !cancelled() }} # failed tests still leave a whole profile
+        uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shards
+          overwrite: true
+
+  merge:
+    needs: [build, shard]
+    if: ${{ !cancelled() && needs.build.result == 'success' }}
+    runs-on: ubuntu-24.04
+    steps:
+      - name: Install covfarm
+        run: |
+          curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB"
+          sudo apt-get update && sudo apt-get install -y /tmp/covfarm.deb
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: shards
+          merge-multiple: true
+      - run: covfarm merge --shards "$SHARDS" -o coverage.profdata shards
+      - uses: actions/upload-artifact@v4
+        with:
+          name: coverage
+          path: coverage.profdata

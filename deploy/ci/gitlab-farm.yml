@@ -1,0 +1,38 @@
+# Copy to .gitlab-ci.yml. Runners join a standing coordinator as workers; see docs/ci.md.
+# COVFARM_CLIENT_ACCESS and COVFARM_WORKER_ACCESS are CI/CD variables of the type File.
+default:
+  image: debian:12
+  before_script:
+    - apt-get update && apt-get install -y curl
+    - curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB" && apt-get install -y /tmp/covfarm.deb
+
+submit:
+  script:
+    - ./build-with-coverage # yours
+    - covfarm submit --access "$COVFARM_CLIENT_ACCESS" --detach --deadline 7200
+      --ship . --lit build/test --lit-program build/bin/llvm-lit > job
+  artifacts:
+    paths: [job]
+
+# The job waits for no number of these, and loses nothing with one.
+worker:
+  needs: [submit]
+  parallel: 4
+  allow_failure: true
+  variables:
+    GIT_STRATEGY: none
+  script:
+    - covfarm worker --access "$COVFARM_WORKER_ACCESS" --idle-exit 60
+
+collect:
+  needs: [submit]
+  variables:
+    GIT_STRATEGY: none
+  script:
+    - covfarm wait "$(cat job)" --access "$COVFARM_CLIENT_ACCESS"
+      -o coverage.profdata --junit tests.xml
+  artifacts:
+    when: always
+    paths: [coverage.profdata]
+    reports:
+      junit: tests.xml
