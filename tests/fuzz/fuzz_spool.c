@@ -53,7 +53,8 @@ static void put(const Spool *spool, const char *name, Bytes content) {
                                            NULL));
 }
 
-/* Whatever a test writes is the test's fault, and what is harvested fits its module. */
+/* What is harvested fits its module. Whatever a test writes is the test's fault, except that a
+ * sound entry inside a damaged one may name a missing template, which is the worker's to keep. */
 static void harvest(Bytes template, const Module *module, Bytes journal) {
     g_autofree char *scratch = g_dir_make_tmp("covfarm-fuzz-XXXXXX", NULL);
     JobSpec spec = JOB_SPEC__INIT;
@@ -64,9 +65,11 @@ static void harvest(Bytes template, const Module *module, Bytes journal) {
     Spool *spool = spool_new(collector, NULL);
     put(spool, "../" TEMPLATE_FOLDER "/1", template);
     put(spool, JOURNAL_FILE, journal);
-    g_autoptr(Harvest) result = spool_harvest(spool, NULL);
-    g_assert_nonnull(result);
-    for (size_t i = 0; i < result->n_modules; i++)
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Harvest) result = spool_harvest(spool, &error);
+    if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        g_assert_no_error(error);
+    for (size_t i = 0; result && i < result->n_modules; i++)
         g_assert_true(!result->modules[i]->id.len ||
                       counts_check(module, BYTES_OF_FIELD(result->modules[i]->counts), NULL));
     spool_free(spool);
