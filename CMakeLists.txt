@@ -22,7 +22,8 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   glib-2.0>=2.72 jansson libdeflate libdw libelf liblz4 libprotobuf-c libxxhash sqlite3 zlib)
-# Neither nng nor Mbed TLS 2 comes with a pkg-config file.
+# These come without a pkg-config file.
+find_library(IBERTY iberty REQUIRED)
 find_library(NNG nng REQUIRED)
 find_library(MBEDX509 mbedx509 REQUIRED)
 find_library(MBEDCRYPTO mbedcrypto REQUIRED)
@@ -34,7 +35,7 @@ target_include_directories(covfarm_settings SYSTEM INTERFACE ${PROJECT_BINARY_DI
 target_compile_definitions(covfarm_settings INTERFACE _GNU_SOURCE
                            COVFARM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::Threads m
-                      ${NNG} ${MBEDX509} ${MBEDCRYPTO})
+                      ${IBERTY} ${NNG} ${MBEDX509} ${MBEDCRYPTO})
 if(COVFARM_SANITIZE OR COVFARM_FUZZ)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(covfarm_settings INTERFACE ${sanitize})

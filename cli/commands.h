@@ -5,6 +5,7 @@
 
 typedef ExitCode Command(int argc, char **argv);
 
+Command command_affected;
 Command command_cancel;
 Command command_coordinator;
 Command command_credential;
@@ -13,9 +14,11 @@ Command command_executor;
 Command command_fetch;
 Command command_inspect;
 Command command_merge;
+Command command_reached_by;
 Command command_run;
 Command command_status;
 Command command_submit;
+Command command_tests_for;
 Command command_version;
 Command command_wait;
 Command command_worker;

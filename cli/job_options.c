@@ -173,6 +173,7 @@ static bool describe_output(const JobOptions *options, OutputSpec *output, GErro
     output->sparse = options->sparse;
     output->indexed_version = (uint32_t)options->indexed_version;
     output->per_module = options->outputs.per_module != NULL;
+    output->per_test = options->outputs.per_test != NULL;
     output->junit = options->outputs.junit != NULL;
     output->strict = options->strict;
     return !output->indexed_version || reduce_check_version(output->indexed_version, error);

@@ -24,6 +24,7 @@ void outputs_clear(Outputs *outputs) {
     g_free(outputs->summary);
     g_free(outputs->junit);
     g_free(outputs->per_module);
+    g_free(outputs->per_test);
 }
 
 GOptionGroup *outputs_group(Outputs *outputs) {
@@ -36,6 +37,8 @@ GOptionGroup *outputs_group(Outputs *outputs) {
          "FILE"},
         {"per-module", 0, 0, G_OPTION_ARG_FILENAME, &outputs->per_module,
          "Also write a profile for each executable and library", "DIR"},
+        {"per-test", 0, 0, G_OPTION_ARG_FILENAME, &outputs->per_test,
+         "Write an index of what each test reached, for tests-for and affected", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
     GOptionGroup *group =
@@ -46,7 +49,7 @@ GOptionGroup *outputs_group(Outputs *outputs) {
 
 bool outputs_check(const Outputs *outputs, GError **error) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const char *files[] = {outputs->profile, outputs->summary, outputs->junit};
+    const char *files[] = {outputs->profile, outputs->summary, outputs->junit, outputs->per_test};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         if (!files[i])
             continue;
@@ -144,9 +147,11 @@ static bool save(const Source *source, const char *name, const char *path, GErro
         return false;
     FILE *stream = atomic_file_stream(file);
     fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), stream);
-    bool spare_earlier = g_str_has_suffix(name, ".profdata") && is_ordinary_file(path) &&
-                         (source->status->exit_code > EXIT_TESTS_FAILED || is_rerun(source)) &&
-                         fflush(stream) == 0 && !ferror(stream);
+    bool spare_earlier =
+        (g_str_has_suffix(name, ".profdata") || g_str_equal(name, ARTIFACT_PER_TEST)) &&
+        is_ordinary_file(path) &&
+        (source->status->exit_code > EXIT_TESTS_FAILED || is_rerun(source)) &&
+        fflush(stream) == 0 && !ferror(stream);
     return (!spare_earlier || set_earlier_file_aside(path, error)) &&
            atomic_file_commit(file, false, error);
 }
@@ -180,6 +185,14 @@ static bool save_modules(const Source *source, GError **error) {
     }
     return any || !folder || !has_artifact(source, ARTIFACT_PROFILE) ||
            fail(error, EXIT_USAGE, "the job was submitted without --per-module");
+}
+
+static bool save_index(const Source *source, GError **error) {
+    const char *path = source->outputs->per_test;
+    if (path && has_artifact(source, ARTIFACT_PER_TEST))
+        return save(source, ARTIFACT_PER_TEST, path, error);
+    return !path || source->status->exit_code > EXIT_TESTS_FAILED ||
+           fail(error, EXIT_USAGE, "the job was submitted without --per-test");
 }
 
 static json_t *load_summary(const Source *source, GError **error) {
@@ -230,8 +243,8 @@ ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *stat
     source.summary = summary;
     if (!summary || !save_profile(&source, &error) ||
         (outputs->junit && !save(&source, ARTIFACT_JUNIT, outputs->junit, &error)) ||
-        !save_modules(&source, &error) || !save_summary(&source, &error) ||
-        !save_manifest(&source, summary, &error))
+        !save_modules(&source, &error) || !save_index(&source, &error) ||
+        !save_summary(&source, &error) || !save_manifest(&source, summary, &error))
         return report_error(error, EXIT_INCOMPLETE);
     closing_print(summary, outputs->profile);
     return (ExitCode)status->exit_code;

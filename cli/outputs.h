@@ -12,6 +12,7 @@ typedef struct {
     char *summary;
     char *junit;
     char *per_module;
+    char *per_test;
 
     const char *local_state; /* the coordinator's folder, if the files can be read from there */
     bool interrupted;        /* so that what was counted replaces no earlier profile */

@@ -1,5 +1,6 @@
 #include "coordinator/commit.h"
 
+#include "coordinator/footprints.h"
 #include "coordinator/health.h"
 #include "coordinator/limits.h"
 #include "coordinator/modules.h"
@@ -162,6 +163,22 @@ static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
     return NULL;
 }
 
+/* Returns the answer if an atlas is missing, or the footprints do not fit theirs. */
+static Receipt *resolve_atlases(const Delivery *delivery, const Footprints *footprints) {
+    Job *job = delivery->assignment->job;
+    Bytes missing = {0};
+    g_autoptr(GError) error = NULL;
+    if (!footprints_check(job, delivery->farm->store, delivery->delta, delivery->results,
+                          footprints, &missing, &error))
+        return refuse_malformed(delivery, error);
+    if (missing.size == 0)
+        return NULL;
+    bool chosen = footprints_claim_upload(job, delivery->farm->now);
+    Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_ATLAS : OUTCOME__LATER, "");
+    receipt->module = message_bytes(missing.data, missing.size);
+    return receipt;
+}
+
 static const Problem *find_fatal_problem(const Results *results) {
     for (size_t i = 0; i < results->n_results; i++)
         for (size_t j = 0; j < results->results[i]->n_problems; j++)
@@ -202,13 +219,21 @@ static Receipt *commit_current_delta(const Delivery *delivery) {
         unpack_message(&counts__descriptor, BYTES_OF_FIELD(delivery->delta->counts), &error);
     if (!counts)
         return refuse_malformed(delivery, error);
+    Bytes packed = BYTES_OF_FIELD(delivery->delta->footprints);
+    g_autoptr(Footprints) footprints = packed.size > 0
+                                           ? unpack_message(&footprints__descriptor, packed, &error)
+                                           : MESSAGE_NEW(footprints);
+    if (!footprints)
+        return refuse_malformed(delivery, error);
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_unref);
     Receipt *obstacle = resolve_modules(delivery, counts, modules);
-    if (obstacle)
+    if (obstacle || (obstacle = resolve_atlases(delivery, footprints)))
         return obstacle;
     const Worker *worker = farm_find_worker(delivery->farm, delivery->worker);
     if (health_doubt(delivery->farm, delivery->assignment, worker, delivery->results))
         return refuse(delivery, "it holds nothing but failures, which another worker will check");
+    for (size_t i = 0; i < footprints->n_footprints; i++)
+        store_add_footprint(delivery->farm->store, delivery->delta->job, footprints->footprints[i]);
     accept(delivery, worker, counts, modules);
     return receipt_new(OUTCOME__ACCEPTED, "");
 }
@@ -217,7 +242,7 @@ Receipt *commit_delta(Farm *farm, uint64_t worker, const Delta *delta) {
     Assignment *assignment = farm_find_open_job(farm, delta->job);
     if (!assignment)
         return receipt_new(OUTCOME__REFUSED, "the job is over");
-    assignment->job->delta_bytes += delta->results.len + delta->counts.len;
+    assignment->job->delta_bytes += delta->results.len + delta->counts.len + delta->footprints.len;
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Results) results =

@@ -255,13 +255,12 @@ void farm_close_job_if_complete(Farm *farm, Assignment *assignment) {
                              STRIKES_TO_GIVE_UP);
 }
 
-static void extend_trend(Farm *farm, const Selection *selection, const JobStatus *status) {
+static void extend_trend(Farm *farm, const JobSpec *spec, const JobStatus *status) {
     TrendPoint point = {
         .job = status->id,
         .finished = farm->now,
         .tests = status->total,
-        .partial = status->exit_code > EXIT_TESTS_FAILED || *selection->filter ||
-                   *selection->filter_out || selection->by_name || selection->shards > 1,
+        .partial = status->exit_code > EXIT_TESTS_FAILED || job_is_narrowed(spec),
         .reach = *status->reach,
     };
     store_add_trend_point(farm->store, status->title, &point);
@@ -270,7 +269,7 @@ static void extend_trend(Farm *farm, const Selection *selection, const JobStatus
 void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status) {
     store_finish_job(farm->store, status, farm->now);
     if (status->reach)
-        extend_trend(farm, assignment->job->record.spec->selection, status);
+        extend_trend(farm, assignment->job->record.spec, status);
     history_remember(farm->history, assignment->job, farm->now);
     g_ptr_array_remove(farm->assignments, assignment);
 }

@@ -2,6 +2,7 @@
 
 #include "coordinator/audit.h"
 #include "coordinator/junit.h"
+#include "coordinator/per_test.h"
 #include "coordinator/status.h"
 #include "coordinator/summary.h"
 #include "shared/problem.h"
@@ -170,6 +171,9 @@ static bool write_artifacts(Ending *ending, GError **error) {
         return false;
     if (spec->capture->audit && ending->has_profile && ending->modules->len > 0)
         audit_job(ending);
+    if (spec->output->per_test && ending->has_profile &&
+        !per_test_write(ending, judge(ending) <= EXIT_TESTS_FAILED, error))
+        return false;
     ending->status->exit_code = judge(ending);
     ending->status->elapsed_ms = (uint64_t)MAX(clock_now() - ending->job->record.submitted, 0);
     return (!spec->output->junit || junit_write(ending, error)) && summary_write(ending, error) &&

@@ -180,6 +180,11 @@ Millis job_typical_duration(const Job *job) {
     return job->done_count ? MAX((Millis)(job->measured_ms / job->done_count), 1) : SECONDS(1);
 }
 
+bool job_is_narrowed(const JobSpec *spec) {
+    const Selection *chosen = spec->selection;
+    return *chosen->filter || *chosen->filter_out || chosen->by_name || chosen->shards > 1;
+}
+
 char *job_title(const JobSpec *spec) {
     const SuiteSpec *suite = spec->suite;
     return suite->n_paths > 1

@@ -32,6 +32,12 @@ static const char *const migrations[] = {
     "  functions INTEGER NOT NULL, functions_reached INTEGER NOT NULL,"
     "  counters INTEGER NOT NULL, counters_reached INTEGER NOT NULL);"
     "CREATE INDEX trend_by_suite ON trend (suite, partial);"
+    "CREATE TABLE atlases ("
+    "  job INTEGER NOT NULL, id BLOB NOT NULL, probes INTEGER NOT NULL, atlas BLOB NOT NULL,"
+    "  PRIMARY KEY (job, id));"
+    "CREATE TABLE footprints ("
+    "  job INTEGER NOT NULL, atlas BLOB NOT NULL, test INTEGER NOT NULL, probes BLOB /* plain */,"
+    "  PRIMARY KEY (job, atlas, test));"
     "CREATE TABLE modules (id BLOB PRIMARY KEY, size INTEGER NOT NULL);"
     "CREATE TABLE module_pieces ("
     "  module BLOB NOT NULL, start INTEGER NOT NULL, data BLOB, PRIMARY KEY (module, start));"
@@ -96,6 +102,8 @@ void store_finish_job(Store *store, const JobStatus *status, Millis now) {
                    bytes_of(packed), now, status->id);
     database_write(store, "DELETE FROM counts WHERE job = ?", "i", status->id);
     database_write(store, "DELETE FROM audits WHERE job = ?", "i", status->id);
+    database_write(store, "DELETE FROM atlases WHERE job = ?", "i", status->id);
+    database_write(store, "DELETE FROM footprints WHERE job = ?", "i", status->id);
 }
 
 bool store_lacks_job(Store *store, uint64_t id) {
@@ -333,6 +341,58 @@ void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *con
         reference.profile = (ProtobufCBinaryData){profile.size, (uint8_t *)profile.data};
         visit(&reference, context);
     }
+}
+
+void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
+                     Bytes packed) {
+    database_write(store, "INSERT OR IGNORE INTO atlases VALUES (?, ?, ?, ?)", "ibib", job,
+                   id_bytes(id), (int64_t)probes, packed);
+}
+
+bool store_has_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes) {
+    g_auto(Rows) rows = database_read(store, "SELECT probes FROM atlases WHERE job = ? AND id = ?",
+                                      "ib", job, id_bytes(id));
+    bool found = rows_next(&rows);
+    *probes = found ? (uint32_t)rows_integer(&rows, 0) : 0;
+    return found;
+}
+
+static GBytes *only_blob(Rows rows) {
+    Bytes blob = rows_next(&rows) ? rows_bytes(&rows, 0) : (Bytes){0};
+    GBytes *copy = g_bytes_new(blob.data, blob.size);
+    rows_close(&rows);
+    return copy;
+}
+
+GBytes *store_atlas(Store *store, uint64_t job, const ContentHash *id) {
+    return only_blob(database_read(store, "SELECT atlas FROM atlases WHERE job = ? AND id = ?",
+                                   "ib", job, id_bytes(id)));
+}
+
+GArray *store_used_atlases(Store *store, uint64_t job) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT DISTINCT atlas FROM footprints WHERE job = ? ORDER BY atlas", "i", job);
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(ContentHash));
+    for (ContentHash id; rows_next(&rows) && content_hash_from_bytes(rows_bytes(&rows, 0), &id);)
+        g_array_append_val(ids, id);
+    return ids;
+}
+
+void store_add_footprint(Store *store, uint64_t job, const Footprint *footprint) {
+    database_write(store, "INSERT OR IGNORE INTO footprints VALUES (?, ?, ?, ?)", "ibib", job,
+                   BYTES_OF_FIELD(footprint->atlas), (int64_t)footprint->test,
+                   BYTES_OF_FIELD(footprint->probes));
+}
+
+GArray *store_atlas_users(Store *store, uint64_t job, const ContentHash *id) {
+    return collect_ids(database_read(
+        store, "SELECT test FROM footprints WHERE job = ? AND atlas = ?", "ib", job, id_bytes(id)));
+}
+
+GBytes *store_footprint(Store *store, uint64_t job, const ContentHash *atlas, uint32_t test) {
+    return only_blob(database_read(
+        store, "SELECT probes FROM footprints WHERE job = ? AND atlas = ? AND test = ?", "ibi", job,
+        id_bytes(atlas), (int64_t)test));
 }
 
 void store_keep_module(Store *store, uint64_t job, const ContentHash *id) {

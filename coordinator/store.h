@@ -103,6 +103,18 @@ void store_add_audit(Store *store, uint64_t job, const AuditReference *reference
 typedef void AuditVisitor(const AuditReference *reference, void *context);
 void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *context);
 
+/* ---- What each test reached, until its job is finished ---- */
+
+void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
+                     Bytes packed);
+bool store_has_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes);
+GBytes *store_atlas(Store *store, uint64_t job, const ContentHash *id); /* packed */
+GArray *store_used_atlases(Store *store, uint64_t job);                 /* of ContentHash, sorted */
+
+void store_add_footprint(Store *store, uint64_t job, const Footprint *footprint);
+GArray *store_atlas_users(Store *store, uint64_t job, const ContentHash *id); /* of uint64_t */
+GBytes *store_footprint(Store *store, uint64_t job, const ContentHash *atlas, uint32_t test);
+
 /* ---- Modules ---- */
 
 /* Keeps the module, or its pieces, for as long as the job is kept. */

@@ -17,6 +17,7 @@ enum {
 #define ARTIFACT_PROFILE "profile.profdata"
 #define ARTIFACT_SUMMARY "summary.json"
 #define ARTIFACT_JUNIT "junit.xml"
+#define ARTIFACT_PER_TEST "per-test.index"
 #define ARTIFACT_MODULES "modules/"
 
 MESSAGE_AUTOPTR(FarmStatus)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    LIST_FILE_LIMIT = 1 << 30
+    TEXT_FILE_LIMIT = 1 << 30
 };
 
 struct AtomicFile {
@@ -130,7 +130,7 @@ void remove_tree(const char *path) {
     rmdir(path);
 }
 
-static GString *read_stream(const char *path, GError **error) {
+GString *read_text(const char *path, GError **error) {
     FILE *stream = fopen(g_str_equal(path, "-") ? "/dev/stdin" : path, "re");
     if (!stream) {
         fail_errno(error, "cannot read %s", path);
@@ -146,21 +146,21 @@ static GString *read_stream(const char *path, GError **error) {
             read = fail_errno(error, "cannot read %s", path);
         else if (memchr(block, '\0', size))
             read = fail(error, EXIT_USAGE, "%s holds NUL bytes: save it as UTF-8 text", path);
-        else if (text->len > LIST_FILE_LIMIT)
-            read = fail(error, EXIT_USAGE, "%s is over the limit of 1 GiB for a list", path);
+        else if (text->len > TEXT_FILE_LIMIT)
+            read = fail(error, EXIT_USAGE, "%s is over the limit of 1 GiB for a text", path);
     }
     fclose(stream);
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (g_str_has_prefix(text->str, byte_order_mark))
+        g_string_erase(text, 0, strlen(byte_order_mark));
     return read ? g_steal_pointer(&text) : NULL;
 }
 
 GStrv read_list_file(const char *path, GError **error) {
-    g_autoptr(GString) text = read_stream(path, error);
+    g_autoptr(GString) text = read_text(path, error);
     if (!text)
         return NULL;
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char *rest = text->str;
-    if (g_str_has_prefix(rest, byte_order_mark))
-        rest += strlen(byte_order_mark);
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     for (char *line; (line = strsep(&rest, "\r\n"));) {
         g_strstrip(line);

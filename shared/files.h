@@ -28,6 +28,9 @@ GBytes *map_file(const char *path, GError **error);
 /* Removes a file or a folder with all that it holds, as far as it can. Follows no link. */
 void remove_tree(const char *path);
 
+/* A text of up to 1 GiB, without its byte-order mark. "-" is standard input. */
+GString *read_text(const char *path, GError **error);
+
 /* The lines of a text that a person wrote, without a byte-order mark, line ends, surrounding
  * spaces, blank lines and `#` lines. "-" is standard input. */
 GStrv read_list_file(const char *path, GError **error);

@@ -20,3 +20,10 @@ void reader_skip_zeros(Reader *reader) {
     while (reader_left(reader) > 0 && reader->bytes.data[reader->offset] == 0)
         reader->offset++;
 }
+
+const char *reader_string(Reader *reader) {
+    size_t left = reader_left(reader);
+    size_t length = left ? strnlen((const char *)reader->bytes.data + reader->offset, left) : 0;
+    Bytes taken = reader_take(reader, length + 1);
+    return taken.data ? (const char *)taken.data : "";
+}

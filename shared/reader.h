@@ -95,3 +95,14 @@ static inline uint64_t reader_uleb(Reader *reader) {
     reader_fail(reader);
     return 0;
 }
+
+/* A ULEB128 number that fails if it is over `most`. */
+static inline uint32_t reader_at_most(Reader *reader, uint32_t most) {
+    uint64_t number = reader_uleb(reader);
+    if (G_UNLIKELY(number > most))
+        reader_fail(reader);
+    return reader->failed ? 0 : (uint32_t)number;
+}
+
+/* A borrowed string that ends with a NUL, or "" if that is missing. */
+const char *reader_string(Reader *reader);

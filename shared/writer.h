@@ -38,6 +38,11 @@ static inline void write_uleb(GString *out, uint64_t number) {
     write_number(out, number, 1);
 }
 
+/* With its NUL. */
+static inline void write_string(GString *out, const char *text) {
+    write_bytes(out, (Bytes){(const uint8_t *)text, strlen(text) + 1});
+}
+
 /* Zeros, up to the next multiple of 8 from the start. */
 static inline void write_padding(GString *out) {
     write_number(out, 0, -out->len % sizeof(uint64_t));

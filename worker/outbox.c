@@ -145,7 +145,24 @@ static bool hear_about_piece(Outbox *outbox, const Receipt *receipt, GError **er
     return true;
 }
 
+/* An atlas travels once, with the delta that it was asked for. Returns whether it was. */
+static bool enclose_atlas(Outbox *outbox, const Receipt *receipt) {
+    Request *request = ((Parcel *)g_queue_peek_head(&outbox->parcels))->request;
+    if (request->body_case != REQUEST__BODY_DELTA)
+        return false;
+    ContentHash id;
+    GBytes *atlas = receipt->outcome == OUTCOME__SEND_ATLAS &&
+                            content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &id)
+                        ? premerge_atlas(outbox->premerge, &id)
+                        : NULL;
+    g_free(request->delta->atlas.data);
+    request->delta->atlas = atlas ? pack_bytes(bytes_of(atlas)) : (ProtobufCBinaryData){0};
+    return atlas != NULL;
+}
+
 static void hear_about_parcel(Outbox *outbox, const Receipt *receipt, Millis now) {
+    if (enclose_atlas(outbox, receipt))
+        return;
     ContentHash id;
     if (receipt->outcome == OUTCOME__SEND_MODULE &&
         content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &id)) {

@@ -21,8 +21,10 @@ struct Premerge {
     Host *host;
     uint64_t job;
     GHashTable *modules; /* ContentHash to Module */
+    GHashTable *atlases; /* ContentHash to GBytes */
     ModuleTotals *totals;
     Results *results;
+    Footprints *footprints;
     Parcel *parcel;
     /* Of Addend: the failures since the last pass. They may be this machine's fault, and the
      * coordinator can have them checked elsewhere only if they come in a delta of their own. */
@@ -58,6 +60,9 @@ Premerge *premerge_new(Host *host, uint64_t job) {
         .job = job,
         .modules = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL,
                                          (GDestroyNotify)module_unref),
+        .atlases = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
+                                         (GDestroyNotify)g_bytes_unref),
+        .footprints = MESSAGE_NEW(footprints),
         .totals = module_totals_new(),
         .results = MESSAGE_NEW(results),
         .parcel = parcel_new(),
@@ -75,6 +80,8 @@ void premerge_free(Premerge *premerge) {
     g_array_unref(premerge->failures);
     parcel_free(premerge->parcel);
     message_free(premerge->results);
+    message_free(premerge->footprints);
+    g_hash_table_unref(premerge->atlases);
     module_totals_free(premerge->totals);
     g_hash_table_unref(premerge->modules);
     g_free(premerge);
@@ -82,6 +89,22 @@ void premerge_free(Premerge *premerge) {
 
 Module *premerge_module(const Premerge *premerge, const ContentHash *id) {
     return g_hash_table_lookup(premerge->modules, id);
+}
+
+GBytes *premerge_atlas(const Premerge *premerge, const ContentHash *id) {
+    return g_hash_table_lookup(premerge->atlases, id);
+}
+
+/* Now, because its file goes with the executor, which may not live until it is asked for. */
+static bool keep_atlas(Premerge *premerge, const Footprint *footprint, GError **error) {
+    ContentHash id;
+    if (!content_hash_from_bytes(BYTES_OF_FIELD(footprint->atlas), &id) ||
+        premerge_atlas(premerge, &id))
+        return true;
+    GBytes *atlas = premerge->host->load_atlas(premerge->host, premerge->job, &id, error);
+    if (atlas)
+        g_hash_table_insert(premerge->atlases, g_memdup2(&id, sizeof id), atlas);
+    return atlas != NULL;
 }
 
 static bool check_use(Premerge *premerge, const ModuleUse *use, GError **error) {
@@ -98,6 +121,16 @@ static bool check_use(Premerge *premerge, const ModuleUse *use, GError **error) 
     return counts_check(module, BYTES_OF_FIELD(use->counts), error);
 }
 
+static bool check_harvest(Premerge *premerge, const Harvest *harvest, GError **error) {
+    for (size_t i = 0; i < harvest->n_modules; i++)
+        if (!check_use(premerge, harvest->modules[i], error))
+            return false;
+    for (size_t i = 0; i < harvest->n_footprints; i++)
+        if (!keep_atlas(premerge, harvest->footprints[i], error))
+            return false;
+    return true;
+}
+
 static void add_checked(Premerge *premerge, const Addend *addend) {
     const Harvest *harvest = addend->finished->harvest;
     for (size_t i = 0; i < harvest->n_modules; i++) {
@@ -106,6 +139,10 @@ static void add_checked(Premerge *premerge, const Addend *addend) {
         bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
         module_totals_add(premerge->totals, use, counted ? premerge_module(premerge, &id) : NULL,
                           NULL);
+    }
+    for (size_t i = 0; i < harvest->n_footprints; i++) {
+        harvest->footprints[i]->test = addend->finished->result->index;
+        MESSAGE_APPEND(premerge->footprints, footprints, message_copy(harvest->footprints[i]));
     }
     Parcel *parcel = premerge->parcel;
     if (*harvest->audit_profile) {
@@ -134,15 +171,15 @@ bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Mill
                   GError **error) {
     Addend addend = {task->ticket, finished};
     guint known_modules = g_hash_table_size(premerge->modules);
-    for (size_t i = 0; i < finished->harvest->n_modules; i++) {
-        if (!check_use(premerge, finished->harvest->modules[i], error)) {
-            addend_clear(&addend);
-            return false;
-        }
+    if (!check_harvest(premerge, finished->harvest, error)) {
+        addend_clear(&addend);
+        return false;
     }
     TestResult *result = finished->result;
     result->lease = task->lease;
     premerge->result_bytes += test_result__get_packed_size(result);
+    for (size_t i = 0; i < finished->harvest->n_footprints; i++)
+        premerge->result_bytes += finished->harvest->footprints[i]->probes.len;
     /* A new module goes at once, so that the coordinator can prepare it while tests still run. */
     bool pressing = task->urgent || is_fatal(result) ||
                     premerge->result_bytes > MOST_RESULT_BYTES ||
@@ -185,6 +222,11 @@ static void seal_sum(Premerge *premerge, GQueue *parcels) {
     delta->number = ++premerge->deltas_made;
     delta->results = pack_message(results);
     delta->counts = pack_message(counts);
+    if (premerge->footprints->n_footprints > 0) {
+        g_autoptr(Footprints) footprints = premerge->footprints;
+        delta->footprints = pack_message(footprints);
+        premerge->footprints = MESSAGE_NEW(footprints);
+    }
     premerge->parcel->request = request_new(delta);
     g_queue_push_tail(parcels, premerge->parcel);
 

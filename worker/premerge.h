@@ -33,5 +33,6 @@ bool premerge_has_lease(const Premerge *premerge, uint64_t lease);
 /* Turns all that has been added into parcels, at the end of the queue. */
 void premerge_seal(Premerge *premerge, GQueue *parcels);
 
-/* A module that some added test used, or NULL. Borrowed. */
+/* A module or an atlas that some added test used, or NULL. Borrowed. */
 Module *premerge_module(const Premerge *premerge, const ContentHash *id);
+GBytes *premerge_atlas(const Premerge *premerge, const ContentHash *id);

@@ -89,10 +89,14 @@ static void close_executor(Host *host, uint64_t job) {
     g_hash_table_remove(((Machine *)host)->tethers, &job);
 }
 
-static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
+static GBytes *map_stored(Host *host, uint64_t job, const ContentHash *id, GError **error) {
     g_autofree char *path = g_build_filename(tether_scratch(tether_of(host, job)), "modules",
                                              content_hash_text(id).text, NULL);
-    g_autoptr(GBytes) encoding = map_file(path, error);
+    return map_file(path, error);
+}
+
+static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
+    g_autoptr(GBytes) encoding = map_stored(host, job, id, error);
     return encoding ? module_decode(encoding, error) : NULL;
 }
 
@@ -186,7 +190,7 @@ ExitCode worker_run(const WorkerSettings *settings) {
     g_autoptr(GError) error = NULL;
     machine = (Machine){
         .host = {send_request, open_executor, order_executor, close_executor, load_module,
-                 request_audit},
+                 request_audit, map_stored},
         .started = clock_now(),
         .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),
                            .name = settings->name,

@@ -4,6 +4,7 @@
 #include "worker/executor/diagnosis.h"
 #include "worker/executor/folders.h"
 #include "worker/executor/selection.h"
+#include "worker/executor/tracker.h"
 #include "worker/suites/suite.h"
 
 #include <unistd.h>
@@ -17,6 +18,7 @@ struct Session {
     GStrv worker_env;
     RunnerPool *commands;
     Collector *collector;
+    Tracker *tracker; /* NULL without --per-test */
     const SuiteType *type;
     void *suite;
     Folders *folders;
@@ -52,6 +54,8 @@ Session *session_new(const OpenJob *job, GError **error) {
     session->folders = folders_new(job->scratch);
     session->worker_env = g_environ_unsetenv(g_get_environ(), "COVFARM_ACCESS");
     session->commands = runner_pool_new(command_runner_start, (void *)session->worker_env);
+    if (spec->output && spec->output->per_test)
+        session->tracker = tracker_new(job->scratch);
     take_on_environment(spec);
     return session;
 }
@@ -62,6 +66,7 @@ void session_free(Session *session) {
     runner_pool_free(session->commands);
     if (session->suite)
         session->type->close(session->suite);
+    tracker_free(session->tracker);
     collector_free(session->collector);
     folders_free(session->folders);
     g_strfreev(session->worker_env);
@@ -117,13 +122,14 @@ static TestResult *describe(const TestCase *test, Attempt *attempt, Harvest *har
     return result;
 }
 
-static Finished *finish(const TestCase *test, Attempt *attempt, uint32_t attempts, GError **error) {
-    Harvest *harvest = spool_harvest(attempt->spool, error);
-    if (!harvest)
+static Finished *finish(Session *session, const TestCase *test, Attempt *attempt, uint32_t attempts,
+                        GError **error) {
+    g_autoptr(Harvest) harvest = spool_harvest(attempt->spool, error);
+    if (!harvest || (session->tracker && !tracker_add_footprints(session->tracker, harvest, error)))
         return NULL;
     Finished *finished = MESSAGE_NEW(finished);
-    finished->harvest = harvest;
     finished->result = describe(test, attempt, harvest);
+    finished->harvest = g_steal_pointer(&harvest);
     finished->result->attempts = attempts;
     return finished;
 }
@@ -148,7 +154,7 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
             return NULL;
         if (!attempt.again && (!failed || retries++ == spec->retries)) {
             *scaffolding = g_steal_pointer(&attempt.scaffolding);
-            return finish(test, &attempt, attempts, error);
+            return finish(session, test, &attempt, attempts, error);
         }
         repeat = attempt.again ? repeat + 1 : 0;
     }

@@ -1,0 +1,14 @@
+/* A patch names files from the top of a checkout, and an index as the compiler saw them, perhaps on
+ * another machine. The source root is that top, as the index spells it. */
+#pragma once
+
+#include "shared/answers/index.h"
+#include "shared/answers/patch.h"
+
+/* Whether `tail` is the whole path, or its last components. */
+bool path_ends_with(const char *path, const char *tail);
+
+/* The root under which most of the index's files are files of the patch or of the local checkout,
+ * whose top is `top`. That itself if none are. Fails if two roots fit equally well. */
+char *source_root_infer(const TestIndex *index, const Patch *patch, const char *top,
+                        GError **error);

@@ -1,0 +1,223 @@
+"""`covfarm affected`: from a change to the tests that it can reach."""
+import shutil
+import subprocess
+
+import pytest
+
+from support import COVERAGE, DEFAULT_PRODUCER, ROOT, tool
+
+CALC = """#include <stdlib.h>
+#define LIMIT 100
+static const int primes[] = {2, 3, 5};
+
+static int halve(int n)
+{
+    if (n % 2)
+        n -= 1;
+    /* now it is even */
+    return n / 2;
+}
+
+static int sign(int n) {
+    switch (n) {
+    case 0:
+        return 0;
+    case 77:
+        return LIMIT;
+    default:
+        return primes[0] - 1;
+    }
+}
+
+int calculate(char operation, int n) {
+    if (operation == 'h')
+        return halve(n);
+    return sign(n);
+}
+"""
+MAIN = """#include <stdlib.h>
+int calculate(char operation, int n);
+int main(int argc, char **argv) {
+    return argc > 2 && calculate(*argv[1], atoi(argv[2])) < 0;
+}
+"""
+EVEN, ODD, ZERO, FIVE, IDLE = TESTS = ["./calc h 4", "./calc h 7", "./calc s 0", "./calc s 5",
+                                       "./calc < data/input.txt"]
+SOURCE = "src é/calc.c"
+
+
+def git(folder, *words):
+    return tool("git", "-c", "user.name=covfarm", "-c", "user.email=covfarm@example.invalid",
+                *words, cwd=folder)
+
+
+class Checkout:
+    """A repository with an index. It is not where the program was built."""
+
+    def __init__(self, covfarm, program):
+        self.covfarm = covfarm
+        self.built_in = program.parent
+        self.top = covfarm.folder / "checkout"
+        shutil.copytree(self.built_in, self.top)
+        (self.top / "data").mkdir()
+        for name in ("data/input.txt", "Ops.td", "README.md", "calc.c"):
+            (self.top / name).write_text("one\n")
+        git(self.top, "init", "-q")
+        git(self.top, "add", ".")
+        git(self.top, "commit", "-qm", "Start")
+        self.index = covfarm.folder / "tests.index"
+        covfarm.run(TESTS, "--per-test", self.index, cwd=self.top, expect=0)
+
+    def change(self, old, new, path=SOURCE):
+        text = (self.top / path).read_text()
+        assert text.count(old) == 1
+        (self.top / path).write_text(text.replace(old, new))
+
+    def affected(self, *options, diff="HEAD", expect=0, cwd=None, **more):
+        answer = self.covfarm("affected", "--per-test", self.index, "--diff", diff, *options,
+                              cwd=cwd or self.top, expect=expect, **more)
+        return answer.stdout.splitlines(), answer.stderr
+
+    def affected_by(self, old, new, path=SOURCE, expect=0):
+        git(self.top, "checkout", "-q", ".")
+        self.change(old, new, path)
+        return self.affected(expect=expect)
+
+
+@pytest.fixture
+def checkout(covfarm, build):
+    return Checkout(covfarm, build({"main.c": MAIN, SOURCE: CALC}, name="calc"))
+
+
+def test_a_change_gets_the_tests_that_can_feel_it(checkout):
+    assert checkout.affected()[0] == []
+    assert checkout.affected_by("n -= 1", "n += 1")[0] == [ODD]
+    assert checkout.affected_by("now it is even", "case { ;")[0] == []
+    # Without its body, the `if` takes the next statement.
+    assert checkout.affected_by("        n -= 1;\n", "")[0] == [ODD, EVEN]
+    assert set(checkout.affected_by("    /* now", "    n++;\n    /* now")[0]) == {EVEN, ODD}
+    # No test ran these lines, but one now will.
+    assert set(checkout.affected_by("case 77", "case 5")[0]) == {ZERO, FIVE}
+    assert checkout.affected_by("    case 0:", "    case 5:\n    case 0:")[0][-1] == FIVE
+
+
+def test_the_most_specific_tests_come_first(checkout):
+    checkout.change("operation == 'h'", "operation != 's'")
+    checkout.change("primes[0] - 1", "1")
+    tests, notes = checkout.affected()
+    assert tests[0] == FIVE and set(tests) == {EVEN, ODD, ZERO, FIVE}
+    assert tests.index(EVEN) < tests.index(ODD)
+    assert "4 of 5 tests (80.0%)" in notes
+
+
+def test_lines_that_no_test_reaches_are_named(checkout):
+    tests, notes = checkout.affected_by("return LIMIT", "return 1")
+    assert tests == [] and f"as numbered before the change:\n  {SOURCE}:18\n" in notes
+
+
+def test_what_cannot_be_judged_is_named_and_exits_3(checkout):
+    for old, new, line in (("{2, 3, 5}", "{0}", 3), ("LIMIT 100", "LIMIT 1", 2),
+                           ("int halve(int n)", "int halve(char n)", 5),
+                           ("    /* now", "#undef LIMIT\n    /* now", 9)):
+        tests, notes = checkout.affected_by(old, new, expect=3)
+        assert set(tests) == {EVEN, ODD, ZERO, FIVE} and f"  {SOURCE}:{line}: it " in notes
+    tests, notes = checkout.affected_by("one", "two", "data/input.txt", expect=3)
+    assert tests == [IDLE] and "others may read it" in notes
+    for path in ("calc.c", "Ops.td"):  # the first shares only its name with a source
+        tests, notes = checkout.affected_by("one", "two", path, expect=3)
+        assert tests == [] and f"cannot judge these changes:\n  {path}: no program" in notes
+    checkout.change("n -= 1", "n += 1")
+    tests, _ = checkout.affected("--or-all")
+    assert tests[0] == ODD and set(tests) == set(TESTS)
+    assert checkout.affected("--or-all", "--ignore", "*.td")[0] == [ODD]
+
+
+def test_every_form_of_a_diff_gives_the_same(checkout, tmp_path):
+    top = checkout.top
+    shutil.copytree(top / "src é", tmp_path / "old/src é")
+    checkout.change("n -= 1", "n += 1")
+    shutil.copytree(top / "src é", tmp_path / "new/src é")
+    git(top, "commit", "-qam", "Round up\n\n--- not a diff")
+    plain = git(top, "diff", "HEAD~")
+    for patch in (plain, "\ufeff" + plain.replace("\n", "\r\n"), plain.rstrip("\n"),
+                  git(top, "format-patch", "-1", "-U9", "--stdout").replace("\n \n", "\n\n"),
+                  git(top, "-c", "core.quotePath=false", "diff", "-U0", "--no-prefix", "HEAD~"),
+                  subprocess.run(["diff", "-ru", "old", "new"], cwd=tmp_path, text=True,
+                                 stdout=subprocess.PIPE).stdout):
+        (tmp_path / "change.patch").write_bytes(patch.encode())
+        assert checkout.affected(diff="change.patch", cwd=tmp_path)[0] == [ODD], patch
+    assert checkout.affected("--source-root", checkout.built_in, diff="-", input=plain)[0] == [ODD]
+    for key, value in (("color.ui", "always"), ("diff.relative", "true"), ("diff.external", "cat")):
+        git(top, "config", key, value)
+    assert checkout.affected(diff="HEAD~..HEAD", cwd=top / "data")[0] == [ODD]
+
+
+def test_changes_without_usable_lines_are_not_passed_over(checkout):
+    top = checkout.top
+    checkout.change("n -= 1", "n += 1")
+    git(top, "commit", "-qam", "Round up")
+    checkout.change("n += 1", "n += 3")
+    git(top, "mv", "main.c", "start.c")
+    (top / "Ops.td").write_bytes(b"\0")
+    (top / "new.c").write_text("int x;\n")
+    git(top, "add", ".")
+    git(top, "commit", "-qm", "More")
+    tests, notes = checkout.affected(diff="-", expect=3,
+                                     input=git(top, "format-patch", "-2", "--stdout"))
+    assert tests[0] == ODD and set(tests) == set(TESTS)
+    for note in ("main.c: it is renamed", "Ops.td: the diff does not show", "new.c: it is new",
+                 "calc.c: a later patch"):
+        assert note in notes
+
+
+def test_a_bad_diff_is_refused(checkout):
+    header = "--- a/x\n+++ b/x\n"
+    for patch, message in (("just words\n", "no unified diff"), ("diff --cc x\n", "combined"),
+                           (header + "@@ -1,2 +1,2 @@\n-a\n", "line 3 is cut short"),
+                           (header + "@@ -99999999999 +1 @@\n", "line 3 is not"),
+                           ("@@ -1 +1 @@\n-a\n+b\n", "no file")):
+        assert message in checkout.affected(diff="-", input=patch, expect=2)[1]
+    assert "neither a file nor a revision" in checkout.affected(diff="missing", expect=2)[1]
+
+
+def test_a_test_that_lost_its_counts_is_always_chosen(covfarm, build):
+    program = build("#include <stdlib.h>\nint main(int n, char **v) {\n    if (n > 1)\n"
+                    "        abort();\n    return 0;\n}\n")
+    tests = [f"{program}", f"! {program} crash"]
+    covfarm.run(tests, "--per-test", "tests.index", expect=0)
+    answer = covfarm("affected", "--per-test", "tests.index", "--diff", "-", expect=0,
+                     input="--- program.c\n+++ program.c\n@@ -4 +4 @@\n-abort();\n+exit(0);\n")
+    assert answer.stdout.splitlines() == tests[1:]
+
+
+def test_a_broken_compiler_fails_only_chosen_tests(covfarm, tmp_path):
+    top = tmp_path / "pebble"
+    shutil.copytree(ROOT / "tests/example", top)
+    git(top, "init", "-q")
+    git(top, "add", ".")
+    git(top, "commit", "-qm", "Start")
+
+    def build_and_run(*options, expect):
+        tool(DEFAULT_PRODUCER, *COVERAGE, *sorted(top.glob("*.c")), "-o", tmp_path / "bin/pebble")
+        return run(*options, expect=expect)
+
+    def run(*options, expect):
+        return covfarm.job("run", "--lit", top / "suite", "--param", f"build={tmp_path}/bin",
+                           "--lit-program", "/usr/lib/llvm-19/build/utils/lit/lit.py", *options,
+                           expect=expect).summary
+
+    (tmp_path / "bin").mkdir()
+    total = build_and_run("--per-test", "tests.index", expect=0)["tests"]["total"]
+    for path, old, new in (("machine.c", "left % right", "right % left"),
+                           ("suite/unknown-name.pb", "\n", "\n\n")):
+        text = (top / path).read_text()
+        assert old in text
+        (top / path).write_text(text.replace(old, new))
+    chosen = covfarm("affected", "--per-test", tmp_path / "tests.index", "--diff", "HEAD", cwd=top,
+                     expect=0).stdout
+    assert chosen.splitlines()[0].endswith("unknown-name.pb")
+    failed = build_and_run(expect=1)["failed_tests"]
+    (tmp_path / "chosen.txt").write_text(chosen)
+    again = run("--tests-from", "chosen.txt", expect=1)
+    assert sorted(again["failed_tests"]) == sorted(failed)
+    assert again["tests"]["total"] == len(chosen.splitlines()) < total / 2
