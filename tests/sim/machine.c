@@ -9,6 +9,7 @@ enum {
     LONGEST_CHORE_MS = 100, /* opening a job, listing it or killing a test */
     LONGEST_DOWNTIME_MS = 4000,
     LARGEST_CLOCK_OFFSET_MS = 1000 * 1000,
+    LARGE_PATH_SIZE = 150 << 10,
 };
 
 typedef struct {
@@ -154,6 +155,17 @@ static Listing *list_tests(const World *world, const Suite *suite) {
     return listing;
 }
 
+/* Padding for a delta: it does not compress, and a sum drops it for the usual path. */
+static const char *large_path(void) {
+    static char path[LARGE_PATH_SIZE];
+    if (!*path) {
+        g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+        for (size_t i = 0; i + 1 < sizeof path; i++)
+            path[i] = (char)g_rand_int_range(chance, '0', 'z');
+    }
+    return path;
+}
+
 static Finished *run_test(const Machine *machine, const SimTest *test, uint32_t index) {
     Finished *finished = MESSAGE_NEW(finished);
     finished->result = MESSAGE_NEW(test_result);
@@ -169,6 +181,7 @@ static Finished *run_test(const Machine *machine, const SimTest *test, uint32_t 
     for (size_t i = 0; i < G_N_ELEMENTS(machine->world->modules); i++) {
         ModuleUse *use = MESSAGE_NEW(module_use);
         use->id = message_bytes(module_id(machine->world->modules[i]), sizeof(ContentHash));
+        use->path = g_strdup(test->large_delta ? large_path() : "/program");
         use->processes = 1;
         use->counts = message_bytes(counts->str, counts->len);
         MESSAGE_APPEND(finished->harvest, modules, use);

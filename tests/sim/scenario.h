@@ -48,6 +48,7 @@ typedef struct {
     uint32_t tests; /* in each */
     Millis longest_test;
     bool large_module; /* one that travels in several pieces */
+    bool large_delta;  /* from the last test, which brings on a checkpoint */
     bool history;      /* the suites are one and the same, run in turn */
     Millis storm;      /* how long mishaps happen */
     double odds[MISHAPS];

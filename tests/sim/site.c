@@ -150,6 +150,11 @@ static void plant_double_count(World *world, const Delta *delta, const Results *
     job_add_counts(assignment->job, world->site.store, counts, modules, packed);
 }
 
+static bool has_stored_deltas(const World *world, uint64_t job) {
+    const Assignment *assignment = site_farm(world) ? farm_find_job(site_farm(world), job) : NULL;
+    return assignment && assignment->job->counts_since_checkpoint > 0;
+}
+
 void site_hear_request(World *world, const Event *event) {
     Site *site = &world->site;
     Event reply = *event;
@@ -172,7 +177,9 @@ void site_hear_request(World *world, const Event *event) {
         if (world->scenario.plant == PLANT_DOUBLE_COUNT)
             plant_double_count(world, request->delta, sender->results);
     }
+    bool had_deltas = has_stored_deltas(world, sender->job);
     coordinator_receive(site->coordinator, request, sender, world->now);
+    world->tally.checkpoints += had_deltas && !has_stored_deltas(world, sender->job);
     if (bury_if_dead(world) || site->will_settle)
         return;
     site->will_settle = true;

@@ -67,11 +67,13 @@ static void test_a_planted_reuse_of_leases_is_caught(void) {
     assert_caught(PLANT_REUSED_LEASES, "is granted twice");
 }
 
-/* ---- A fault at every step: each statement, write, sync and reply of a whole job ---- */
+/* ---- A fault at every step: each statement, write, sync and reply of a job ---- */
 
 static void test_fault_at_every_step(const void *fault) {
     for (uint64_t step = 1;; step++) {
         g_autoptr(World) world = world_new(calm(1, 2, 5));
+        world->suites[0].tests[4] =
+            (SimTest){.duration = SECONDS(2), .verdict = VERDICT__PASSED, .large_delta = true};
         world->site.disk->fault = (Fault)GPOINTER_TO_INT(fault);
         world->site.disk->fault_step = step;
         if (!world_finish(world))
@@ -79,6 +81,7 @@ static void test_fault_at_every_step(const void *fault) {
         if (world->site.disk->steps < step) {
             g_test_message("%" G_GUINT64_FORMAT " steps", step - 1);
             g_assert_cmpuint(step, >, 100);
+            g_assert_cmpuint(world->tally.checkpoints, ==, 1);
             return;
         }
     }

@@ -27,6 +27,7 @@ typedef struct {
     Millis duration;
     Verdict verdict; /* on a healthy machine */
     bool kills_worker;
+    bool large_delta;
 
     unsigned attempts;
     uint64_t lease; /* the latest that was granted for it */
@@ -79,6 +80,7 @@ typedef struct {
     uint64_t attempts;
     uint64_t deltas_repeated;
     uint64_t deltas_refused;
+    uint64_t checkpoints; /* that replaced stored deltas */
 } Tally;
 
 struct World {
