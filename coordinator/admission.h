@@ -4,6 +4,6 @@
 #include "coordinator/authority.h"
 #include "proto/wire.h"
 
-/* Returns NULL if the request's protocol version and its credential both fit it, and otherwise the
- * refusal. `request` is NULL for bytes that could not be unpacked. */
-Reply *admission_refusal(Authority *authority, const Request *request);
+/* Returns NULL and the sender's credential if that and the protocol version both fit the request,
+ * and otherwise the refusal. `request` is NULL for bytes that could not be unpacked. */
+Reply *admission_refusal(Authority *authority, const Request *request, Credential *credential);

@@ -124,10 +124,9 @@ static Receipt *refuse(const Delivery *delivery, const char *reason) {
             farm_tidy_lease(delivery->farm, lease);
         }
     }
-    const Worker *worker = farm_find_worker(delivery->farm, delivery->worker);
     log_info("delta-refused", "job", LOG_NUMBER(delivery->delta->job), "worker",
-             worker ? worker->poll->name : "", "number", LOG_NUMBER(delivery->delta->number),
-             "reason", reason);
+             delivery->delta->worker_name, "number", LOG_NUMBER(delivery->delta->number), "reason",
+             reason);
     return receipt_new(OUTCOME__REFUSED, reason);
 }
 

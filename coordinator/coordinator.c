@@ -31,6 +31,7 @@ struct Coordinator {
     GQueue watchers; /* calls that wait for a job to be done */
     char *trouble;
     Millis troubled_at;
+    Millis settled_at;
     CoordinatorCounters counters;
 };
 
@@ -102,6 +103,18 @@ static Reply *receive_delta(Coordinator *coordinator, const Request *request) {
     coordinator->counters.deltas_refused += receipt->outcome == OUTCOME__REFUSED;
     coordinator->counters.delta_bytes += request->delta->results.len + request->delta->counts.len;
     return reply_new(receipt);
+}
+
+/* A coordinator that was frozen or busy has heard nobody. No worker or test is to blame for that.
+ */
+static void excuse_stall(Farm *farm, Millis stall) {
+    if (stall < farm->policy->lease / 3)
+        return;
+    log_warning("stalled", "ms", LOG_NUMBER(stall));
+    for (guint i = 0; i < farm->workers->len; i++) {
+        Worker *worker = farm->workers->pdata[i];
+        worker->heard = MIN(worker->heard + stall, farm->now);
+    }
 }
 
 static void expire_workers(Coordinator *coordinator) {
@@ -267,6 +280,7 @@ void coordinator_settle(Coordinator *coordinator, Millis now) {
     Farm *farm = coordinator->farm;
     if (farm) {
         farm->now = now;
+        excuse_stall(farm, now - coordinator->settled_at);
         expire_workers(coordinator);
         modules_expire_uploads(farm);
         scheduler_review_jobs(farm);
@@ -278,6 +292,7 @@ void coordinator_settle(Coordinator *coordinator, Millis now) {
         coordinator->farm =
             farm_load(&coordinator->policy, coordinator->store, coordinator->history, now);
     }
+    coordinator->settled_at = now;
     commit_and_reply(coordinator, now);
 }
 
@@ -305,8 +320,11 @@ void coordinator_hold_job(Coordinator *coordinator, uint64_t job, const char *ob
 Coordinator *coordinator_new(FarmPolicy policy, Store *store, History *history, ReplyHandler *reply,
                              Millis now, GError **error) {
     Coordinator *coordinator = g_new(Coordinator, 1);
-    *coordinator =
-        (Coordinator){.policy = policy, .store = store, .history = history, .send_reply = reply};
+    *coordinator = (Coordinator){.policy = policy,
+                                 .store = store,
+                                 .history = history,
+                                 .send_reply = reply,
+                                 .settled_at = now};
     coordinator->farm = farm_load(&coordinator->policy, store, history, now);
     if (database_commit(store, error))
         return coordinator;

@@ -82,7 +82,8 @@ static Lease *add_lease(Farm *farm, uint64_t id, Assignment *assignment, Worker 
 }
 
 Lease *farm_grant_lease(Farm *farm, Assignment *assignment, Worker *worker, GArray *tests) {
-    uint64_t id = store_add_lease(farm->store, assignment->job->record.id, worker->id, tests);
+    uint64_t id = store_add_lease(farm->store, assignment->job->record.id, worker->id,
+                                  worker->poll->name, tests);
     /* A store that has failed gives no ids, and this farm is about to be thrown away. */
     while (farm_find_lease(farm, id))
         id++;
@@ -276,13 +277,18 @@ void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status
 
 /* ---- The whole ---- */
 
-static void load_lease(uint64_t id, uint64_t job, uint64_t worker_id, GArray *tests,
-                       void *context) {
+static void load_lease(uint64_t id, uint64_t job, uint64_t worker_id, const char *worker_name,
+                       GArray *tests, void *context) {
     Farm *farm = context;
     Assignment *assignment = farm_find_open_job(farm, job);
+    if (!assignment)
+        return;
     Worker *worker = farm_find_worker(farm, worker_id);
-    if (assignment)
-        add_lease(farm, id, assignment, worker ? worker : farm_add_worker(farm, worker_id), tests);
+    if (!worker) {
+        worker = farm_add_worker(farm, worker_id);
+        worker->poll->name = g_strdup(worker_name);
+    }
+    add_lease(farm, id, assignment, worker, tests);
 }
 
 Farm *farm_load(const FarmPolicy *policy, Store *store, History *history, Millis now) {

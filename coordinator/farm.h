@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     uint64_t id;
-    Poll *poll; /* its latest; an empty one if it is known only from its leases */
+    Poll *poll; /* its latest; just its name if it is known only from its leases */
     Millis heard;
     GQueue leases;
     Call *waiting; /* its poll, until that is answered */

@@ -42,9 +42,14 @@ static void send_reply(void *exchange, const Reply *reply) {
 static void hear_request(void *context, Exchange *exchange, Bytes bytes) {
     Server *server = context;
     g_autoptr(Request) request = message_unpack(&request__descriptor, bytes.data, bytes.size);
-    g_autoptr(Reply) reply = admission_refusal(server->authority, request);
+    Credential credential;
+    g_autoptr(Reply) reply = admission_refusal(server->authority, request, &credential);
     if (reply)
-        log_warning("request-refused", "reason", reply->refusal->message);
+        log_warning("request-refused", "from", exchange_origin(exchange), "reason",
+                    reply->refusal->message);
+    else if (request->body_case == REQUEST__BODY_CANCEL)
+        log_info("cancel-requested", "job", LOG_NUMBER(request->cancel), "from",
+                 exchange_origin(exchange), "credential", credential.name);
     else if (request->body_case == REQUEST__BODY_FETCH)
         reply = artifact_fetch(server->store, server->settings->state, request->fetch);
     if (reply) {

@@ -16,7 +16,7 @@ static const char *const migrations[] = {
     "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, listing BLOB /* Listing */);"
     "CREATE TABLE leases ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, worker INTEGER NOT NULL,"
-    "  tests BLOB NOT NULL /* Holding */);"
+    "  worker_name TEXT NOT NULL, tests BLOB NOT NULL /* Holding */);"
     "CREATE TABLE entries ("
     "  id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,"
     "  notable INTEGER NOT NULL, worker TEXT NOT NULL, time_ms INTEGER NOT NULL,"
@@ -226,14 +226,14 @@ Listing *store_listing(Store *store, uint64_t job) {
     return rows_next(&rows) ? rows_message(&rows, 0, &listing__descriptor) : NULL;
 }
 
-uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const GArray *tests) {
+uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char *worker_name,
+                         const GArray *tests) {
     Holding holding = HOLDING__INIT;
     holding.n_tests = tests->len;
     holding.tests = (uint32_t *)tests->data;
     g_autoptr(GBytes) packed = packed_blob(&holding);
-    return (uint64_t)database_write(store,
-                                    "INSERT INTO leases (job, worker, tests) VALUES (?, ?, ?)",
-                                    "iib", job, worker, bytes_of(packed));
+    return (uint64_t)database_write(store, "INSERT INTO leases VALUES (NULL, ?, ?, ?, ?)", "iitb",
+                                    job, worker, worker_name, bytes_of(packed));
 }
 
 void store_remove_lease(Store *store, uint64_t lease) {
@@ -241,15 +241,15 @@ void store_remove_lease(Store *store, uint64_t lease) {
 }
 
 void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
-    g_auto(Rows) rows =
-        database_read(store, "SELECT tests, id, job, worker FROM leases ORDER BY id", "");
+    g_auto(Rows) rows = database_read(
+        store, "SELECT tests, id, job, worker, worker_name FROM leases ORDER BY id", "");
     for (Holding *holding;
          rows_next(&rows) && (holding = rows_message(&rows, 0, &holding__descriptor));) {
         g_autoptr(GArray) tests = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         g_array_append_vals(tests, holding->tests, (guint)holding->n_tests);
         message_free(holding);
         visit((uint64_t)rows_integer(&rows, 1), (uint64_t)rows_integer(&rows, 2),
-              (uint64_t)rows_integer(&rows, 3), tests, context);
+              (uint64_t)rows_integer(&rows, 3), rows_text(&rows, 4), tests, context);
     }
 }
 

@@ -63,11 +63,12 @@ void store_each_trend_point(Store *store, const char *suite, TrendVisitor *visit
 /* ---- Leases ---- */
 
 /* Ids never repeat. `tests` holds uint32_t indexes; none means the listing. */
-uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const GArray *tests);
+uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char *worker_name,
+                         const GArray *tests);
 void store_remove_lease(Store *store, uint64_t lease);
 
-typedef void LeaseVisitor(uint64_t lease, uint64_t job, uint64_t worker, GArray *tests,
-                          void *context);
+typedef void LeaseVisitor(uint64_t lease, uint64_t job, uint64_t worker, const char *worker_name,
+                          GArray *tests, void *context);
 void store_each_lease(Store *store, LeaseVisitor *visit, void *context); /* oldest first */
 
 /* ---- Results ---- */

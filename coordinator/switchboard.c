@@ -6,6 +6,7 @@
 #include "shared/error.h"
 #include "shared/log.h"
 
+#include <arpa/inet.h>
 #include <nng/protocol/reqrep0/rep.h>
 
 enum {
@@ -27,6 +28,7 @@ struct Switchboard {
 typedef struct {
     bool local;
     bool refused;
+    char origin[INET6_ADDRSTRLEN];
     uint64_t peer; /* 0 until it is identified */
 } Connection;
 
@@ -62,6 +64,15 @@ static void hear_aio(void *data) {
     g_async_queue_push(exchange->board->spare, exchange);
 }
 
+static void note_origin(Connection *connection, nng_pipe pipe) {
+    nng_sockaddr address = {0};
+    nng_pipe_get_addr(pipe, NNG_OPT_REMADDR, &address);
+    if (address.s_family == NNG_AF_INET)
+        inet_ntop(AF_INET, &address.s_in.sa_addr, connection->origin, sizeof connection->origin);
+    else if (address.s_family == NNG_AF_INET6)
+        inet_ntop(AF_INET6, address.s_in6.sa_addr, connection->origin, sizeof connection->origin);
+}
+
 static void hear_pipe(nng_pipe pipe, nng_pipe_ev change, void *data) {
     Switchboard *board = data;
     if (change == NNG_PIPE_EV_REM_POST) {
@@ -72,6 +83,7 @@ static void hear_pipe(nng_pipe pipe, nng_pipe_ev change, void *data) {
     nng_pipe_get_addr(pipe, NNG_OPT_LOCADDR, &address);
     Connection *connection = g_new0(Connection, 1);
     connection->local = address.s_family == NNG_AF_IPC;
+    note_origin(connection, pipe);
     connection->refused = g_atomic_int_get(&board->connection_count) >= MAX_CONNECTIONS;
     if (connection->refused)
         nng_pipe_close(pipe);
@@ -115,7 +127,8 @@ static void add_connection(Switchboard *board, int pipe, Connection *connection)
         g_hash_table_insert(board->connections, GINT_TO_POINTER(pipe), connection);
         return;
     }
-    log_warning("connection-refused", "limit", LOG_NUMBER(MAX_CONNECTIONS));
+    log_warning("connection-refused", "from", connection->origin, "limit",
+                LOG_NUMBER(MAX_CONNECTIONS));
     g_free(connection);
 }
 
@@ -154,6 +167,10 @@ static gboolean take_batch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
 void exchange_identify_peer(Exchange *exchange, uint64_t peer) {
     if (exchange->connection->local)
         exchange->connection->peer = peer;
+}
+
+const char *exchange_origin(const Exchange *exchange) {
+    return exchange->connection->local ? "local" : exchange->connection->origin;
 }
 
 void exchange_reply(Exchange *exchange, const Reply *reply) {

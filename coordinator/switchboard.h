@@ -30,4 +30,7 @@ bool switchboard_listen(Switchboard *board, const char *url, nng_tls_config *tls
  * over TCP, a closed connection means a dead process. */
 void exchange_identify_peer(Exchange *exchange, uint64_t peer);
 
+/* The sender's IP address, or "local". Only for the request handler. */
+const char *exchange_origin(const Exchange *exchange);
+
 void exchange_reply(Exchange *exchange, const Reply *reply); /* ends the exchange */

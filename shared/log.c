@@ -10,6 +10,10 @@ void log_set_level(LogLevel least) {
     least_level = least;
 }
 
+bool log_is_silent(void) {
+    return least_level == LOG_LEVEL_SILENT;
+}
+
 const char *log_format_number(char buffer[static 24], gint64 number) {
     snprintf(buffer, 24, "%" G_GINT64_FORMAT, number);
     return buffer;
@@ -30,7 +34,7 @@ void log_event(LogLevel level, const char *event, ...) {
     if (level < least_level)
         return;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *time = g_date_time_format_iso8601(now);
+    g_autofree char *time = g_date_time_format(now, "%FT%T.%fZ");
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "time=%s level=%s event=%s", time,
                     level == LOG_LEVEL_INFO ? "info" : "warning", event);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef enum {
     LOG_LEVEL_INFO,
@@ -10,6 +11,7 @@ typedef enum {
 } LogLevel;
 
 void log_set_level(LogLevel least);
+bool log_is_silent(void);
 
 /* After the event's name come pairs of a key and a string, then NULL. */
 void log_event(LogLevel level, const char *event, ...) G_GNUC_NULL_TERMINATED;

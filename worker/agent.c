@@ -52,7 +52,7 @@ Agent *agent_new(const AgentSettings *settings, Host *host, Millis now) {
         .leave_by = NEVER,
         .work_remains = true,
     };
-    workshop_init(&agent->workshop, host, settings->id, settings->slots);
+    workshop_init(&agent->workshop, host, settings->id, settings->name, settings->slots);
     return agent;
 }
 

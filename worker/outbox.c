@@ -95,6 +95,8 @@ static bool send_parcel(Outbox *outbox, const Parcel *parcel, GError **error) {
     g_autoptr(Request) piece = outbox->upload ? next_piece(outbox) : NULL;
     Request *request = piece ? piece : parcel->request;
     request->worker = courier->worker;
+    if (request->body_case == REQUEST__BODY_DELTA && !*request->delta->worker_name)
+        request->delta->worker_name = g_strdup(courier->worker_name);
     size_t size = request__get_packed_size(request);
     if (size > MAX_MESSAGE_SIZE - ENVELOPE_SIZE) {
         settle_parcel(outbox);

@@ -9,6 +9,7 @@ typedef struct {
     Host *host;
     Leases *leases; /* a task leaves them when its parcel is settled */
     uint64_t worker;
+    const char *worker_name;
     uint64_t last_tag;
 } Courier;
 

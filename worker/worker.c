@@ -168,20 +168,19 @@ static void hear_cut_lifeline(void *context) {
     ((Machine *)context)->orphaned = true;
 }
 
-static ExitCode work(Machine *machine) {
+static ExitCode work(Machine *machine, GError **error) {
     ExitCode code;
     const char *reason;
     advance(machine);
     while (!agent_is_done(machine->agent, &code, &reason)) {
         if (machine->orphaned)
             return EXIT_WORK_REMAINS;
-        g_autoptr(GError) error = NULL;
-        if (link_is_rejected(machine->link) && !link_await_connection(machine->link, 0, &error))
-            return report_error(error, EXIT_UNREACHABLE);
+        if (link_is_rejected(machine->link) && !link_await_connection(machine->link, 0, error))
+            return EXIT_UNREACHABLE;
         g_main_context_iteration(NULL, TRUE);
     }
     if (reason)
-        g_printerr("covfarm: %s\n", reason);
+        fail(error, code, "%s", reason);
     return code;
 }
 
@@ -212,11 +211,16 @@ ExitCode worker_run(const WorkerSettings *settings) {
     log_info("worker-started", "worker", settings->name, "slots", LOG_NUMBER(settings->slots),
              "coordinator", settings->access->url);
 
-    ExitCode code = work(&machine);
+    ExitCode code = work(&machine, &error);
 
     g_clear_pointer(&machine.agent, agent_free);
     for (Millis give_up = clock_now() + CLEANUP_MS; tether_count() > 0 && clock_now() < give_up;)
         g_main_context_iteration(NULL, TRUE);
-    log_info("worker-stopped", "exit", LOG_NUMBER(code));
+    if (!error)
+        log_info("worker-stopped", "exit", LOG_NUMBER(code));
+    else if (log_is_silent())
+        report_error(error, code);
+    else
+        log_warning("worker-stopped", "exit", LOG_NUMBER(code), "cause", error->message);
     return code;
 }

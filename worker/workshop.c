@@ -314,9 +314,13 @@ void workshop_describe(Workshop *workshop, Poll *poll) {
     workshop->has_news = false;
 }
 
-void workshop_init(Workshop *workshop, Host *host, uint64_t worker, uint32_t slots) {
+void workshop_init(Workshop *workshop, Host *host, uint64_t worker, const char *name,
+                   uint32_t slots) {
     *workshop = (Workshop){
-        .courier = {.host = host, .leases = &workshop->leases, .worker = worker},
+        .courier = {.host = host,
+                    .leases = &workshop->leases,
+                    .worker = worker,
+                    .worker_name = name},
         .slots = slots,
         .jobs = g_ptr_array_new_with_free_func(local_job_free),
     };

@@ -12,7 +12,8 @@ typedef struct {
     bool has_news; /* something has been given back, which should not wait for the next poll */
 } Workshop;
 
-void workshop_init(Workshop *workshop, Host *host, uint64_t worker, uint32_t slots);
+void workshop_init(Workshop *workshop, Host *host, uint64_t worker, const char *name,
+                   uint32_t slots);
 void workshop_clear(Workshop *workshop); /* closes the executors */
 
 /* Takes on the grant's jobs and shards, and gives up what it ends, revokes or recalls. */

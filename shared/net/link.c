@@ -11,6 +11,7 @@
 enum {
     REDIAL_SOONEST_MS = 50,
     REDIAL_LATEST_MS = 1000,
+    REJECTIONS_TO_BELIEVE = 3,
     LARGE_REQUEST_SIZE = 64 << 10,
 };
 
@@ -20,8 +21,10 @@ struct Link {
     nng_socket socket;
     nng_dialer dialer;
     GQueue calls;
-    int pipe;       /* atomic: the id of the connection, or 0 */
-    int dial_error; /* atomic: why there has never been one, or 0 */
+    int pipe;          /* atomic: the id of the connection, or 0 */
+    int dial_error;    /* atomic: why there is none, or 0 if that is not known */
+    int was_connected; /* atomic: since count_rejections last looked */
+    uint64_t earlier_rejections;
 };
 
 typedef struct {
@@ -36,10 +39,13 @@ typedef struct {
 
 static void track_pipe(nng_pipe pipe, nng_pipe_ev event, void *data) {
     Link *link = data;
-    if (event == NNG_PIPE_EV_ADD_POST)
+    if (event == NNG_PIPE_EV_ADD_POST) {
         g_atomic_int_set(&link->pipe, nng_pipe_id(pipe));
-    else
+        g_atomic_int_set(&link->dial_error, 0);
+        g_atomic_int_set(&link->was_connected, true);
+    } else {
         g_atomic_int_compare_and_exchange(&link->pipe, nng_pipe_id(pipe), 0);
+    }
     g_main_context_wakeup(NULL);
 }
 
@@ -129,10 +135,27 @@ static void replace_silent_connection(Link *link) {
         nng_pipe_close((nng_pipe){(uint32_t)g_atomic_int_get(&link->pipe)});
 }
 
+/* Only nng's statistics tell that its redials fail in the TLS handshake, as they do once the
+ * coordinator has new certificates. A single such failure may be a handshake that was cut off. */
+static void count_rejections(Link *link) {
+    nng_stat *all;
+    if (nng_stats_get(&all) != 0)
+        return;
+    nng_stat *count = nng_stat_find(nng_stat_find_dialer(all, link->dialer), "auth");
+    uint64_t rejections = count ? nng_stat_value(count) : 0;
+    nng_stats_free(all);
+    if (g_atomic_int_compare_and_exchange(&link->was_connected, true, false))
+        link->earlier_rejections = rejections;
+    else if (rejections >= link->earlier_rejections + REJECTIONS_TO_BELIEVE)
+        g_atomic_int_set(&link->dial_error, NNG_EPEERAUTH);
+}
+
 static Reply *take_reply(const Call *call, GError **error) {
     int result = nng_aio_result(call->aio);
     nng_msg *message = result == 0 || !call->sent ? nng_aio_get_msg(call->aio) : NULL;
     Reply *reply = NULL;
+    if (result != 0)
+        count_rejections(call->link);
     if (result != 0)
         fail_to_reach(call->link, result, error);
     else if (!(reply =

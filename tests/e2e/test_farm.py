@@ -1,6 +1,8 @@
 """A long-lived farm: its clients, its state and how jobs share it."""
+import re
 import signal
 import sqlite3
+from contextlib import closing
 
 from farm_support import held, marks_in, once_each
 from support import wait_until
@@ -103,6 +105,39 @@ def test_old_jobs_expire_with_their_files_and_numbers_do_not_repeat(farm, marker
         farm.client("wait", number, expect=0)
     wait_until(lambda: [folder.name for folder in (farm.state / "jobs").iterdir()] == ["3"])
     assert "expired" in farm.client("fetch", 2, expect=2).stderr
+
+
+def test_jobs_expire_by_age_with_their_modules(farm, marker):
+    farm.start_coordinator()
+    farm.start_worker()
+    for command in (f"{marker} 0", "true"):
+        farm.client("wait", farm.detach([command]))
+    farm.coordinator.stop(signal.SIGTERM)
+    with closing(sqlite3.connect(farm.state / "state.db", isolation_level=None)) as database:
+        database.execute("UPDATE jobs SET finished_ms = finished_ms - (4 - id) * 86400000 + 60000")
+        farm.start_coordinator("--keep-days", 2)
+        assert [job["id"] for job in farm.status()["jobs"]] == [2]
+        assert not database.execute("SELECT * FROM module_pieces").fetchall()
+
+
+def test_the_log_has_one_line_an_event_and_names_who_it_was(farm, marker, tmp_path):
+    name = 'nœud "7"\nlevel=forged'
+    first = farm.start_coordinator()
+    worker = farm.start_worker("--name", name)
+    job = farm.detach([f"{marker} 0; {held(tmp_path, 0)}"], "--owner", name)
+    farm.await_start(0)
+    for daemon in (first, worker):
+        daemon.stop(signal.SIGKILL)
+    second = farm.start_coordinator("--lease", 1)
+    assert second.await_event("worker-lost")["worker"] == name
+    farm.client("cancel", job, expect=0)
+    assert second.await_event("cancel-requested")["credential"] == "client"
+    submitted, = first.events("job-submitted")
+    assert (submitted["owner"], submitted["suite"]) == (name, "commands from a pipe")
+    line = (r"time=\d{4}-\d\d-\d\dT[\d:]{8}\.\d{6}Z level=(info|warning) event=[a-z-]+"
+            r'( [a-z]+=([^\s"]+|"(\\.|[^"\\\n])*"))*\n')
+    for daemon in farm.daemons:
+        assert re.fullmatch(f"({line})+", daemon.log.read_text())
 
 
 def test_results_wait_until_they_can_be_written(farm, marker):

@@ -1,14 +1,17 @@
 """Who may do what on a farm."""
 import re
+import resource
 import signal
 import socket
 import ssl
 import struct
+from contextlib import ExitStack
 
 import psutil
 import pytest
 
 from farm_support import held
+from support import wait_until
 
 
 def secrets_of(farm):
@@ -42,6 +45,20 @@ def test_another_farms_access_file_is_turned_away(farm, tmp_path):
     for command, role in (("status", "client"), ("worker", "worker")):
         refused = farm.covfarm(command, "--access", tmp_path / f"other/{role}.access", expect=4)
         assert "TLS handshake" in refused.stderr
+
+
+def test_new_certificates_end_a_running_worker(farm):
+    farm.start_coordinator("--lease", 3)
+    worker = farm.start_worker()
+    farm.await_workers(1)
+    farm.coordinator.stop(signal.SIGTERM)
+    for name in ("certificates", "credentials"):
+        (farm.state / name).unlink()
+    farm.start_coordinator()
+    assert worker.process.wait(30) == 4
+    assert "TLS handshake" in worker.await_event("worker-stopped")["cause"]
+    farm.start_worker()
+    farm.await_workers(1)
 
 
 def test_a_coordinator_that_is_not_there_is_exit_4(farm):
@@ -89,7 +106,11 @@ class Peer:
 def test_odd_peers_are_told_why_and_the_farm_goes_on(farm):
     farm.start_coordinator()
     peer = Peer(farm)
-    assert re.search(rb"version 99, and the coordinator .* versions 1 to", peer.call(b"\x08\x63"))
+    versions = rb", and the coordinator .* versions 1 to \d+: upgrade the "
+    assert re.search(b"version 99" + versions + b"coordinator", peer.call(b"\x08\x63"))
+    assert re.search(b"version 0" + versions + b"worker", peer.call(b"\x22\0"))  # a poll
+    logged = farm.coordinator.await_event("request-refused")
+    assert logged["from"] == "127.0.0.1" and "version 99" in logged["reason"]
     assert b"malformed" in peer.call(b"\xff\xff\xff")
     assert b"unknown or revoked" in peer.call(b"\x08\x01")
     peer.socket.sendall(struct.pack(">Q", 32 << 30))
@@ -111,3 +132,22 @@ def test_the_queue_has_a_limit(farm):
 
     assert not any(b"full" in submit(nonce) for nonce in (*range(1000), 0))
     assert b"limit of 1000 jobs" in submit(1000)
+
+
+def test_connections_have_a_limit(farm, marker, tmp_path):
+    """On the local socket of `run`, where 4,096 cost no handshakes."""
+    (tmp_path / "list").write_text(f"{marker} 0; {held(tmp_path, 0)}\n")
+    run = farm.launch("run", "-v", "--commands", "list")
+    path = run.await_event("listening")["url"].removeprefix("ipc://")
+    farm.await_start(0)
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    with ExitStack() as stack:
+        for _ in range(4096 - 2 + 1):  # the client and the worker have one each
+            peer = stack.enter_context(socket.socket(socket.AF_UNIX))
+            peer.connect(path)
+            peer.sendall(b"\0SP\0\0\x30\0\0")
+            peer.recv(8)
+        assert run.await_event("connection-refused")["limit"] == "4096"
+        farm.release()
+        wait_until(lambda: run.process.poll() is not None)
+    assert run.process.returncode == 0 and len(run.events("connection-refused")) == 1

@@ -1,6 +1,8 @@
 """Each fault on a farm has an owner: a worker, a test or the job."""
 import signal
+import time
 
+import psutil
 from farm_support import held, marks_in, once_each
 from support import wait_until
 
@@ -81,6 +83,47 @@ def test_sigterm_sends_what_is_finished_and_gives_back_the_rest(farm, marker, tm
     second = farm.start_worker()
     assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(3)
     assert second.stop(signal.SIGINT) == 0
+
+
+def test_a_worker_drains_without_its_coordinator_and_a_second_signal_ends_it(farm, tmp_path):
+    farm.start_coordinator()
+    patient, hurried = farm.start_worker(), farm.start_worker()
+    farm.detach([held(tmp_path, 0), held(tmp_path, 1)])
+    farm.await_start(0)
+    farm.await_start(1)
+    farm.coordinator.process.send_signal(signal.SIGSTOP)
+    for worker in (patient, hurried):
+        worker.process.send_signal(signal.SIGTERM)
+        worker.await_event("draining")
+    assert hurried.stop(signal.SIGTERM) == 75 and not hurried.events("worker-stopped")
+    assert patient.process.wait(30) == 75 and patient.events("worker-stopped")
+    tests = [int((tmp_path / f"started.{n}").read_text()) for n in range(2)]
+    wait_until(lambda: not any(map(psutil.pid_exists, tests)))
+
+
+def test_a_frozen_coordinator_blames_no_worker(farm, marker, tmp_path):
+    coordinator = farm.start_coordinator("--lease", 2)
+    worker = farm.start_worker()
+    job = farm.detach([f"{marker} 0; {held(tmp_path, 0)}"])
+    farm.await_start(0)
+    coordinator.process.send_signal(signal.SIGSTOP)
+    worker.await_event("leases-lapsed")
+    worker.process.send_signal(signal.SIGSTOP)  # or its poll could be heard first
+    time.sleep(0.5)  # the coordinator's leases last a tenth longer
+    coordinator.process.send_signal(signal.SIGCONT)
+    coordinator.await_event("stalled")
+    worker.process.send_signal(signal.SIGCONT)
+    farm.release()
+    assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(1)
+    assert not coordinator.events("worker-lost")
+
+
+def test_a_deadline_passes_without_workers_and_across_a_restart(farm):
+    farm.start_coordinator()
+    job = farm.detach(["true"], "--deadline", 1)
+    farm.coordinator.stop(signal.SIGKILL)
+    farm.start_coordinator()
+    assert "passed, and no worker is connected" in farm.job("wait", job, expect=3).stderr
 
 
 def test_an_idle_worker_leaves(farm):

@@ -98,7 +98,7 @@ def test_results_from_behind_a_partition_come_too_late(farm, suite):
     farm.start_worker("second")
     suite.await_gated("started", "second")
     first.host.lose_packets(0)
-    coordinator.await_event("delta-refused")
+    assert coordinator.await_event("delta-refused")["worker"] == "first"
     await_return(farm, "first")
     suite.open_gate("second")
     suite.assert_quiet_result()
