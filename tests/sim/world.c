@@ -31,7 +31,8 @@ void event_free(void *event) {
 static int compare_events(const void *a, const void *b, void *context G_GNUC_UNUSED) {
     const Event *left = a;
     const Event *right = b;
-    return (left->at != right->at ? left->at < right->at : left->order < right->order) ? -1 : 1;
+    bool earlier = left->at != right->at ? left->at < right->at : left->order < right->order;
+    return earlier ? -1 : 1;
 }
 
 void world_schedule(World *world, Millis delay, Event event) {
