@@ -63,6 +63,17 @@ def test_no_raw_profile_is_written(covfarm, actor, tmp_path):
     assert (tmp_path / "listing").read_text().split() == ["journal"]
 
 
+@both_ways
+def test_last_nights_files_are_not_added(covfarm, actor, tmp_path, way):
+    old = reference_run(["./actor blue"], tmp_path, pattern="%m.profraw") / "0"
+    before = {file: file.read_bytes() for file in old.iterdir()}
+    for _ in range(2):
+        job = covfarm.run(["./actor red"], *way, "--spool", old, "--strict", expect=0,
+                          env={"LLVM_PROFILE_FILE": old / "%m.profraw"})
+        assert colours(job) == (1, 0, 0)
+    assert {file: file.read_bytes() for file in old.iterdir()} == before
+
+
 def test_limits_are_got_past_or_named(covfarm, actor):
     job = covfarm.run(["./actor red no-descriptors", "./actor green small-files"], expect=0)
     assert colours(job) == (1, 1, 0)
@@ -255,6 +266,17 @@ def test_kinds_are_never_mixed(covfarm, build, actor):
     assert str(actor) in message and str(other) in message and "--exclude-module" in message
     assert colours(covfarm.run(["./actor red", other], "--exclude-module", other,
                                expect=0)) == (1, 0, 0)
+
+
+def test_byte_counters_are_not_added_to_counts(covfarm, build, actor):
+    other = sample(build, "single-byte").program
+    message = covfarm.run(["./actor red", other], expect=3).problems("mixed-kinds")[0]["message"]
+    assert str(actor) in message and str(other) in message and "--exclude-module" in message
+
+
+def test_a_job_says_that_temporal_traces_are_left_out(covfarm, build):
+    job = covfarm.run([sample(build, "temporal").program], "--strict", expect=0)
+    assert "traces" in job.problems("temporal-traces")[0]["message"]
 
 
 def test_a_correlated_program_that_was_stripped_says_so(covfarm, build, tmp_path):

@@ -121,6 +121,27 @@ def test_unit_tests_are_cases_under_lits_names(covfarm, build, tmp_path, lit):
     assert "two is not three" in job.output
 
 
+@every_lit
+def test_what_lits_own_shell_starts_is_counted_or_named(covfarm, build, make_suite, tmp_path, lit):
+    static = build("int main(void) { __builtin_trap(); }", "-static")
+    suite = make_suite({"fine.t": "# RUN: probe green\n",
+                        "unset.t": "# RUN: env -u LLVM_PROFILE_FILE -u LD_PRELOAD probe red\n",
+                        "static.t": f"# RUN: {static} || true\n"})
+    job = covfarm.job("run", "--lit", suite, "--lit-program", lit, expect=0)
+    assert calls(job) == (0, 1, 0)
+    assert {(each["test"], each["kind"]) for each in job.problems()} == {
+        ("demo :: unset.t", "lost-environment"), ("demo :: unset.t", "stray-profile"),
+        ("demo :: static.t", "no-profile")}
+    assert function_counts(tmp_path / "build/default.profraw", "red") == [1]
+
+
+def test_lits_own_sharding_is_pointed_out(covfarm, make_suite):
+    suite = make_suite({f"{number}.t": "# RUN: probe green\n" for number in range(4)})
+    job = covfarm.job("run", "--lit", suite, env={"LIT_NUM_SHARDS": 2, "LIT_RUN_SHARD": 1},
+                      expect=0)
+    assert "leaves 2 of 4 tests" in job.problems("lit-warning")[0]["message"]
+
+
 def test_a_parallelism_group_holds_across_workers(covfarm, make_suite):
     alone = "# RUN: mkdir held\n# RUN: probe green\n# RUN: sleep 0.1\n# RUN: rmdir held\n"
     suite = make_suite({"lit.local.cfg": "config.parallelism_group = lambda test: 'one'\n",

@@ -127,6 +127,15 @@ const char *spool_preload(const Spool *spool) {
     return spool->preload;
 }
 
+void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const char *folder,
+                       const char *profile_file) {
+    LaunchReport report = {pid, program, folder, LAUNCH_INTO_SPOOL, path_made_ns(program)};
+    if (!g_str_has_prefix(profile_file, spool->intake.folder))
+        report.kind = *profile_file ? LAUNCH_WITH_OWN_FILE : LAUNCH_WITHOUT_VARIABLE;
+    if (report.made_ns)
+        launches_add(spool->intake.launches, &report);
+}
+
 static void take_entries(Spool *spool, Reader *reader, bool over) {
     Entry entry;
     for (JournalStep step; (step = journal_next(reader, over, &entry)) != JOURNAL_END;) {
@@ -228,7 +237,7 @@ void spool_discard(Spool *spool) {
     start_tally(spool);
 }
 
-/* For launches that the library did not see: those by lit's own shell, and all with --raw-files. */
+/* For launches that nobody saw, as with --raw-files. */
 static void look_in_usual_places(const Spool *spool) {
     const Collector *collector = spool->collector;
     const char *folder = collector->job->spec->directory;

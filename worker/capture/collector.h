@@ -31,6 +31,11 @@ const char *spool_profile_file(const Spool *spool);
 /* What to add at the end of the attempt's own LD_PRELOAD, or NULL for nothing. */
 const char *spool_preload(const Spool *spool);
 
+/* Tells of a launch by a process that the capture library is not in, such as lit. The paths are
+ * absolute; `profile_file` is the LLVM_PROFILE_FILE that the program got, or empty. */
+void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const char *folder,
+                       const char *profile_file);
+
 /* Takes in and deletes what has been written so far. Call it about once a second in a long test. */
 void spool_fold(Spool *spool);
 

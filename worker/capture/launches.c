@@ -59,35 +59,38 @@ static char *key_of(uint32_t pid, const char *path) {
     return g_strdup_printf("%u %s", pid, path);
 }
 
-static void hear_launch(Launches *launches, const Entry *entry, const char *name) {
-    const EntryHeader *header = &entry->header;
-    g_autofree char *folder = entry_text(entry->body);
+void launches_add(Launches *launches, const LaunchReport *report) {
+    const char *name = report->name;
     g_autofree char *path =
-        *name == '/' ? g_strdup(name) : g_build_filename("/", folder, name, NULL);
-    Launchable *program = programs_look_up(launches->programs, path, (int64_t)header->number);
-    g_hash_table_insert(launches->latest, hash_key(header->pid), program);
+        *name == '/' ? g_strdup(name) : g_build_filename("/", report->folder, name, NULL);
+    Launchable *program = programs_look_up(launches->programs, path, report->made_ns);
+    g_hash_table_insert(launches->latest, hash_key(report->pid), program);
     if (!g_hash_table_contains(launches->path_set, program->path)) {
         char *kept = g_strdup(program->path);
         g_hash_table_add(launches->path_set, kept);
         g_ptr_array_add(launches->paths, kept);
     }
     bool may_stray =
-        header->detail == LAUNCH_WITHOUT_VARIABLE && program->standing != MODULE_BUILT_BY_TEST;
+        report->kind == LAUNCH_WITHOUT_VARIABLE && program->standing != MODULE_BUILT_BY_TEST;
     if ((program->is_instrumented || may_stray) &&
-        g_hash_table_add(launches->noted, key_of(header->pid, program->path))) {
+        g_hash_table_add(launches->noted, key_of(report->pid, program->path))) {
         Launch *launch = g_new(Launch, 1);
-        *launch = (Launch){launchable_ref(program), header->pid, header->detail,
-                           g_steal_pointer(&folder)};
+        *launch =
+            (Launch){launchable_ref(program), report->pid, report->kind, g_strdup(report->folder)};
         g_ptr_array_add(launches->notable, launch);
     }
 }
 
 void launches_hear(Launches *launches, const Entry *entry) {
+    const EntryHeader *header = &entry->header;
     g_autofree char *path = entry_text(entry->path);
-    if (entry->header.kind == ENTRY_LAUNCHED)
-        hear_launch(launches, entry, path);
-    else
-        g_hash_table_add(launches->entered, key_of(entry->header.pid, path));
+    if (header->kind != ENTRY_LAUNCHED) {
+        g_hash_table_add(launches->entered, key_of(header->pid, path));
+        return;
+    }
+    g_autofree char *folder = entry_text(entry->body);
+    launches_add(launches, &(LaunchReport){header->pid, path, folder, header->detail,
+                                           (int64_t)header->number});
 }
 
 const Launchable *launches_hear_raw_file(Launches *launches, uint32_t pid) {

@@ -12,6 +12,16 @@ typedef struct Launches Launches;
 Launches *launches_new(Programs *programs); /* borrows programs */
 void launches_free(Launches *launches);
 
+typedef struct {
+    uint32_t pid;
+    const char *name; /* the program's path, which may start from `folder` */
+    const char *folder;
+    LaunchKind kind;
+    int64_t made_ns; /* of the program's file */
+} LaunchReport;
+
+void launches_add(Launches *launches, const LaunchReport *report);
+
 /* Takes every entry of the journal. */
 void launches_hear(Launches *launches, const Entry *entry);
 

@@ -30,6 +30,23 @@ enum {
     TEST_WORDS,
 };
 
+/* The words of a runner's answer, and then those for each program that lit started. */
+enum {
+    ANSWER_VERDICT,
+    ANSWER_CODE,
+    ANSWER_AGAIN,
+    ANSWER_TMPDIR,
+    ANSWER_OUTPUT_FOLDER,
+    ANSWER_WORDS,
+};
+enum {
+    STARTED_PID,
+    STARTED_PROGRAM,
+    STARTED_FOLDER,
+    STARTED_PROFILE_FILE,
+    STARTED_WORDS,
+};
+
 typedef struct {
     pid_t driver;
     int socket;
@@ -236,10 +253,14 @@ static bool take_answer(Attempt *attempt, GStrv answer, GError **error) {
     if (g_str_equal(answer[0], "fault"))
         return fail(error, EXIT_INCOMPLETE, "%s", answer[1]);
     const ProtobufCEnumValue *verdict =
-        protobuf_c_enum_descriptor_get_value_by_name(&verdict__descriptor, answer[0]);
-    attempt_judge(attempt, (Verdict)verdict->value, answer[1]);
-    attempt->again = g_str_equal(answer[2], "again");
-    attempt->scaffolding = g_strdupv(&answer[3]);
+        protobuf_c_enum_descriptor_get_value_by_name(&verdict__descriptor, answer[ANSWER_VERDICT]);
+    attempt_judge(attempt, (Verdict)verdict->value, answer[ANSWER_CODE]);
+    attempt->again = g_str_equal(answer[ANSWER_AGAIN], "again");
+    attempt->scaffolding =
+        g_strdupv((char *[]){answer[ANSWER_TMPDIR], answer[ANSWER_OUTPUT_FOLDER], NULL});
+    for (char **started = &answer[ANSWER_WORDS]; *started; started += STARTED_WORDS)
+        spool_note_launch(attempt->spool, number(started[STARTED_PID]), started[STARTED_PROGRAM],
+                          started[STARTED_FOLDER], started[STARTED_PROFILE_FILE]);
     return true;
 }
 

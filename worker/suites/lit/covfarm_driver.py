@@ -106,6 +106,7 @@ class Driver:
         self.executor = socket.socket(fileno=EXECUTOR_SOCKET)
         self.executor.set_inheritable(False)
         self.warnings: list[str] = []
+        self.found = 0
         self.lit_find_tests = lit.discovery.find_tests_for_inputs
 
     def load(self, params: dict[str, Any]) -> None:
@@ -134,9 +135,16 @@ class Driver:
                 sys.exit(f"{path} is in no lit suite: no folder above it has a lit.cfg")
         if not tests:
             self.serve([], lit_config)
-        return unit_tests.split_into_cases(tests)
+        cases = unit_tests.split_into_cases(tests)
+        self.found = len(cases)
+        return cases
 
     def serve(self, tests: list[Any], lit_config: Any, *_: Any) -> NoReturn:
+        if len(tests) < self.found:
+            self.warnings.append(
+                f"LIT_OPTS, LIT_FILTER or LIT_NUM_SHARDS leaves {len(tests)} of {self.found} tests;"
+                " for slices that do not depend on this machine, use covfarm's --shard"
+            )
         named = name_tests(tests)
         # Until their times are known, tests start in this order, and a large one tends to be slow.
         order = sorted(named, key=lambda name: -source_size(named[name]))

@@ -51,11 +51,23 @@ def read_to_end(descriptors: list[int]) -> dict[int, Stream]:
     return streams
 
 
+def describe_launch(pid: int, command: Any, options: dict[str, Any]) -> list[str]:
+    """The capture library is not in lit, so it cannot tell of this. Empty for a bare name."""
+    first = command if isinstance(command, (str, bytes, os.PathLike)) else command[0]
+    program = os.fsdecode(options.get("executable") or first)
+    if options.get("shell") or "/" not in program:
+        return []
+    folder = os.path.abspath(os.fsdecode(options.get("cwd") or "."))
+    env = os.environ if options.get("env") is None else options["env"]
+    return [str(pid), os.path.join(folder, program), folder, env.get("LLVM_PROFILE_FILE", "")]
+
+
 class Process(subprocess.Popen):  # type: ignore[type-arg]
     loading = True  # lit is loading configs, and runs no test yet
     stopping = False  # the test has timed out
     starting = 0  # how many processes may exist without being in `started`
     started: dict[int, Process] = {}  # by this test
+    launches: list[str] = []  # their descriptions
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if Process.loading:
@@ -68,6 +80,7 @@ class Process(subprocess.Popen):  # type: ignore[type-arg]
             super().__init__(*arguments, **options)
             if not Process.loading:
                 Process.started[self.pid] = self
+                Process.launches += describe_launch(self.pid, self.args, options)
         finally:
             Process.starting -= 1
 
@@ -118,11 +131,13 @@ def become_runner() -> None:
 
 
 @contextlib.contextmanager
-def one_test() -> Iterator[None]:
+def one_test() -> Iterator[list[str]]:
+    """Yields the list that the descriptions of the test's launches are added to."""
     Process.stopping = False
+    Process.launches = []
     signal.setitimer(signal.ITIMER_REAL, REAP_SECONDS, REAP_SECONDS)
     try:
-        yield
+        yield Process.launches
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         Process.started.clear()

@@ -1,7 +1,8 @@
 """A fork of the driver that runs one attempt at a time, as worker/executor/runner.h describes.
 
     request   test, its private folder, tries so far, LLVM_PROFILE_FILE, addition to LD_PRELOAD
-    answer    verdict, lit's code, "again" or "done", folders worth keeping...;
+    answer    verdict, lit's code, "again" or "done", two folders worth keeping, and for each
+              program that lit started its process id, path, folder and LLVM_PROFILE_FILE;
               or "fault" and the cause
 """
 
@@ -124,7 +125,7 @@ class Runner:
             self.prepare(test, profile_file, preload)
         except OSError as error:
             return ["fault", f"cannot create {error.filename}: {error.strerror}"]
-        with processes.one_test():
+        with processes.one_test() as launches:
             if isinstance(test, unit_tests.Case):
                 result = test.execute(self.lit_config, folder)
             else:
@@ -137,7 +138,7 @@ class Runner:
         if verdict == "FAILED" or processes.Process.stopping:
             show(result.output)
         scaffolding = [temporary_folder(), temp_paths(test)[0]]
-        return [verdict, result.code.name, "again" if again else "done", *scaffolding]
+        return [verdict, result.code.name, "again" if again else "done", *scaffolding, *launches]
 
 
 def show(output: str | bytes | None) -> None:
