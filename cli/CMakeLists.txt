@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ship/*.c)
 add_executable(covfarm ${sources})
 target_link_libraries(covfarm PRIVATE covfarm_coordinator covfarm_worker)
 set_target_properties(covfarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -62,7 +62,9 @@ static void pause_briefly(void) {
 
 /* Returns NULL if trying again may help. */
 static Reply *try_call(Client *client, const Request *request, GError **error) {
-    bool large = request->body_case == REQUEST__BODY_FETCH;
+    bool large = request->body_case == REQUEST__BODY_FETCH ||
+                 request->body_case == REQUEST__BODY_OBJECT_QUERY ||
+                 request->body_case == REQUEST__BODY_OBJECT_UPLOAD;
     g_autoptr(Reply) reply =
         link_call(client->link, request, large ? FETCH_TIMEOUT_MS : CALL_TIMEOUT_MS, error);
     if (reply && reply->body_case == REPLY__BODY_REFUSAL &&

@@ -10,6 +10,7 @@ enum {
     DEFAULT_PATIENCE_S = 120,
     DEFAULT_KEEP_JOBS = 200,
     DEFAULT_KEEP_DAYS = 90,
+    DEFAULT_TREE_STORE_GB = 50,
     SHORTEST_LEASE_MS = 1000,
     LONGEST_LEASE_MS = 3600 * 1000,
 };
@@ -31,6 +32,7 @@ typedef struct {
     double patience;
     int keep_jobs;
     int keep_days;
+    double tree_store;
     gboolean quiet;
 } Arguments;
 
@@ -61,6 +63,8 @@ static bool parse(Arguments *arguments, int argc, char **argv, GError **error) {
          "Keep at most N finished jobs (default: 200)", "N"},
         {"keep-days", 0, 0, G_OPTION_ARG_INT, &arguments->keep_days,
          "Keep a finished job at most N days (default: 90)", "N"},
+        {"tree-store", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->tree_store,
+         "Keep at most this much of shipped trees, compressed (default: 50)", "GB"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &arguments->quiet, "Write no log", NULL},
         {"single-job", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &arguments->single_job_url,
          NULL, NULL},
@@ -104,11 +108,14 @@ ExitCode command_coordinator(int argc, char **argv) {
     g_auto(Arguments) arguments = {.lease = DEFAULT_LEASE_S,
                                    .patience = DEFAULT_PATIENCE_S,
                                    .keep_jobs = DEFAULT_KEEP_JOBS,
-                                   .keep_days = DEFAULT_KEEP_DAYS};
+                                   .keep_days = DEFAULT_KEEP_DAYS,
+                                   .tree_store = DEFAULT_TREE_STORE_GB};
     FarmPolicy policy;
+    uint64_t tree_limit;
     const FleetSettings *fleet;
     g_autoptr(GError) error = NULL;
     if (!parse(&arguments, argc, argv, &error) || !choose_policy(&arguments, &policy, &error) ||
+        !option_gigabytes("--tree-store", arguments.tree_store, &tree_limit, &error) ||
         !fleet_options_settings(&fleet, &policy, &error))
         return report_error(error, EXIT_USAGE);
     if (arguments.quiet)
@@ -129,6 +136,7 @@ ExitCode command_coordinator(int argc, char **argv) {
         .fleet = fleet,
         .keep_jobs = (unsigned)arguments.keep_jobs,
         .keep_days = (unsigned)arguments.keep_days,
+        .tree_limit = tree_limit,
     };
     return server_run(&settings);
 }

@@ -84,6 +84,16 @@ bool option_seconds(const char *option, double seconds, Millis *span, GError **e
     return true;
 }
 
+bool option_gigabytes(const char *option, double gigabytes, uint64_t *bytes, GError **error) {
+    if (!(gigabytes > 0)) {
+        fail(error, EXIT_USAGE, "%s takes a number of gigabytes above 0, not %g", option,
+             gigabytes);
+        return false;
+    }
+    *bytes = (uint64_t)(MIN(gigabytes, 1e9) * 1e9);
+    return true;
+}
+
 bool option_folder(const char *option, const char *path, GError **error) {
     return !path || g_file_test(path, G_FILE_TEST_IS_DIR) ||
            fail(error, EXIT_USAGE, "%s: there is no folder %s", option, path);

@@ -35,4 +35,5 @@ enum {
 /* Each checks an option's value, and names the option if it is bad. */
 bool option_within(const char *option, int value, int least, int most, GError **error);
 bool option_seconds(const char *option, double seconds, Millis *span, GError **error);
+bool option_gigabytes(const char *option, double gigabytes, uint64_t *bytes, GError **error);
 bool option_folder(const char *option, const char *path, GError **error); /* accepts NULL */

@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "cli/project_file.h"
 #include "cli/rerun.h"
+#include "cli/ship/ship.h"
 #include "cli/wait.h"
 
 #include <stdio.h>
@@ -10,8 +11,11 @@
 static const Usage usage = {
     .arguments = "SUITE",
     .summary = "Runs a suite on a farm, and writes one profile. The job goes on if this command\n"
-               "ends. Tests get the workers' environment, and the variables that --env names.",
-    .examples = "  covfarm submit --access client.access --shared-fs --lit build/test \\\n"
+               "ends. Tests get the workers' environment, and the variables that --env names.\n"
+               "Without --ship or --shared-fs, the suite's source and build roots are sent.",
+    .examples = "  covfarm submit --access client.access --lit build/test/MC\n"
+                "  covfarm submit --commands tests.txt --ship . --ship-exclude '*.log'\n"
+                "  covfarm submit --access client.access --shared-fs --lit build/test \\\n"
                 "      --lit-program build/bin/llvm-lit -o nightly.profdata\n"
                 "  job=$(covfarm submit --shared-fs --commands tests.txt --detach)\n",
 };
@@ -19,13 +23,10 @@ static const Usage usage = {
 ExitCode command_submit(int argc, char **argv) {
     g_autofree char *access = NULL;
     g_autofree char *owner = NULL;
-    gboolean shared_fs = FALSE;
     gboolean detach = FALSE;
     int priority = 0;
     const GOptionEntry entries[] = {
         ACCESS_OPTION(&access),
-        {"shared-fs", 0, 0, G_OPTION_ARG_NONE, &shared_fs,
-         "The workers have the suite and the build at the same paths", NULL},
         {"detach", 0, 0, G_OPTION_ARG_NONE, &detach, "Print the job's number, and do not wait",
          NULL},
         {"priority", 0, 0, G_OPTION_ARG_INT, &priority, "Higher goes first (default: 0)", "N"},
@@ -34,14 +35,16 @@ ExitCode command_submit(int argc, char **argv) {
         G_OPTION_ENTRY_NULL,
     };
     g_auto(JobOptions) options = {0};
+    g_auto(ShipOptions) shipping = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     job_options_add_to(&options, context);
+    g_option_context_add_group(context, ship_options_group(&shipping));
     g_autoptr(GError) error = NULL;
     g_autoptr(JobSpec) spec = NULL;
     if (!project_file_parse(context, SECTION_FARM | SECTION_JOB | SECTION_SUBMIT, argc, argv,
                             &error) ||
         !(spec = job_options_spec(&options, NULL, &error)) ||
-        (!shared_fs && !fail(&error, EXIT_USAGE, "give --shared-fs")) ||
+        !ship_options_check(&shipping, argv, &error) ||
         (!detach && !outputs_check(&options.outputs, &error)))
         return report_error(error, EXIT_USAGE);
     spec->priority = priority;
@@ -52,7 +55,11 @@ ExitCode command_submit(int argc, char **argv) {
     }
 
     g_autoptr(Client) client = client_new(access, &error);
-    if (!client || !rerun_narrow(&options, client, spec, &error))
+    const Outputs *outputs = &options.outputs;
+    const char *unshipped[] = {access ? access : g_getenv("COVFARM_ACCESS"), outputs->profile,
+                               outputs->summary, outputs->junit};
+    if (!client || !rerun_narrow(&options, client, spec, &error) ||
+        !ship(&shipping, unshipped, G_N_ELEMENTS(unshipped), client, spec, &error))
         return report_error(error, EXIT_USAGE);
     g_autoptr(JobStatus) status = client_call_for_status(client, request_to_submit(spec), &error);
     if (!status)

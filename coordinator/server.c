@@ -6,6 +6,7 @@
 #include "coordinator/reducer.h"
 #include "coordinator/state_folder.h"
 #include "coordinator/switchboard.h"
+#include "coordinator/tree_service.h"
 #include "shared/files.h"
 #include "shared/log.h"
 #include "shared/net/address.h"
@@ -27,6 +28,7 @@ typedef struct {
     History *history;
     Coordinator *coordinator;
     Reducer *reducer;
+    TreeService *trees; /* NULL for a single job */
     Fleet *fleet;
     Switchboard *board;
     Site site;
@@ -54,6 +56,11 @@ static void hear_request(void *context, Exchange *exchange, Bytes bytes) {
         reply = artifact_fetch(server->store, server->settings->state, request->fetch);
     if (reply) {
         exchange_reply(exchange, reply);
+        return;
+    }
+    const Farm *farm = coordinator_farm(server->coordinator);
+    if (farm && server->trees && is_tree_request(request)) {
+        tree_service_receive(server->trees, farm, g_steal_pointer(&request), exchange);
         return;
     }
     if (request->body_case == REQUEST__BODY_POLL)
@@ -97,6 +104,15 @@ static gboolean expire_jobs(void *data) {
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean expire_trees(void *data) {
+    const Server *server = data;
+    const Farm *farm = coordinator_farm(server->coordinator);
+    if (farm)
+        tree_service_expire(server->trees, farm,
+                            clock_now() - (SECONDS(24 * 60 * 60) * server->settings->keep_days));
+    return G_SOURCE_CONTINUE;
+}
+
 static void hear_job_finished(void *context) {
     Server *server = context;
     settle(server);
@@ -117,6 +133,9 @@ static bool open_state(Server *server, GError **error) {
     if (!state_folder_claim(settings->state, error) ||
         !(server->store = store_open(server->store_path, durable, error)) ||
         !(server->authority = authority_open(settings->state, settings->listen != NULL, error)))
+        return false;
+    if (!settings->policy.single_job &&
+        !(server->trees = tree_service_new(settings->state, settings->tree_limit, error)))
         return false;
     server->history = settings->history ? history_open(settings->history) : NULL;
     server->coordinator = coordinator_new(settings->policy, server->store, server->history,
@@ -186,6 +205,7 @@ ExitCode server_run(const ServerSettings *settings) {
     } else {
         expire_jobs(&server);
         g_timeout_add_seconds(EXPIRY_INTERVAL_S, expire_jobs, &server);
+        g_timeout_add_seconds(EXPIRY_INTERVAL_S, expire_trees, &server);
     }
     g_timeout_add(TICK_MS, tick, &server);
 

@@ -14,6 +14,7 @@ typedef struct {
     const FleetSettings *fleet; /* NULL to start no workers */
     unsigned keep_jobs;
     unsigned keep_days;
+    uint64_t tree_limit; /* in bytes, for all shipped trees */
 } ServerSettings;
 
 /* Serves until it is told to stop, and reports its own errors. Call it once, just before exiting.

@@ -3,6 +3,7 @@
 #include "shared/files.h"
 #include "worker/executor/channel.h"
 #include "worker/executor/process.h"
+#include "worker/tree/stage.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,14 +15,18 @@ enum {
     CLEANUP_PATIENCE_MS = 3000
 };
 
-/* The owner holds one reference, and the reading thread hands another to its last event. */
+/* The owner holds one reference, and another goes from the staging thread, if there is one, to the
+ * reading thread, and from there to its last event. */
 struct Tether {
     const TetherOwner *owner;
     uint64_t job;
+    JobSpec *spec;
     char *scratch;
+    Stage *stage;
+    GQueue waiting; /* orders, until there is an executor */
     pid_t executor;
     int socket;
-    bool closed;
+    int closed; /* atomic */
 };
 
 typedef struct {
@@ -36,6 +41,8 @@ static void tether_clear(void *data) {
     Tether *tether = data;
     if (tether->socket >= 0)
         close(tether->socket);
+    g_queue_clear_full(&tether->waiting, message_free);
+    message_free(tether->spec);
     g_free(tether->scratch);
 }
 
@@ -61,53 +68,104 @@ static void post(Event event) {
     g_idle_add_full(G_PRIORITY_DEFAULT, deliver, g_memdup2(&event, sizeof event), NULL);
 }
 
+static void end(Tether *tether, char *how) {
+    g_clear_pointer(&tether->stage, stage_free);
+    if (tether->scratch)
+        remove_tree(tether->scratch);
+    post((Event){.tether = tether, .how = how});
+}
+
+static void end_unstarted(Tether *tether, const GError *error) {
+    end(tether, g_strconcat("could not be started: ", error->message, NULL));
+}
+
 static void *read_reports(void *data) {
     Tether *tether = data;
     for (Report *report; (report = channel_receive(tether->socket, &report__descriptor));)
         post((Event){.tether = tether, .report = report});
     int status = process_finish(tether->executor, CLEANUP_PATIENCE_MS);
-    remove_tree(tether->scratch);
     /* The executor's guardian passes on a fatal signal as a shell would. */
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
-    post((Event){.tether = tether,
-                 .how = signal > 0 ? g_strdup_printf("was killed by signal %d", signal)
-                                   : g_strdup_printf("exited with code %d", WEXITSTATUS(status))});
+    end(tether, signal > 0 ? g_strdup_printf("was killed by signal %d", signal)
+                           : g_strdup_printf("exited with code %d", WEXITSTATUS(status)));
     return NULL;
 }
 
-static bool start_executor(Tether *tether, GError **error) {
-    tether->scratch = g_dir_make_tmp("covfarm-job-XXXXXX", error);
-    if (!tether->scratch)
-        return false;
-    tether->executor =
-        process_start_self((const char *[]){"executor", NULL}, &tether->socket, error);
-    if (tether->executor < 0)
-        remove_tree(tether->scratch);
-    return tether->executor > 0;
-}
-
-Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis began) {
-    Tether *tether = g_rc_box_new(Tether);
-    *tether = (Tether){.owner = owner, .job = offer->id, .socket = -1};
-    g_rc_box_acquire(tether);
-    living++;
+static void start_executor(Tether *tether, int64_t began_unix_us) {
+    const char *arguments[] = {"executor", NULL};
     g_autoptr(GError) error = NULL;
-    if (!start_executor(tether, &error)) {
-        post((Event){.tether = tether,
-                     .how = g_strconcat("could not be started: ", error->message, NULL)});
-        return tether;
+    tether->executor = tether->stage ? process_start_wrapped(stage_wrapper(tether->stage),
+                                                             arguments, &tether->socket, &error)
+                                     : process_start_self(arguments, &tether->socket, &error);
+    if (tether->executor < 0) {
+        end_unstarted(tether, error);
+        return;
     }
     g_thread_unref(g_thread_new("tether", read_reports, tether));
 
     OpenJob job = OPEN_JOB__INIT;
-    job.spec = offer->spec;
+    job.spec = tether->spec;
     job.scratch = tether->scratch;
-    job.spool_parent = (char *)owner->spool_parent;
-    job.began_unix_us = g_get_real_time() - ((clock_now() - began) * G_TIME_SPAN_MILLISECOND);
+    job.spool_parent = (char *)tether->owner->spool_parent;
+    job.began_unix_us = began_unix_us;
     Order order = ORDER__INIT;
     order.what_case = ORDER__WHAT_OPEN;
     order.open = &job;
     tether_order(tether, &order);
+    for (Order *next; (next = g_queue_pop_head(&tether->waiting)); message_free(next))
+        tether_order(tether, next);
+}
+
+static gboolean start_on_stage(void *data) {
+    Tether *tether = data;
+    if (tether->closed)
+        end(tether, NULL);
+    else /* the shipped programs were written just now, and no test built them */
+        start_executor(tether, g_get_real_time());
+    return G_SOURCE_REMOVE;
+}
+
+static void *set_stage(void *data) {
+    Tether *tether = data;
+    const TetherOwner *owner = tether->owner;
+    g_autoptr(GError) error = NULL;
+    tether->stage = stage_new(&(StageRequest){.job = tether->job,
+                                              .spec = tether->spec,
+                                              .scratch = tether->scratch,
+                                              .spool_parent = owner->spool_parent,
+                                              .cache = owner->cache,
+                                              .link = owner->link,
+                                              .cancelled = &tether->closed},
+                              &error);
+    if (tether->stage) {
+        g_idle_add_full(G_PRIORITY_DEFAULT, start_on_stage, tether, NULL);
+        return NULL;
+    }
+    Report *report = MESSAGE_NEW(report);
+    report->what_case = REPORT__WHAT_FAULT;
+    report->fault = g_utf8_make_valid(error->message, -1);
+    post((Event){.tether = tether, .report = report});
+    end_unstarted(tether, error);
+    return NULL;
+}
+
+Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis began) {
+    g_autoptr(GError) error = NULL;
+    Tether *tether = g_rc_box_new(Tether);
+    *tether = (Tether){.owner = owner,
+                       .job = offer->id,
+                       .spec = offer->spec ? message_copy(offer->spec) : NULL,
+                       .scratch = g_dir_make_tmp("covfarm-job-XXXXXX", &error),
+                       .socket = -1};
+    g_rc_box_acquire(tether);
+    living++;
+    if (!tether->scratch)
+        end_unstarted(tether, error);
+    else if (tether->spec && tether->spec->shipment)
+        g_thread_unref(g_thread_new("stage", set_stage, tether));
+    else
+        start_executor(tether,
+                       g_get_real_time() - ((clock_now() - began) * G_TIME_SPAN_MILLISECOND));
     return tether;
 }
 
@@ -122,10 +180,12 @@ const char *tether_scratch(const Tether *tether) {
 void tether_order(Tether *tether, const Order *order) {
     if (tether->socket >= 0)
         channel_send(tether->socket, order); /* if it has gone, the reader will tell */
+    else
+        g_queue_push_tail(&tether->waiting, message_copy(order));
 }
 
 void tether_close(Tether *tether) {
-    tether->closed = true;
+    g_atomic_int_set(&tether->closed, true);
     if (tether->socket >= 0)
         shutdown(tether->socket, SHUT_RDWR);
     g_rc_box_release_full(tether, tether_clear);

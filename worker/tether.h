@@ -5,6 +5,8 @@
 #include "proto/executor.pb-c.h"
 #include "proto/wire.h"
 #include "shared/clock.h"
+#include "shared/net/link.h"
+#include "worker/tree/cache.h"
 
 typedef struct Tether Tether;
 
@@ -13,9 +15,12 @@ typedef struct {
     void (*end)(void *context, uint64_t job, const char *how);   /* unasked; close it then */
     void *context;
     const char *spool_parent; /* may be NULL */
+    const TreeCache *cache;
+    Link *link; /* for fetching shipped trees */
 } TetherOwner;
 
-/* Starts an executor and has it open the job. A failure to do so comes as the executor's end. */
+/* Starts an executor and has it open the job. A failure to do so comes as the executor's end. If
+ * the job's tree was shipped, that is fetched first, and orders wait meanwhile. */
 Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis began);
 
 uint64_t tether_job(const Tether *tether);

@@ -195,7 +195,11 @@ ExitCode worker_run(const WorkerSettings *settings) {
                            .name = settings->name,
                            .slots = settings->slots,
                            .idle_exit = settings->idle_exit},
-        .owner = {hear_report, hear_executor_end, &machine, settings->spool},
+        .owner = {.report = hear_report,
+                  .end = hear_executor_end,
+                  .context = &machine,
+                  .spool_parent = settings->spool,
+                  .cache = settings->cache},
         .link = link_new(settings->access, &error),
         .tethers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
                                          (GDestroyNotify)tether_close),
@@ -203,6 +207,7 @@ ExitCode worker_run(const WorkerSettings *settings) {
     };
     if (!machine.link)
         return report_error(error, EXIT_USAGE);
+    machine.owner.link = machine.link;
     machine.agent = agent_new(&machine.agent_settings, &machine.host, clock_now());
     stop_on_signals(hear_stop, &machine);
     if (settings->lifeline)

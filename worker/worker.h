@@ -3,6 +3,7 @@
 
 #include "shared/net/access.h"
 #include "worker/agent.h"
+#include "worker/tree/cache.h"
 
 typedef struct {
     const Access *access;
@@ -10,7 +11,8 @@ typedef struct {
     uint32_t slots;
     Millis idle_exit;  /* NEVER to stay */
     const char *spool; /* NULL for a tmpfs */
-    bool lifeline;     /* see shared/stop.h */
+    const TreeCache *cache;
+    bool lifeline; /* see shared/stop.h */
 } WorkerSettings;
 
 /* Works until it is told to stop, and reports its own errors. Call it once, just before exiting. */

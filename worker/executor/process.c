@@ -12,6 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* This path leads to the running binary even after an upgrade has replaced the file. */
+#define OWN_PROGRAM "/proc/self/exe"
+
 enum {
     PAUSE_US = 2000,
     NAMES_SHOWN = 5,
@@ -31,7 +34,10 @@ static void plan_descriptors(posix_spawn_file_actions_t *actions, const Launch *
     posix_spawn_file_actions_adddup2(actions, launch->output, STDERR_FILENO);
     if (launch->socket >= 0)
         posix_spawn_file_actions_adddup2(actions, launch->socket, PROCESS_SOCKET);
-    posix_spawn_file_actions_addclosefrom_np(actions, PROCESS_SOCKET + (launch->socket >= 0));
+    int next = PROCESS_SOCKET + (launch->socket >= 0);
+    for (int i = 0; i < launch->lent_count; i++)
+        posix_spawn_file_actions_adddup2(actions, launch->lent[i], next++);
+    posix_spawn_file_actions_addclosefrom_np(actions, next);
 }
 
 static void plan_signals(posix_spawnattr_t *attributes) {
@@ -70,27 +76,47 @@ pid_t process_start(const Launch *launch) {
     return spawn(launch->argv[0], launch);
 }
 
-pid_t process_start_self(const char *const *arguments, int *socket, GError **error) {
+/* `launch` has the words before the arguments, and what is lent. */
+static pid_t start_covfarm(const char *path, Launch launch, const char *const *arguments,
+                           int *socket, GError **error) {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
         fail_errno(error, "cannot start 'covfarm %s'", arguments[0]);
         return -1;
     }
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, program_invocation_name);
+    g_strv_builder_addv(builder, (const char **)launch.argv);
     g_strv_builder_addv(builder, (const char **)arguments);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    /* This path leads to the running binary even after an upgrade has replaced the file. */
-    pid_t child = spawn("/proc/self/exe", &(Launch){.argv = (const char *const *)argv,
-                                                    .env = (const char *const *)environ,
-                                                    .output = STDERR_FILENO,
-                                                    .socket = sockets[1]});
+    launch.argv = (const char *const *)argv;
+    launch.env = (const char *const *)environ;
+    launch.output = STDERR_FILENO;
+    launch.socket = sockets[1];
+    pid_t child = spawn(path, &launch);
     if (child < 0) {
         fail_errno(error, "cannot start 'covfarm %s'", arguments[0]);
         close(sockets[0]);
     }
     close(sockets[1]);
     *socket = child < 0 ? -1 : sockets[0];
+    return child;
+}
+
+pid_t process_start_self(const char *const *arguments, int *socket, GError **error) {
+    Launch launch = {.argv = (const char *[]){program_invocation_name, NULL}};
+    return start_covfarm(OWN_PROGRAM, launch, arguments, socket, error);
+}
+
+pid_t process_start_wrapped(const Wrapper *wrapper, const char *const *arguments, int *socket,
+                            GError **error) {
+    int program = open(OWN_PROGRAM, O_PATH | O_CLOEXEC);
+    const int lent[] = {fcntl(program, F_DUPFD_CLOEXEC, PROCESS_SOCKET + 3),
+                        fcntl(wrapper->held, F_DUPFD_CLOEXEC, PROCESS_SOCKET + 3)};
+    Launch launch = {.argv = wrapper->argv, .lent = lent, .lent_count = G_N_ELEMENTS(lent)};
+    pid_t child = start_covfarm(wrapper->argv[0], launch, arguments, socket, error);
+    close(lent[1]);
+    close(lent[0]);
+    close(program);
     return child;
 }
 

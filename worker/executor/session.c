@@ -3,6 +3,7 @@
 #include "worker/executor/command_runner.h"
 #include "worker/executor/diagnosis.h"
 #include "worker/executor/folders.h"
+#include "worker/executor/preflight.h"
 #include "worker/executor/selection.h"
 #include "worker/executor/tracker.h"
 #include "worker/suites/suite.h"
@@ -80,6 +81,9 @@ static Attempt new_attempt(const Session *session, const char *folder, int cance
 }
 
 bool session_open(Session *session, int cancel, GError **error) {
+    const Shipment *shipment = session->job->spec->shipment;
+    if (shipment && !preflight_check(shipment, error))
+        return false;
     session->collector = collector_new(session->job, error);
     if (!session->collector)
         return false;

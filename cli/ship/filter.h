@@ -1,0 +1,18 @@
+/* What is left out of a shipment. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    const char *const *globs; /* of --ship-exclude; may be NULL */
+    const GPtrArray *paths;   /* with no link in them */
+    bool lean;                /* also .git, and the object files of a build */
+} Filter;
+
+/* For an entry under `root`. */
+bool filter_omits(const Filter *filter, const char *root, const char *path, bool is_folder);
+
+/* Whether it lies in a folder where suites keep their inputs, which may be programs for any system.
+ */
+bool is_test_input(const char *root, const char *path);

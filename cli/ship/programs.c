@@ -1,0 +1,109 @@
+#include "cli/ship/programs.h"
+
+#include "cli/ship/roots.h"
+#include "shared/binary/binary.h"
+#include "shared/binary/platform.h"
+#include "shared/files.h"
+#include "shared/tree/paths.h"
+#include "shared/walk.h"
+#include "worker/suites/lit.h"
+
+static GHashTable *set_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static bool contains(Bytes file, const char *text) {
+    return memmem(file.data, file.size, text, strlen(text)) != NULL;
+}
+
+typedef enum {
+    NOT_COMPILED,
+    PLAIN,
+    INSTRUMENTED,
+} Make;
+
+static Make make_of(const char *path) {
+    g_autoptr(GBytes) mapped = map_file(path, NULL);
+    Bytes file = mapped ? bytes_of(mapped) : (Bytes){0};
+    g_auto(ProgramNeeds) needs = program_needs(file);
+    if (needs.foreign) /* by the counters' section, as ELF and Mach-O name it, and as PE does */
+        return contains(file, "__llvm_prf_cnts") || contains(file, ".lprfc") ? INSTRUMENTED
+                                                                             : NOT_COMPILED;
+    g_autoptr(Binary) binary = needs.loader ? binary_open(path, NULL) : NULL;
+    if (!binary)
+        return NOT_COMPILED;
+    return binary_facts(binary)->is_instrumented ? INSTRUMENTED : PLAIN;
+}
+
+static void add_built(const GPtrArray *executables, GHashTable *programs) {
+    g_autoptr(GHashTable) folders = set_new();
+    g_autoptr(GPtrArray) compiled = g_ptr_array_new();
+    for (guint i = 0; i < executables->len; i++) {
+        Make make = make_of(executables->pdata[i]);
+        if (make == INSTRUMENTED)
+            g_hash_table_add(folders, g_path_get_dirname(executables->pdata[i]));
+        if (make != NOT_COMPILED)
+            g_ptr_array_add(compiled, executables->pdata[i]);
+    }
+    for (guint i = 0; i < compiled->len; i++) {
+        g_autofree char *folder = g_path_get_dirname(compiled->pdata[i]);
+        if (g_hash_table_contains(folders, folder))
+            g_hash_table_add(programs, g_strdup(compiled->pdata[i]));
+    }
+}
+
+static void add_first_words(char *const *commands, size_t count, const char *folder,
+                            GHashTable *named) {
+    for (size_t i = 0; i < count; i++) {
+        g_auto(GStrv) words = NULL;
+        g_shell_parse_argv(commands[i], NULL, &words, NULL);
+        char **word = words;
+        while (word && *word && strchr(*word, '='))
+            word++;
+        if (word && *word && strchr(*word, '/'))
+            g_hash_table_add(named, g_canonicalize_filename(*word, folder));
+    }
+}
+
+static void add_named(const JobSpec *spec, const Shipment *shipment, GHashTable *programs) {
+    const SuiteSpec *suite = spec->suite;
+    g_autoptr(GHashTable) named = set_new();
+    char *lit = suite->kind == SUITE_KIND__LIT ? lit_find_program(suite, NULL) : NULL;
+    g_hash_table_add(named, lit ? lit : g_strdup(suite->program));
+    add_first_words(suite->commands, suite->n_commands, spec->directory, named);
+    for (size_t i = 0; i < suite->n_paths; i++) {
+        g_auto(GStrv) commands =
+            suite->kind == SUITE_KIND__COMMANDS ? read_list_file(suite->paths[i], NULL) : NULL;
+        if (commands)
+            add_first_words(commands, g_strv_length(commands), spec->directory, named);
+        if (suite->kind == SUITE_KIND__GTEST || suite->kind == SUITE_KIND__RUST_TEST)
+            g_hash_table_add(named, g_strdup(suite->paths[i]));
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, named);
+    for (char *path; g_hash_table_iter_next(&each, (void **)&path, NULL);) {
+        g_autofree char *real = g_path_is_absolute(path) ? path_resolve(path) : NULL;
+        if (real && roots_hold(shipment, real) && g_file_test(real, G_FILE_TEST_IS_EXECUTABLE))
+            g_hash_table_add(programs, g_steal_pointer(&real));
+    }
+}
+
+/* Moves a set's strings into a repeated field, in order. */
+static void fill_field(GHashTable *set, char ***field, size_t *count) {
+    guint size;
+    *field = (char **)g_hash_table_get_keys_as_array(set, &size);
+    *count = size;
+    g_hash_table_steal_all(set);
+    qsort((void *)*field, size, sizeof **field, compare_string_pointers);
+}
+
+void programs_choose(const JobSpec *spec, const Inventory *inventory, Shipment *shipment) {
+    g_autoptr(GHashTable) programs = set_new();
+    add_built(inventory->executables, programs);
+    add_named(spec, shipment, programs);
+    fill_field(programs, &shipment->programs, &shipment->n_programs);
+    g_autoptr(GHashTable) folders = set_new();
+    for (guint i = 0; i < inventory->libraries->len; i++)
+        g_hash_table_add(folders, g_path_get_dirname(inventory->libraries->pdata[i]));
+    fill_field(folders, &shipment->library_folders, &shipment->n_library_folders);
+}

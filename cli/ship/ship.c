@@ -1,0 +1,91 @@
+#include "cli/ship/ship.h"
+
+#include "cli/options.h"
+#include "cli/ship/programs.h"
+#include "cli/ship/roots.h"
+#include "cli/ship/upload.h"
+#include "shared/tree/paths.h"
+
+GOptionGroup *ship_options_group(ShipOptions *options) {
+    const GOptionEntry entries[] = {
+        {"ship", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->roots,
+         "Send all of DIR; the workers show it at the same path", "DIR"},
+        {"ship-exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->excluded,
+         "Do not send the files and folders that match", "GLOB"},
+        {"no-preflight", 0, 0, G_OPTION_ARG_NONE, &options->no_preflight,
+         "Run the tests even where a shipped program could not start", NULL},
+        {"shared-fs", 0, 0, G_OPTION_ARG_NONE, &options->shared_fs,
+         "Send nothing: the workers have the same files at the same paths", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    GOptionGroup *group = g_option_group_new(
+        "files", "The files:", "Show the options for shipping files", NULL, NULL);
+    options_add(group, entries);
+    return group;
+}
+
+void ship_options_clear(ShipOptions *options) {
+    g_strfreev(options->roots);
+    g_strfreev(options->excluded);
+}
+
+bool ship_options_check(ShipOptions *options, char **argv, GError **error) {
+    if (!options->shared_fs || !options->roots)
+        return true;
+    bool ships = false;
+    for (char **word = argv; *word; word++)
+        ships |= g_str_equal(*word, "--ship") || g_str_has_prefix(*word, "--ship=");
+    options->shared_fs = g_strv_contains((const char *const *)argv, "--shared-fs");
+    return ships != options->shared_fs ||
+           fail(error, EXIT_USAGE, "give --ship or --shared-fs, not both");
+}
+
+static void add_real_path(GPtrArray *paths, const char *path) {
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_ptr_array_add(paths, path_resolve(absolute));
+}
+
+static void announce(const Shipment *shipment, const Filter *filter) {
+    g_autoptr(GString) roots = g_string_new(NULL);
+    for (size_t i = 0; i < shipment->n_roots; i++)
+        g_string_append_printf(roots, "%s%s", i ? ", " : "", shipment->roots[i]);
+    g_printerr("covfarm: shipping %s%s\n", roots->str,
+               filter->lean ? ", less object files and .git" : "");
+}
+
+static void conclude(const Inventory *inventory, uint64_t sent) {
+    g_autofree char *size = g_format_size(inventory->size);
+    g_autofree char *sent_size = g_format_size(sent);
+    g_printerr("covfarm: %" G_GUINT64_FORMAT " file%s, %s; %s%s\n", inventory->files,
+               inventory->files == 1 ? "" : "s", size, sent ? "sent " : "the farm has it all",
+               sent ? sent_size : "");
+}
+
+bool ship(const ShipOptions *options, const char *const *unshipped, size_t unshipped_count,
+          Client *client, JobSpec *spec, GError **error) {
+    if (options->shared_fs)
+        return true;
+    Shipment *shipment = spec->shipment = MESSAGE_NEW(shipment);
+    if (!roots_choose(spec, (const char *const *)options->roots, shipment, error))
+        return false;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < unshipped_count; i++)
+        if (unshipped[i])
+            add_real_path(paths, unshipped[i]);
+    g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);
+    add_real_path(paths, own_cache);
+    Filter filter = {(const char *const *)options->excluded, paths, .lean = !options->roots};
+    announce(shipment, &filter);
+
+    g_autoptr(Snapshot) snapshot = snapshot_take(shipment, &filter, error);
+    uint64_t sent;
+    if (!snapshot || !upload_snapshot(client, snapshot, &sent, error))
+        return false;
+    const Inventory *inventory = snapshot_inventory(snapshot);
+    conclude(inventory, sent);
+    shipment->format = TREE_FORMAT;
+    shipment->tree = message_bytes(&inventory->top, sizeof inventory->top);
+    if (!options->no_preflight)
+        programs_choose(spec, inventory, shipment);
+    return true;
+}

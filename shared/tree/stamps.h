@@ -1,0 +1,31 @@
+/* What is known about files without reading them again: a hash for each, which holds as long as the
+ * file's name, inode, size and times stay the same. No program can set the time of the last change,
+ * so no change goes unseen. One thread. */
+#pragma once
+
+#include "shared/hash.h"
+
+#include <sys/stat.h>
+
+typedef struct Stamps Stamps;
+
+/* Starts empty if the file is missing, damaged, of another version, or was saved in another `era`.
+ */
+Stamps *stamps_load(const char *path, const char *era);
+void stamps_free(Stamps *stamps); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stamps, stamps_free)
+
+bool stamps_find(Stamps *stamps, const char *name, const struct stat *file, ContentHash *hash);
+void stamps_add(Stamps *stamps, const char *name, const struct stat *file, const ContentHash *hash);
+
+/* Keeps those that were found or added since loading. A failure only costs time later. */
+void stamps_save(const Stamps *stamps);
+
+static inline int64_t timespec_ns(struct timespec time) {
+    return (int64_t)(((uint64_t)time.tv_sec * 1000000000) + (uint64_t)time.tv_nsec);
+}
+
+static inline struct timespec timespec_of_ns(int64_t ns) {
+    int64_t rest = ns % 1000000000;
+    return (struct timespec){(ns / 1000000000) - (rest < 0), rest < 0 ? rest + 1000000000 : rest};
+}

@@ -1,0 +1,173 @@
+/* A berth is trees-FORMAT/KEY-NUMBER, and is locked by its file `size`, which says how much it
+ * holds and is written at each use. Berths are made and removed only under trees-FORMAT/.lock. */
+#include "worker/tree/cache.h"
+
+#include "shared/descriptor.h"
+#include "shared/files.h"
+#include "shared/log.h"
+#include "shared/tree/object.h"
+#include "shared/tree/stamps.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/file.h>
+
+#define SIZE_FILE "size"
+
+enum {
+    /* Filling a new berth takes far longer than the last job needs to leave its own. */
+    LEAVING_PATIENCE_US = 1000 * 1000,
+    PAUSE_US = 10 * 1000,
+};
+
+typedef struct {
+    const char *folder;
+    uint64_t size;
+    int64_t used_ns;
+} Tenancy;
+
+static char *berths_folder(const TreeCache *cache) {
+    return g_strdup_printf("%s/trees-%d", cache->folder, TREE_FORMAT);
+}
+
+/* Makes the folder and the file if need be. Returns -1 and sets errno if it cannot. */
+static int lock_file(const char *folder, const char *name, int operation) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_mkdir_with_parents(folder, 0700) != 0)
+        return -1;
+    g_auto(Descriptor) file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return file >= 0 && flock(file, operation) == 0 ? g_steal_fd(&file) : -1;
+}
+
+static int lock_cache(const TreeCache *cache) {
+    g_autofree char *berths = berths_folder(cache);
+    return lock_file(berths, ".lock", LOCK_EX);
+}
+
+/* Fails with EWOULDBLOCK if all are taken and no new one is to be made. */
+static bool try_to_take(Berth *berth, const ContentHash *key, bool may_be_new) {
+    g_autofree char *berths = berths_folder(berth->cache);
+    g_auto(Descriptor) whole = lock_cache(berth->cache);
+    for (unsigned number = 0; whole >= 0; number++) {
+        g_free(berth->folder);
+        berth->folder = g_strdup_printf("%s/%s-%u", berths, content_hash_text(key).text, number);
+        if (number > 0 && !may_be_new && !g_file_test(berth->folder, G_FILE_TEST_EXISTS)) {
+            errno = EWOULDBLOCK;
+            break;
+        }
+        berth->lock = lock_file(berth->folder, SIZE_FILE, LOCK_EX | LOCK_NB);
+        if (berth->lock >= 0 || errno != EWOULDBLOCK)
+            break;
+    }
+    return berth->lock >= 0;
+}
+
+Berth *berth_take(const TreeCache *cache, const ContentHash *key, GError **error) {
+    Berth berth = {.cache = cache, .lock = -1};
+    gint64 patience_end = g_get_monotonic_time() + LEAVING_PATIENCE_US;
+    while (!try_to_take(&berth, key, g_get_monotonic_time() >= patience_end)) {
+        if (errno != EWOULDBLOCK) {
+            fail_errno(error,
+                       "cannot keep shipped trees in %s (choose another folder with --cache)",
+                       cache->folder);
+            g_free(berth.folder);
+            return NULL;
+        }
+        g_usleep(PAUSE_US);
+    }
+    return g_memdup2(&berth, sizeof berth);
+}
+
+static GStrv list_berths(const TreeCache *cache, const char *except) {
+    g_autofree char *berths = berths_folder(cache);
+    g_autoptr(GDir) entries = g_dir_open(berths, 0, NULL);
+    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *folder = g_strconcat(berths, "/", name, NULL);
+        if (*name != '.' && g_strcmp0(folder, except) != 0)
+            g_strv_builder_add(folders, folder);
+    }
+    return g_strv_builder_end(folders);
+}
+
+GStrv berth_neighbours(const Berth *berth) {
+    return list_berths(berth->cache, berth->folder);
+}
+
+static void record_size(const Berth *berth, uint64_t size) {
+    lseek(berth->lock, 0, SEEK_SET);
+    dprintf(berth->lock, "%20" G_GUINT64_FORMAT "\n", size);
+}
+
+static Tenancy read_tenancy(const char *folder) {
+    g_autofree char *path = g_build_filename(folder, SIZE_FILE, NULL);
+    g_autofree char *text = NULL;
+    struct stat status;
+    if (stat(path, &status) != 0 || !g_file_get_contents(path, &text, NULL, NULL) || !*text)
+        return (Tenancy){folder, UINT32_MAX, 0}; /* half removed, so it goes first */
+    return (Tenancy){folder, g_ascii_strtoull(text, NULL, 10), timespec_ns(status.st_mtim)};
+}
+
+static int compare_use(const void *a, const void *b) {
+    int64_t first = ((const Tenancy *)a)->used_ns;
+    int64_t second = ((const Tenancy *)b)->used_ns;
+    return (first > second) - (first < second);
+}
+
+static void trim(const TreeCache *cache) {
+    g_auto(Descriptor) whole = lock_cache(cache);
+    g_auto(GStrv) folders = list_berths(cache, NULL);
+    g_autoptr(GArray) tenancies = g_array_new(FALSE, FALSE, sizeof(Tenancy));
+    uint64_t total = 0;
+    for (char **folder = folders; whole >= 0 && *folder; folder++) {
+        Tenancy tenancy = read_tenancy(*folder);
+        g_array_append_val(tenancies, tenancy);
+        total += tenancy.size;
+    }
+    g_array_sort(tenancies, compare_use);
+    for (guint i = 0; i < tenancies->len && total > cache->limit; i++) {
+        const Tenancy *tenancy = &g_array_index(tenancies, Tenancy, i);
+        g_auto(Descriptor) lock = lock_file(tenancy->folder, SIZE_FILE, LOCK_EX | LOCK_NB);
+        if (lock < 0)
+            continue;
+        remove_tree(tenancy->folder);
+        total -= tenancy->size;
+        log_info("tree-evicted", "folder", tenancy->folder, "bytes", LOG_NUMBER(tenancy->size));
+    }
+}
+
+bool berth_make_room(const Berth *berth, uint64_t size, GError **error) {
+    if (size > berth->cache->limit) {
+        g_autofree char *needed = g_format_size(size);
+        g_autofree char *limit = g_format_size(berth->cache->limit);
+        return fail(error, EXIT_USAGE,
+                    "the shipped tree takes %s, and this worker's --cache-size is %s: raise that, "
+                    "or ship less",
+                    needed, limit);
+    }
+    record_size(berth, size);
+    trim(berth->cache);
+    return true;
+}
+
+static uint64_t room_taken(char *folder) {
+    uint64_t size = 0;
+    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *each; walk && (each = fts_read(walk));)
+        if (each->fts_info == FTS_F || each->fts_info == FTS_D)
+            size += (uint64_t)each->fts_statp->st_blocks * S_BLKSIZE;
+    if (walk)
+        fts_close(walk);
+    return size;
+}
+
+void berth_leave(Berth *berth) {
+    if (!berth)
+        return;
+    record_size(berth, room_taken(berth->folder)); /* with what the tests have added */
+    close(berth->lock);
+    trim(berth->cache);
+    g_free(berth->folder);
+    g_free(berth);
+}

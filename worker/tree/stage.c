@@ -1,0 +1,134 @@
+#include "worker/tree/stage.h"
+
+#include "shared/log.h"
+#include "worker/tree/checkout.h"
+#include "worker/tree/view.h"
+
+#include <unistd.h>
+
+#define TREE_FOLDER "tree"
+
+struct Stage {
+    Berth *berth;
+    GStrv command;
+    Wrapper wrapper;
+};
+
+static ContentHash key_of(const Shipment *shipment) {
+    g_autoptr(GString) roots = g_string_new(NULL);
+    for (size_t i = 0; i < shipment->n_roots; i++)
+        g_string_append_printf(roots, "%s\n", shipment->roots[i]);
+    return content_hash((Bytes){(const uint8_t *)roots->str, roots->len});
+}
+
+static GStrv neighbouring_trees(const Berth *berth) {
+    GStrv trees = berth_neighbours(berth);
+    for (char **tree = trees; *tree; tree++) {
+        g_autofree char *folder = *tree;
+        *tree = g_build_filename(folder, TREE_FOLDER, NULL);
+    }
+    return trees;
+}
+
+/* Nothing here is synced to disk, so after a reboot every file is read again. */
+static Stamps *load_stamps(const Berth *berth) {
+    g_autofree char *boot = NULL;
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    g_autofree char *path = g_build_filename(berth->folder, "stamps", NULL);
+    return stamps_load(path, boot ? boot : "");
+}
+
+static bool fill_berth(const Berth *berth, const char *top, const StageRequest *request,
+                       GError **error) {
+    ContentHash id;
+    if (!content_hash_from_bytes(BYTES_OF_FIELD(request->spec->shipment->tree), &id))
+        return fail_malformed_tree(error);
+    gint64 start = g_get_monotonic_time();
+    Supply supply = {.link = request->link, .cancelled = request->cancelled};
+    g_autofree char *saved = g_build_filename(berth->folder, "outline", NULL);
+    g_autoptr(Outline) outline = outline_load(&id, saved, &supply, error);
+    if (!outline || !berth_make_room(berth, outline_size(outline), error))
+        return false;
+    g_autoptr(Stamps) stamps = load_stamps(berth);
+    g_auto(GStrv) neighbours = neighbouring_trees(berth);
+    Refill refill = {top, (const char *const *)neighbours, &supply, stamps};
+    bool filled = checkout(outline, &id, &refill, error);
+    stamps_save(stamps);
+    if (filled)
+        log_info("tree-ready", "job", LOG_NUMBER(request->job), "fetched_bytes",
+                 LOG_NUMBER(supply.fetched), "ms",
+                 LOG_NUMBER((g_get_monotonic_time() - start) / 1000), "folder", top);
+    return filled;
+}
+
+static GStrv command_for(const char *bwrap, GStrv options, const char *program) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add(words, bwrap);
+    g_strv_builder_addv(words, (const char **)options);
+    g_strv_builder_add_many(words, "--chdir", "/", "--", program, NULL);
+    return g_strv_builder_end(words);
+}
+
+/* Only bubblewrap's own words tell why a machine forbids it. */
+static bool try_view(const char *bwrap, GStrv options, GError **error) {
+    g_auto(GStrv) argv = command_for(bwrap, options, "true");
+    g_autofree char *complaint = NULL;
+    int status;
+    if (!g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, NULL, &complaint, &status, error))
+        return false;
+    return status == 0 ||
+           fail(error, EXIT_USAGE,
+                "bubblewrap cannot show the shipped tree here (%s): let this worker make user "
+                "namespaces, or submit with --shared-fs",
+                g_strstrip(complaint));
+}
+
+static bool plan_command(Stage *stage, const char *bwrap, const char *top,
+                         const StageRequest *request, GError **error) {
+    const char *needed[] = {request->scratch, request->spool_parent, NULL};
+    g_auto(GStrv) options = view_options(request->spec, top, needed, error);
+    if (!options || !try_view(bwrap, options, error))
+        return false;
+    g_autofree char *program = g_build_filename(request->scratch, "covfarm", NULL);
+    stage->command = command_for(bwrap, options, program);
+    stage->wrapper = (Wrapper){(const char *const *)stage->command, stage->berth->lock};
+    return symlink(WRAPPED_PROGRAM, program) == 0 || fail_errno(error, "cannot make %s", program);
+}
+
+Stage *stage_new(const StageRequest *request, GError **error) {
+    const Shipment *shipment = request->spec->shipment;
+    if (shipment->format != TREE_FORMAT) {
+        fail(error, EXIT_USAGE,
+             "the tree was shipped in format %u, and covfarm " COVFARM_VERSION " reads format %d",
+             shipment->format, TREE_FORMAT);
+        return NULL;
+    }
+    g_autofree char *bwrap = g_find_program_in_path("bwrap");
+    if (!bwrap) {
+        fail(error, EXIT_USAGE,
+             "a shipped tree needs bubblewrap, and there is no bwrap on this worker's PATH: "
+             "install it, or submit with --shared-fs");
+        return NULL;
+    }
+    g_autoptr(Stage) stage = g_new0(Stage, 1);
+    ContentHash key = key_of(shipment);
+    stage->berth = berth_take(request->cache, &key, error);
+    if (!stage->berth)
+        return NULL;
+    g_autofree char *top = g_build_filename(stage->berth->folder, TREE_FOLDER, NULL);
+    bool ready = fill_berth(stage->berth, top, request, error) &&
+                 plan_command(stage, bwrap, top, request, error);
+    return ready ? g_steal_pointer(&stage) : NULL;
+}
+
+void stage_free(Stage *stage) {
+    if (!stage)
+        return;
+    berth_leave(stage->berth);
+    g_strfreev(stage->command);
+    g_free(stage);
+}
+
+const Wrapper *stage_wrapper(const Stage *stage) {
+    return &stage->wrapper;
+}

@@ -1,0 +1,31 @@
+/* Objects from the coordinator, for a thread that may block. Each is checked against its id. */
+#pragma once
+
+#include "shared/error.h"
+#include "shared/net/link.h"
+#include "shared/tree/object.h"
+
+typedef struct {
+    Link *link;           /* used through the default main context, which another thread runs */
+    const int *cancelled; /* atomic; until then, an absent coordinator is waited for */
+    uint64_t fetched;     /* in compressed bytes */
+} Supply;
+
+bool supply_is_wanted(const Supply *supply, GError **error);
+
+/* Many objects, taken one by one and fetched in batches. Fill in the first two members. */
+typedef struct {
+    Supply *supply;
+    const GArray *ids;
+    size_t taken;
+    Reply *batch;
+    size_t taken_of_batch;
+} Delivery;
+
+/* The object with the next id. There must be one. */
+GBytes *delivery_next(Delivery *delivery, GError **error);
+void delivery_clear(Delivery *delivery);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_clear)
+
+/* For objects that are what their ids say, but make no tree. Returns false. */
+bool fail_malformed_tree(GError **error);
