@@ -56,8 +56,12 @@ ExitCode command_submit(int argc, char **argv) {
 
     g_autoptr(Client) client = client_new(access, &error);
     const Outputs *outputs = &options.outputs;
-    const char *unshipped[] = {access ? access : g_getenv("COVFARM_ACCESS"), outputs->profile,
-                               outputs->summary, outputs->junit};
+    const char *unshipped[] = {access ? access : g_getenv("COVFARM_ACCESS"),
+                               outputs->profile,
+                               outputs->summary,
+                               outputs->junit,
+                               outputs->per_module,
+                               outputs->per_test};
     if (!client || !rerun_narrow(&options, client, spec, &error) ||
         !ship(&shipping, unshipped, G_N_ELEMENTS(unshipped), client, spec, &error))
         return report_error(error, EXIT_USAGE);
