@@ -95,6 +95,21 @@ def seed_message(build):
                              input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
 
 
+def seed_suites(build):
+    def test(name, **properties):
+        return {"name": name, "command": ["true"],
+                "properties": [{"name": key, "value": value} for key, value in properties.items()]}
+
+    tests = [test("a", FIXTURES_SETUP=["f"], DEPENDS=["b"]),
+             test("b", FIXTURES_REQUIRED=["f"], DEPENDS=["a"]),
+             test("c", FIXTURES_CLEANUP=["f"], DEPENDS=["a", "b"])]
+    texts = [json.dumps({"tests": tests}), "Group/0.  # T = int\n  Case/1  # 2\n",
+             "a::b: test\nc: benchmark\n", r"^a{2}[^]\[]\d\.(b|c)*$",
+             "ccache c++ -MD -MF a.d -Xclang -include-pch -Xclang a.pch -Xclang -include -Xclang a.h "
+             "-fmodules-cache-path=m -mllvm -o -c a.c -oa.o"]
+    return [text.encode() for text in texts]
+
+
 def seed_manifest(build):
     def manifest(index, build_id):
         return json.dumps({"version": 1,

@@ -1,5 +1,7 @@
 #include "worker/suites/ctest_step.h"
 
+#include "worker/suites/cmake_regex.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -50,30 +52,6 @@ static GStrv test_environment(const CtestTest *test) {
     return env;
 }
 
-/* In CMake's regular expressions a brace is plain, a backslash only quotes, and not even that
- * between brackets. */
-static char *perl_pattern(const char *pattern) {
-    GString *perl = g_string_new(NULL);
-    const char *set = NULL; /* the first member of the open brackets */
-    for (const char *at = pattern; *at; at++) {
-        if (set) {
-            if (*at == '\\' || *at == '[')
-                g_string_append_c(perl, '\\');
-            else if (*at == ']' && at > set)
-                set = NULL;
-        } else if (*at == '[') {
-            set = at + (at[1] == '^' ? 2 : 1);
-        } else if (*at == '{') {
-            g_string_append_c(perl, '\\');
-        } else if (*at == '\\' && at[1]) {
-            at++;
-            g_string_append(perl, g_ascii_isalnum(*at) ? "" : "\\");
-        }
-        g_string_append_c(perl, *at);
-    }
-    return g_string_free(perl, FALSE);
-}
-
 /* ctest reads by lines, and ends each with a plain newline. */
 static GString *as_ctest_reads(const GString *printed) {
     GString *text = g_string_sized_new(printed->len + 1);
@@ -92,9 +70,7 @@ static const char *first_match_of(const json_t *patterns, const Output *output) 
     g_autoptr(GString) text = as_ctest_reads(output->kept);
     const char *pattern;
     for (size_t i = 0; (pattern = json_string_value(json_array_get(patterns, i))); i++) {
-        g_autofree char *perl = perl_pattern(pattern);
-        g_autoptr(GRegex) regex =
-            g_regex_new(perl, G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+        g_autoptr(GRegex) regex = cmake_regex_new(pattern);
         if (regex && g_regex_match_full(regex, text->str, (gssize)text->len, 0, 0, NULL, NULL))
             return pattern;
     }

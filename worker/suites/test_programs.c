@@ -1,6 +1,7 @@
 /* --gtest and --rust-test: programs that list their own cases. Each case gets a process. */
 #include "shared/problem.h"
 #include "worker/suites/cargo.h"
+#include "worker/suites/case_list.h"
 #include "worker/suites/suite.h"
 
 #include <string.h>
@@ -18,11 +19,13 @@ static void *open_programs(const JobSpec *job, Attempt *attempt G_GNUC_UNUSED, G
     return job->suite;
 }
 
-static void add_case(Listing *listing, const SuiteSpec *spec, size_t program, const char *name) {
+static void add_cases(Listing *listing, const SuiteSpec *spec, size_t program, GStrv names) {
     g_autofree char *file = g_path_get_basename(spec->paths[program]);
-    g_autofree char *full_name = g_strconcat(file, " :: ", name, NULL);
-    g_autofree char *recipe = recipe_new(program, name);
-    listing_add(listing, spec->n_paths > 1 ? full_name : name, recipe);
+    for (char **name = names; *name; name++) {
+        g_autofree char *full_name = g_strconcat(file, " :: ", *name, NULL);
+        g_autofree char *recipe = recipe_new(program, *name);
+        listing_add(listing, spec->n_paths > 1 ? full_name : *name, recipe);
+    }
 }
 
 /* Returns the case's name. */
@@ -38,21 +41,6 @@ static void judge_silent_exit(Attempt *attempt) {
     output_remark(&attempt->output, "the program exited with 0 without reporting on this test");
 }
 
-/* "Group." lines, each followed by its cases, indented. Either may end in a comment. */
-static void parse_gtest(char *text, Listing *listing, const SuiteSpec *spec, size_t program) {
-    const char *group = NULL;
-    for (char *line; (line = strsep(&text, "\n"));) {
-        bool indented = g_str_has_prefix(line, "  ");
-        line = g_strstrip(strsep(&line, "#"));
-        if (!indented) {
-            group = g_str_has_suffix(line, ".") && !strchr(line, ' ') ? line : NULL;
-        } else if (group && *line) {
-            g_autofree char *name = g_strconcat(group, line, NULL);
-            add_case(listing, spec, program, name);
-        }
-    }
-}
-
 static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError **error) {
     const SuiteSpec *spec = suite;
     for (size_t i = 0; i < spec->n_paths; i++) {
@@ -60,9 +48,9 @@ static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError *
         g_autofree char *text = attempt_read(attempt, (Program){.argv = argv}, error);
         if (!text)
             return false;
-        size_t before = listing->n_tests;
-        parse_gtest(text, listing, spec, i);
-        if (listing->n_tests == before)
+        g_auto(GStrv) cases = case_list_of_gtest(text);
+        add_cases(listing, spec, i, cases);
+        if (!*cases)
             MESSAGE_APPEND(listing, problems,
                            problem_new(SEVERITY__WARNING, "no-tests", "'%s %s' lists no tests",
                                        argv[0], argv[1]));
@@ -103,16 +91,6 @@ static bool run_gtest(void *suite, Attempt *attempt, const char *recipe, GError 
     return true;
 }
 
-/* "name: test" lines. A benchmark runs once, as a test. */
-static void parse_rust(char *text, Listing *listing, const SuiteSpec *spec, size_t program) {
-    for (char *line; (line = strsep(&text, "\n"));) {
-        if (g_str_has_suffix(line, ": test") || g_str_has_suffix(line, ": benchmark")) {
-            *strrchr(line, ':') = '\0';
-            add_case(listing, spec, program, line);
-        }
-    }
-}
-
 /* A program with `harness = false` has no cases: it is one test, and its case's name is empty. */
 static void add_whole_program(Listing *listing, const SuiteSpec *spec, size_t program) {
     g_autofree char *file = g_path_get_basename(spec->paths[program]);
@@ -135,9 +113,9 @@ static bool list_rust(void *suite, Attempt *attempt, Listing *listing, GError **
             return false;
         }
         bool has_harness = text && strstr(text, "0 tests, 0 benchmarks");
-        size_t before = listing->n_tests;
-        parse_rust(text, listing, spec, i);
-        if (listing->n_tests == before && !has_harness)
+        g_auto(GStrv) cases = case_list_of_rust(text ? text : "");
+        add_cases(listing, spec, i, cases);
+        if (!*cases && !has_harness)
             add_whole_program(listing, spec, i);
     }
     return true;
