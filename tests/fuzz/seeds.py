@@ -105,8 +105,8 @@ def seed_suites(build):
              test("c", FIXTURES_CLEANUP=["f"], DEPENDS=["a", "b"])]
     texts = [json.dumps({"tests": tests}), "Group/0.  # T = int\n  Case/1  # 2\n",
              "a::b: test\nc: benchmark\n", r"^a{2}[^]\[]\d\.(b|c)*$",
-             "ccache c++ -MD -MF a.d -Xclang -include-pch -Xclang a.pch -Xclang -include -Xclang a.h "
-             "-fmodules-cache-path=m -mllvm -o -c a.c -oa.o"]
+             "ccache c++ -MD -MF a.d -Xclang -include-pch -Xclang a.pch -Xclang -include "
+             "-Xclang a.h -fmodules-cache-path=m -mllvm -o -c a.c -oa.o"]
     return [text.encode() for text in texts]
 
 
