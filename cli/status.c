@@ -21,6 +21,13 @@ static const char *outcome_of(const JobStatus *job) {
     return outcomes[MIN(job->exit_code, EXIT_INCOMPLETE)];
 }
 
+/* Under a row, with every line indented. */
+static void print_remark(const char *label, const char *text) {
+    g_autoptr(GString) indented = g_string_new(text);
+    g_string_replace(indented, "\n", "\n       ", 0);
+    printf("       %s%s\n", label, indented->str);
+}
+
 static void print_jobs(JobStatus *const *jobs, size_t count) {
     puts(count ? "JOB    STATE       OWNER        TIME         SUITE" : "No jobs.");
     for (size_t i = 0; i < count; i++) {
@@ -30,9 +37,9 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
         printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id,
                outcome_of(job), job->owner, time, job->title, progress);
         if (*job->waiting_for)
-            printf("       waiting: %s\n", job->waiting_for);
+            print_remark("waiting: ", job->waiting_for);
         if (*job->verdict)
-            printf("       %s\n", job->verdict);
+            print_remark("", job->verdict);
     }
 }
 
@@ -44,9 +51,11 @@ static void print_workers(const FarmStatus *farm) {
         g_autofree char *busy = g_strdup_printf("%u/%u", worker->running, worker->slots);
         g_autofree char *silence = format_duration((Millis)worker->silent_ms);
         printf("%-32s %-8s %s ago\n", worker->name, busy, silence);
-        for (size_t j = 0; j < worker->n_set_aside; j++)
-            printf("       set aside for job %" G_GUINT64_FORMAT ": %s\n",
-                   worker->set_aside[j]->job, worker->set_aside[j]->reason);
+        for (size_t j = 0; j < worker->n_set_aside; j++) {
+            g_autofree char *label = g_strdup_printf("set aside for job %" G_GUINT64_FORMAT ": ",
+                                                     worker->set_aside[j]->job);
+            print_remark(label, worker->set_aside[j]->reason);
+        }
     }
 }
 

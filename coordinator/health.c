@@ -2,6 +2,7 @@
 
 #include "shared/log.h"
 #include "shared/problem.h"
+#include "shared/result.h"
 
 enum {
     FAILURES_TO_DOUBT = 3, /* in a row, of a worker that has passed a test before */
@@ -101,14 +102,14 @@ static Standing *doubter_of(const Assignment *assignment, uint32_t test) {
 }
 
 static bool is_fresh_failure(const Assignment *assignment, const TestResult *result) {
-    return result->verdict == VERDICT__FAILED && !doubter_of(assignment, result->index);
+    return result_may_be_sickness(result) && !doubter_of(assignment, result->index);
 }
 
 bool health_doubt(const Farm *farm, Assignment *assignment, const Worker *worker,
                   const Results *results) {
     uint32_t failures = 0;
     for (size_t i = 0; i < results->n_results; i++) {
-        if (results->results[i]->verdict == VERDICT__PASSED)
+        if (result_shows_health(results->results[i]))
             return false;
         failures += is_fresh_failure(assignment, results->results[i]);
     }
@@ -148,11 +149,11 @@ void health_judge(Farm *farm, Assignment *assignment, const Worker *worker,
     Standing *judge = standing_of(assignment, worker->id, worker->poll->name);
     for (size_t i = 0; i < results->n_results; i++) {
         const TestResult *result = results->results[i];
-        if (result->verdict == VERDICT__PASSED) {
+        if (result_shows_health(result)) {
             judge->has_passed = true;
             judge->failures_in_a_row = judge->acquitted = 0;
         }
-        judge->failures_in_a_row += result->verdict == VERDICT__FAILED;
+        judge->failures_in_a_row += result_may_be_sickness(result);
 
         Standing *accused = doubter_of(assignment, result->index);
         if (!accused)
@@ -160,7 +161,7 @@ void health_judge(Farm *farm, Assignment *assignment, const Worker *worker,
         g_hash_table_remove(assignment->doubts, GUINT_TO_POINTER(result->index));
         accused->open_doubts--;
         accused->confirmed += result->verdict == VERDICT__FAILED && accused != judge;
-        if (result->verdict == VERDICT__PASSED)
+        if (result_shows_health(result))
             acquit(farm, assignment, accused, judge, result->index);
     }
 }

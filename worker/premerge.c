@@ -2,6 +2,7 @@
 
 #include "shared/module_totals.h"
 #include "shared/packed.h"
+#include "shared/result.h"
 
 /* A delta's size depends on the module far more than on the number of tests in it. So small ones go
  * often, for the sake of the progress line, and large ones seldom. */
@@ -186,12 +187,13 @@ bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Mill
                     g_hash_table_size(premerge->modules) > known_modules;
     premerge->due = MIN(premerge->due, pressing ? now : now + premerge->interval);
 
-    if (result->verdict == VERDICT__FAILED) {
+    if (result->verdict == VERDICT__FAILED)
         result->name = g_strdup(task->test->name);
+    if (result_may_be_sickness(result)) {
         g_array_append_val(premerge->failures, addend);
         return true;
     }
-    if (result->verdict == VERDICT__PASSED)
+    if (result_shows_health(result))
         add_failures(premerge);
     add_checked(premerge, &addend);
     addend_clear(&addend);

@@ -20,6 +20,31 @@ def test_a_worker_on_which_everything_fails_is_set_aside(farm, marker, tmp_path)
     assert done.problems("worker-set-aside")[0]["message"].startswith("sick: every test fails")
 
 
+def test_an_expected_failure_does_not_vouch_for_a_worker_without_the_build(farm, marker, tmp_path):
+    (tmp_path / "suite").mkdir()
+    (tmp_path / "suite/lit.cfg").write_text(
+        "import lit.formats, os\n"
+        "config.name, config.suffixes = 's', ['.t']\n"
+        "config.test_format = lit.formats.ShTest()\n"
+        "config.substitutions.append(('%marker', os.environ['MARKER']))\n")
+    for n in range(8):
+        (tmp_path / f"suite/{n}.t").write_text(
+            f"XFAIL: *\nRUN: %marker {n} fail\n" if n % 2 else f"RUN: %marker {n}\n")
+    coordinator = farm.start_coordinator()
+    farm.start_worker("--name", "sick", slots=8, env={"MARKER": "/missing"})
+    farm.await_workers(1)  # the first to join gets the listing
+    well = farm.start_worker(env={"MARKER": marker})
+    farm.await_workers(2)
+    well.process.send_signal(signal.SIGSTOP)  # so that the sick one gets most of the tests
+    submit = farm.covfarm.start("submit", "--access", farm.client_access, "--shared-fs", "--lit",
+                                "suite", "--lit-program", "/usr/lib/llvm-19/build/utils/lit/lit.py",
+                                "-o", "out")
+    assert coordinator.await_event("delta-refused")["worker"] == "sick"
+    well.process.send_signal(signal.SIGCONT)
+    farm.covfarm.finish(submit, expect=0)
+    assert marks_in(tmp_path / "out") == once_each(8)
+
+
 def test_tests_that_fail_everywhere_fail_and_count_once(farm, marker):
     farm.start_coordinator()
     farm.start_worker()
@@ -40,6 +65,8 @@ def test_paths_need_to_exist_only_on_a_worker(farm, marker, tmp_path):
     job = int(farm.client("submit", "--shared-fs", "--detach", "--commands", seen / "list").stdout)
     wait_until(lambda: "blind" in (farm.status(job)["waiting_for"] or ""))
     assert f"{seen}/list" in farm.status(job)["waiting_for"]
+    shown = farm.client("status", expect=0).stdout
+    assert "\n         blind: " in shown and f"\n       set aside for job {job}: " in shown
     farm.start_worker(prefix=["bwrap", "--dev-bind", "/", "/", "--bind", real, seen])
     assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(1)
 

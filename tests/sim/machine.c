@@ -170,7 +170,9 @@ static Finished *run_test(const Machine *machine, const SimTest *test, uint32_t 
     Finished *finished = MESSAGE_NEW(finished);
     finished->result = MESSAGE_NEW(test_result);
     finished->result->index = index;
-    finished->result->verdict = machine->sick ? VERDICT__FAILED : test->verdict;
+    finished->result->verdict =
+        machine->sick && !test->expected_to_fail ? VERDICT__FAILED : test->verdict;
+    finished->result->code = g_strdup(test->expected_to_fail ? "XFAIL" : "");
     finished->result->duration_ms = (uint32_t)test->duration;
     finished->harvest = MESSAGE_NEW(harvest);
 

@@ -228,6 +228,7 @@ static SimTest *invent_tests(World *world) {
             1 + (Millis)(share * share * share * (double)world->scenario.longest_test);
         size_t kind = (size_t)world_roll(world, 0, 9);
         tests[i].verdict = kind < G_N_ELEMENTS(verdicts) ? verdicts[kind] : VERDICT__PASSED;
+        tests[i].expected_to_fail = kind == G_N_ELEMENTS(verdicts);
     }
     tests[world->scenario.tests - 1].large_delta = world->scenario.large_delta;
     return tests;

@@ -25,7 +25,8 @@ struct Event {
 
 typedef struct {
     Millis duration;
-    Verdict verdict; /* on a healthy machine */
+    Verdict verdict;       /* on a healthy machine */
+    bool expected_to_fail; /* so it passes on a sick machine too */
     bool kills_worker;
     bool large_delta;
 

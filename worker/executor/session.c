@@ -46,7 +46,8 @@ Session *session_new(const OpenJob *job, GError **error) {
         return NULL;
     }
     if (*spec->directory && chdir(spec->directory) != 0) {
-        fail_errno(error, "cannot enter the job's folder %s", spec->directory);
+        fail_errno(error, "cannot enter the job's folder %s (--directory names another)",
+                   spec->directory);
         return NULL;
     }
     Session *session = g_new0(Session, 1);
@@ -154,7 +155,8 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
             !attempt_settle(&attempt, error))
             return NULL;
         bool failed = attempt.verdict == VERDICT__FAILED;
-        if (failed && !diagnose_machine(session->job, &attempt.output, error))
+        if ((failed || g_str_equal(attempt.code, "XFAIL")) &&
+            !diagnose_machine(session->job, &attempt.output, error))
             return NULL;
         if (!attempt.again && (!failed || retries++ == spec->retries)) {
             *scaffolding = g_steal_pointer(&attempt.scaffolding);
