@@ -148,6 +148,8 @@ static void print_next_command(const json_t *summary, const char *profile) {
     const json_t *modules = json_object_get(summary, "modules");
     g_autofree char *tool = llvm_cov_for(modules);
     puts("Next:");
+    print_word("  covfarm report ", profile);
+    puts(json_is_true(json_object_get(summary, "complete")) ? "" : " --allow-incomplete");
     print_word("  ", tool);
     print_word(" report -instr-profile ", profile);
     size_t named = 0;

@@ -15,6 +15,7 @@ Command command_fetch;
 Command command_inspect;
 Command command_merge;
 Command command_reached_by;
+Command command_report;
 Command command_run;
 Command command_status;
 Command command_submit;

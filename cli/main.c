@@ -20,6 +20,7 @@ static const struct {
     {"reached-by", command_reached_by, "List the lines or functions that a test reaches"},
     {"coordinator", command_coordinator, "Serve a farm"},
     {"worker", command_worker, "Run a farm's tests on this machine"},
+    {"report", command_report, "Tell what a job covered, and compare it with another"},
     {"merge", command_merge, "Sum raw and indexed profiles from anywhere"},
     {"doctor", command_doctor, "Tell whether a build will give coverage, and if not, why"},
     {"inspect", command_inspect, "Tell what a profile or a binary holds, and whose it is"},

@@ -1,6 +1,7 @@
 #include "shared/merge/merge.h"
 
 #include "cli/commands.h"
+#include "cli/ledger.h"
 #include "cli/options.h"
 #include "shared/files.h"
 #include "shared/merge/shard_manifest.h"
@@ -230,6 +231,16 @@ static bool write_profile(Merge *merge, const Arguments *arguments, GPtrArray *p
            atomic_file_commit(file, false, error);
 }
 
+/* So that `report` refuses it too. */
+static bool fail_as_incomplete(const char *profile, GError **error) {
+    json_auto_t *summary = json_pack("{s:i,s:b,s:[{s:s}]}", "version", 1, "complete", false,
+                                     "problems", "message", "the merge that wrote it named a loss");
+    ContentHash hash;
+    if (hash_of_file(profile, &hash))
+        ledger_add(&hash, summary);
+    return fail(error, EXIT_INCOMPLETE, "%s is written, but incomplete", profile);
+}
+
 static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inputs,
                       const BinaryIndex *binaries, GError **error) {
     g_autoptr(GPtrArray) problems = problem_array_new();
@@ -253,7 +264,7 @@ static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inpu
     Severity writing = flush_problems(problems);
     if (written &&
         MAX(reading, writing) >= (arguments->strict ? SEVERITY__WARNING : SEVERITY__LOSS))
-        return fail(error, EXIT_INCOMPLETE, "%s is written, but incomplete", arguments->output);
+        return fail_as_incomplete(arguments->output, error);
     return written;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include "cli/closing.h"
+#include "cli/ledger.h"
 #include "cli/options.h"
 #include "coordinator/artifacts.h"
 #include "shared/compress.h"
@@ -210,6 +211,14 @@ json_t *outputs_fetch_summary(Client *client, const JobStatus *status, GError **
     return load_summary(&(Source){&(Outputs){0}, client, status, NULL}, error);
 }
 
+bool outputs_fetch_profile(Client *client, const JobStatus *status, const char *path,
+                           GError **error) {
+    Source source = {.outputs = &(Outputs){0}, .client = client, .status = status};
+    if (!has_artifact(&source, ARTIFACT_PROFILE))
+        return fail(error, EXIT_INCOMPLETE, "job %" G_GUINT64_FORMAT " has no profile", status->id);
+    return save(&source, ARTIFACT_PROFILE, path, error);
+}
+
 /* The coordinator's summary, with what only this side knows. */
 static bool save_summary(const Source *source, GError **error) {
     json_t *summary = source->summary;
@@ -217,6 +226,11 @@ static bool save_summary(const Source *source, GError **error) {
     g_autofree char *profile =
         outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;
     json_object_set_new(summary, "profile", profile ? json_text(profile) : json_null());
+    ContentHash hash;
+    if (profile && hash_of_file(profile, &hash)) {
+        json_object_set_new(summary, "profile_hash", json_string(content_hash_text(&hash).text));
+        ledger_add(&hash, summary);
+    }
     if (!outputs->summary)
         return true;
     g_autoptr(AtomicFile) file = atomic_file_open(outputs->summary, error);

@@ -30,6 +30,10 @@ bool outputs_check(const Outputs *outputs, GError **error);
 /* The summary of a finished job, as the coordinator has it. */
 json_t *outputs_fetch_summary(Client *client, const JobStatus *status, GError **error);
 
+/* Writes just its profile. */
+bool outputs_fetch_profile(Client *client, const JobStatus *status, const char *path,
+                           GError **error);
+
 /* Writes them and prints the closing summary. Returns the job's exit code, or reports its own
  * error. An incomplete profile never destroys the file that was there. */
 ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *status);

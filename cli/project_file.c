@@ -17,9 +17,8 @@ static const struct {
     const char *name;
     Sections read_for;
 } sections[] = {
-    {"submit", SECTION_SUBMIT},
-    {"run", SECTION_RUN},
-    {"job", SECTION_JOB | SECTION_JOB_OUTPUTS},
+    {"report", SECTION_REPORT}, {"submit", SECTION_SUBMIT},
+    {"run", SECTION_RUN},       {"job", SECTION_JOB | SECTION_JOB_OUTPUTS},
     {"farm", SECTION_FARM},
 };
 
@@ -87,7 +86,8 @@ static bool check_sections(GKeyFile *keys, GError **error) {
             known |= g_str_equal(*name, sections[i].name);
         if (!known)
             return fail(error, EXIT_USAGE,
-                        "the sections are [job], [run], [submit] and [farm], not [%s]", *name);
+                        "the sections are [job], [run], [submit], [report] and [farm], not [%s]",
+                        *name);
     }
     return true;
 }
@@ -98,15 +98,25 @@ static bool takes_path(const GOptionEntry *entry, const char *value) {
     const char *kind = entry->arg_description;
     if (g_strcmp0(kind, "PROGRAM") == 0)
         return strchr(value, '/') != NULL;
+    if (g_strcmp0(kind, "FILE|JOB") == 0)
+        return value[strspn(value, G_CSET_DIGITS)] != '\0';
     return kind &&
            g_strv_contains((const char *[]){"FILE", "DIR", "PATH...", "BINARY...", NULL}, kind);
 }
 
+static char *resolve_path(const Reading *reading, const char *path) {
+    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
+                                        : g_canonicalize_filename(path, reading->folder);
+}
+
 static void add_word(Reading *reading, const GOptionEntry *entry, const char *value) {
-    g_autofree char *path = NULL;
-    if (takes_path(entry, value))
-        path = g_str_has_prefix(value, "~/") ? g_build_filename(g_get_home_dir(), value + 2, NULL)
-                                             : g_canonicalize_filename(value, reading->folder);
+    g_autofree char *path = takes_path(entry, value) ? resolve_path(reading, value) : NULL;
+    const char *sign =
+        g_strcmp0(entry->arg_description, "FROM=TO") == 0 ? strchr(value, '=') : NULL;
+    if (sign) {
+        g_autofree char *to = resolve_path(reading, sign + 1);
+        path = g_strdup_printf("%.*s=%s", (int)(sign - value), value, to);
+    }
     g_ptr_array_add(reading->words,
                     g_strconcat("--", entry->long_name, "=", path ? path : value, NULL));
 }
@@ -156,6 +166,14 @@ static bool add_section(Reading *reading, const char *section, bool partly, GErr
     return true;
 }
 
+static void add_usual_profile(Reading *reading) {
+    g_autofree char *output = NULL;
+    for (size_t i = 0; !output && i < G_N_ELEMENTS(sections); i++)
+        output = g_key_file_get_value(reading->keys, sections[i].name, "output", NULL);
+    if (output)
+        add_word(reading, options_find(USUAL_PROFILE_OPTION), output);
+}
+
 static bool add_file(Reading *reading, const char *path, Sections wanted, GError **error) {
     g_auto(GStrv) lines = read_list_file(path, error);
     if (!lines)
@@ -171,6 +189,8 @@ static bool add_file(Reading *reading, const char *path, Sections wanted, GError
     }
     if (!good)
         return fail(error, EXIT_USAGE, "%s: %s", path, cause->message);
+    if (wanted & SECTION_REPORT)
+        add_usual_profile(reading);
     if (reading->names_suite && !g_hash_table_contains(reading->settled, "directory"))
         add_word(reading, options_find("directory"), ".");
     return true;

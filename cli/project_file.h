@@ -10,7 +10,10 @@ typedef enum {
     SECTION_JOB_OUTPUTS = 1 << 2, /* of [job], only what this command has */
     SECTION_RUN = 1 << 3,
     SECTION_SUBMIT = 1 << 4,
+    SECTION_REPORT = 1 << 5, /* and the jobs' output, as USUAL_PROFILE_OPTION */
 } Sections;
+
+#define USUAL_PROFILE_OPTION "usual-profile"
 
 /* Like options_parse, with the options of the nearest covfarm.conf, --config and --no-config. */
 bool project_file_parse(GOptionContext *context, Sections sections, int argc, char **argv,

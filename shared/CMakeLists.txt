@@ -1,1 +1,2 @@
-covfarm_layer(covfarm_shared FOLDERS answers binary inspect llvm merge net profile tree USES covfarm_proto)
+covfarm_layer(covfarm_shared FOLDERS answers binary inspect llvm merge net profile report tree
+              USES covfarm_proto)

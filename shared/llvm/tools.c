@@ -4,7 +4,10 @@
 #include "shared/files.h"
 #include "shared/llvm/text_profile.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -13,14 +16,17 @@ enum {
     MESSAGE_LIMIT = 2000,
 };
 
+/* The tool may itself be instrumented, and its own profile belongs to nobody. */
+static GStrv tool_environment(void) {
+    return g_environ_setenv(g_get_environ(), "LLVM_PROFILE_FILE", "/dev/null", TRUE);
+}
+
 /* Runs a tool to its end. `output` may be NULL. */
 static bool run_tool(const char *const *argv, char **output, GError **error) {
     g_autofree char *printed = NULL;
     g_autofree char *complaint = NULL;
     int status;
-    /* The tool may itself be instrumented, and its own profile belongs to nobody. */
-    g_auto(GStrv) environment =
-        g_environ_setenv(g_get_environ(), "LLVM_PROFILE_FILE", "/dev/null", TRUE);
+    g_auto(GStrv) environment = tool_environment();
     if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_DEFAULT, NULL, NULL, &printed,
                       &complaint, &status, error))
         return false;
@@ -100,6 +106,42 @@ static char *temporary_file(GError **error) {
     if (descriptor >= 0)
         close(descriptor);
     return path;
+}
+
+static bool run_on_files(const char *const *argv, const char *input, const char *output,
+                         GError **error) {
+    g_auto(GStrv) environment = tool_environment();
+    int in = open(input, O_RDONLY | O_CLOEXEC);
+    int out = open(output, O_WRONLY | O_CLOEXEC);
+    GPid child = 0;
+    bool started =
+        ((in >= 0 && out >= 0) || fail_errno(error, "cannot open %s", output)) &&
+        g_spawn_async_with_fds(NULL, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
+                               NULL, &child, in, out, -1, error);
+    if (in >= 0)
+        close(in);
+    if (out >= 0)
+        close(out);
+    int status = 0;
+    while (started && waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    g_autoptr(GError) cause = NULL;
+    return started && (g_spawn_check_wait_status(status, &cause) ||
+                       fail(error, EXIT_USAGE, "%s failed: %s", argv[0], cause->message));
+}
+
+GBytes *llvm_tool_output(const char *const *argv, const char *input, GError **error) {
+    g_autofree char *folder = g_dir_make_tmp("covfarm-XXXXXX", error);
+    if (!folder)
+        return NULL;
+    g_autofree char *in = g_build_filename(folder, "input", NULL);
+    g_autofree char *out = g_build_filename(folder, "output", NULL);
+    bool ran = g_file_set_contents_full(in, input, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
+               g_file_set_contents_full(out, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
+               run_on_files(argv, in, out, error);
+    GBytes *output = ran ? map_file(out, error) : NULL;
+    remove_tree(folder);
+    return output;
 }
 
 bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,

@@ -1,5 +1,5 @@
 /* The two sections of a coverage mapping. */
-#include "shared/binary/coverage_mapping.h"
+#include "shared/binary/region_counts.h"
 #include "tests/fuzz/support.h"
 
 static void check_term(const MappedFunction *function, Term term) {
@@ -20,6 +20,7 @@ static void check_function(const MappedFunction *function, void *unused G_GNUC_U
         g_assert_cmpuint(region->first_line, <=, region->last_line);
     }
     mapped_function_source(function);
+    g_free(mapped_function_counts(function, (Bytes){(const uint8_t *)"two counts, at 8", 16}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

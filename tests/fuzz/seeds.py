@@ -119,3 +119,13 @@ def seed_manifest(build):
                           separators=(",", ":")).encode()
 
     return [pair(manifest(1, "a"), manifest(index, "b")) for index in (1, 3)]
+
+
+def seed_report(build):
+    def report(root, covered):
+        share = {"covered": covered, "count": 4}
+        return json.dumps({"report_version": 1, "title": "a", "incomplete": False, "files": [
+            {"path": f"{root}/{name}", "summary": {"lines": share}, "functions": {"f|`": share}}
+            for name in ("a.c", "lib/b.c", "lib/deep/er/c.c")]}, separators=(",", ":")).encode()
+
+    return [pair(report("/a", 1), report(root, 2)) for root in ("/a", "/b/c", "")]

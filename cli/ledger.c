@@ -1,0 +1,67 @@
+#include "cli/ledger.h"
+
+#include "shared/files.h"
+#include "shared/walk.h"
+
+#include <glib/gstdio.h>
+
+enum {
+    PROFILES_KEPT = 1000
+};
+
+static char *ledger_folder(void) {
+    return g_build_filename(g_get_user_state_dir(), "covfarm", "profiles", NULL);
+}
+
+static char *entry_path(const ContentHash *profile) {
+    g_autofree char *folder = ledger_folder();
+    return g_strconcat(folder, "/", content_hash_text(profile).text, ".json", NULL);
+}
+
+static void forget_the_oldest(const char *folder) {
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (!find_files(folder, false, paths, NULL) || paths->len <= PROFILES_KEPT)
+        return;
+    const char *oldest = NULL;
+    time_t its_time = 0;
+    for (guint i = 0; i < paths->len; i++) {
+        GStatBuf status;
+        if (g_stat(paths->pdata[i], &status) == 0 && (!oldest || status.st_mtime < its_time)) {
+            oldest = paths->pdata[i];
+            its_time = status.st_mtime;
+        }
+    }
+    if (oldest)
+        g_unlink(oldest);
+}
+
+void ledger_add(const ContentHash *profile, const json_t *summary) {
+    static const char *const keys[] = {"version", "complete", "tests",
+                                       "shard",   "modules",  "only_sources"};
+    json_t *gravest = json_array_get(json_object_get(summary, "problems"), 0);
+    json_auto_t *entry =
+        json_pack("{s:[{s:O*}]}", "problems", "message", json_object_get(gravest, "message"));
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_set(entry, keys[i], json_object_get(summary, keys[i]));
+
+    g_autofree char *folder = ledger_folder();
+    g_autofree char *path = entry_path(profile);
+    g_mkdir_with_parents(folder, 0700);
+    g_autoptr(AtomicFile) file = atomic_file_open(path, NULL);
+    if (file && json_dumpf(entry, atomic_file_stream(file), JSON_COMPACT) == 0 &&
+        atomic_file_commit(file, false, NULL))
+        forget_the_oldest(folder);
+}
+
+json_t *ledger_find(const ContentHash *profile) {
+    g_autofree char *path = entry_path(profile);
+    return json_load_file(path, 0, NULL);
+}
+
+bool hash_of_file(const char *path, ContentHash *hash) {
+    g_autoptr(GBytes) content =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? map_file(path, NULL) : NULL;
+    if (content)
+        *hash = content_hash(bytes_of(content));
+    return content != NULL;
+}
