@@ -144,9 +144,14 @@ bool function_query_matches(const FunctionQuery *query, const char *profile_name
     return ends_with_scoped(name, query->compact);
 }
 
-char *function_readable_name(const char *profile_name) {
+char *function_plain_name(const char *profile_name) {
     const char *symbol = symbol_of(profile_name);
-    g_autofree char *plain = demangle(symbol, true);
-    return g_strdup_printf("%.*s%s", (int)(symbol - profile_name), profile_name,
-                           plain ? plain : symbol);
+    char *plain = demangle(symbol, true);
+    return plain ? plain : g_strdup(symbol);
+}
+
+char *function_readable_name(const char *profile_name) {
+    g_autofree char *plain = function_plain_name(profile_name);
+    return g_strdup_printf("%.*s%s", (int)(symbol_of(profile_name) - profile_name), profile_name,
+                           plain);
 }

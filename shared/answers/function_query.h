@@ -16,3 +16,6 @@ bool function_query_matches(const FunctionQuery *query, const char *profile_name
 
 /* As the source would spell it, with its parameters. A static function keeps its "file:". */
 char *function_readable_name(const char *profile_name);
+
+/* The same without the file in front of a static function. */
+char *function_plain_name(const char *profile_name);

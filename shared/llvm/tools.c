@@ -5,7 +5,6 @@
 #include "shared/llvm/text_profile.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -108,40 +107,30 @@ static char *temporary_file(GError **error) {
     return path;
 }
 
-static bool run_on_files(const char *const *argv, const char *input, const char *output,
-                         GError **error) {
+static bool run_into(const char *const *argv, int output, GError **error) {
     g_auto(GStrv) environment = tool_environment();
-    int in = open(input, O_RDONLY | O_CLOEXEC);
-    int out = open(output, O_WRONLY | O_CLOEXEC);
-    GPid child = 0;
-    bool started =
-        ((in >= 0 && out >= 0) || fail_errno(error, "cannot open %s", output)) &&
-        g_spawn_async_with_fds(NULL, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
-                               NULL, &child, in, out, -1, error);
-    if (in >= 0)
-        close(in);
-    if (out >= 0)
-        close(out);
+    GPid child;
+    if (!g_spawn_async_with_fds(NULL, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, NULL,
+                                NULL, &child, -1, output, -1, error))
+        return false;
     int status = 0;
-    while (started && waitpid(child, &status, 0) < 0 && errno == EINTR)
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     g_autoptr(GError) cause = NULL;
-    return started && (g_spawn_check_wait_status(status, &cause) ||
-                       fail(error, EXIT_USAGE, "%s failed: %s", argv[0], cause->message));
+    return g_spawn_check_wait_status(status, &cause) ||
+           fail(error, EXIT_USAGE, "%s failed: %s", argv[0], cause->message);
 }
 
-GBytes *llvm_tool_output(const char *const *argv, const char *input, GError **error) {
-    g_autofree char *folder = g_dir_make_tmp("covfarm-XXXXXX", error);
-    if (!folder)
+GBytes *llvm_tool_output(const char *const *argv, GError **error) {
+    g_autofree char *path = NULL;
+    int output = g_file_open_tmp("covfarm-XXXXXX", &path, error);
+    if (output < 0)
         return NULL;
-    g_autofree char *in = g_build_filename(folder, "input", NULL);
-    g_autofree char *out = g_build_filename(folder, "output", NULL);
-    bool ran = g_file_set_contents_full(in, input, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
-               g_file_set_contents_full(out, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
-               run_on_files(argv, in, out, error);
-    GBytes *output = ran ? map_file(out, error) : NULL;
-    remove_tree(folder);
-    return output;
+    unlink(path);
+    g_autoptr(GMappedFile) file =
+        run_into(argv, output, error) ? g_mapped_file_new_from_fd(output, FALSE, error) : NULL;
+    close(output);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
 bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,

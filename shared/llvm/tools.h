@@ -10,9 +10,9 @@ char *llvm_tool_find(const char *tool, unsigned llvm_major, GError **error);
 /* The major version of the tool at that path, or 0 if it does not say. */
 unsigned llvm_tool_major(const char *path);
 
-/* Runs a tool with `input` on its standard input, and returns its standard output, which is mapped
- * from a temporary file and so may be large. Its standard error is ours. Blocks. */
-GBytes *llvm_tool_output(const char *const *argv, const char *input, GError **error);
+/* Runs a tool and returns its standard output, which is mapped from a temporary file and so may be
+ * large. Its standard error is ours. Blocks. */
+GBytes *llvm_tool_output(const char *const *argv, GError **error);
 
 /* Has llvm-profdata merge any number of raw or indexed files. Thread-safe; blocks. */
 bool llvm_profdata_merge(unsigned llvm_major, const char *const *inputs, const char *output,

@@ -1,6 +1,6 @@
 #include "shared/report/comparison.h"
 
-#include "shared/llvm/demangle.h"
+#include "shared/answers/function_query.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -165,27 +165,15 @@ static void compare_functions(const char *path, const FileFigures *before, const
                              .before = regions_of(before, name),
                              .now = regions_of(now, name)};
             if ((side == 0 || change.now.count == 0) && judge(&change)) {
-                change.function = g_strdup(name);
+                change.function = function_plain_name(name);
                 g_array_append_val(changes, change);
             }
         }
     }
 }
 
-static void make_names_readable(GArray *changes) {
-    g_autofree const char **mangled = g_new0(const char *, changes->len + 1);
-    for (guint i = 0; i < changes->len; i++)
-        mangled[i] = g_array_index(changes, Change, i).function;
-    g_autofree char **readable = demangle_names(mangled);
-    for (guint i = 0; i < changes->len; i++) {
-        g_free(g_array_index(changes, Change, i).function);
-        g_array_index(changes, Change, i).function = readable[i];
-    }
-}
-
 GArray *comparison_of_functions(const Figures *before, const Figures *now) {
     g_autoptr(GArray) symbols = visit_pairs(before, now, compare_functions);
-    make_names_readable(symbols);
     g_array_sort(symbols, compare_names);
     const Change *each = (const Change *)symbols->data;
     GArray *changes = change_array_new();

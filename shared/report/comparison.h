@@ -27,6 +27,6 @@ char *comparison_align(Figures *before, const Figures *now);
 /* Both return arrays of Change: by kind, then the largest first. */
 GArray *comparison_of_files(const Figures *before, const Figures *now);
 
-/* Names are demangled if there is an llvm-cxxfilt. Those that then read the same are one function,
+/* Names are demangled. Those that then read the same are one function,
  * so a Rust function stays itself when its crate's hash changes. */
 GArray *comparison_of_functions(const Figures *before, const Figures *now);

@@ -72,7 +72,7 @@ static GStrvBuilder *command_new(const LlvmCov *cov, const char *action, const c
 
 static GBytes *command_run(GStrvBuilder *words, GError **error) {
     g_auto(GStrv) argv = g_strv_builder_end(words);
-    return llvm_tool_output((const char *const *)argv, "", error);
+    return llvm_tool_output((const char *const *)argv, error);
 }
 
 /* llvm-cov tries each pattern on each file, so a folder without a wanted file gets just one. */

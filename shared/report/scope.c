@@ -1,5 +1,7 @@
 #include "shared/report/scope.h"
 
+#include "shared/tree/paths.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,13 +20,8 @@ bool scope_check(const Scope *scope, GError **error) {
     return true;
 }
 
-static bool is_under(const char *path, const char *folder) {
-    size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
-
 char *path_moved(const char *path, const char *from, const char *to) {
-    return is_under(path, from) ? g_build_filename(to, path + strlen(from), NULL) : NULL;
+    return path_is_within(path, from) ? g_build_filename(to, path + strlen(from), NULL) : NULL;
 }
 
 char *scope_local_path(const Scope *scope, const char *recorded) {
@@ -52,8 +49,8 @@ static bool is_under_any(const char *path, char *const *folders) {
     for (; folders && *folders; folders++) {
         g_autofree char *folder = g_canonicalize_filename(*folders, NULL);
         g_autofree char *real_folder = realpath(*folders, NULL);
-        if (is_under(path, folder) ||
-            (real_path && real_folder && is_under(real_path, real_folder)))
+        if (path_is_within(path, folder) ||
+            (real_path && real_folder && path_is_within(real_path, real_folder)))
             return true;
     }
     return false;

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     g_free(comparison_align(before, now));
     g_autoptr(GArray) files = comparison_of_files(before, now);
-    /* Comparing functions would start llvm-cxxfilt for each input. */
+    /* Comparing functions would mostly fuzz libiberty's demangler. */
     Report report = {now, before, files, none, .depth = 0};
     FILE *out = fopen("/dev/null", "w");
     report_write(&report, &(Page){out, PAGE_TEXT});

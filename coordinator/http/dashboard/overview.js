@@ -1,8 +1,8 @@
 // The whole farm: its jobs, its workers and the trend of one suite.
 import { get } from "./api.js";
 import {
-  badge, card, count, duration, html, jobBadge, moment, name, percent, progressBar, quiet, sum,
-  table, testsDone, tile, view,
+  badge, byName, card, count, duration, html, jobBadge, moment, name, percent, progressBar, quiet,
+  sum, table, testsDone, tile, view,
 } from "./parts.js";
 import { trendCard } from "./trend.js";
 
@@ -42,7 +42,7 @@ function workerState(worker) {
   return worker.running > 0 ? badge("busy", "busy") : badge("idle", "good");
 }
 
-const drawWorkers = (workers) => table(workers, [
+const drawWorkers = (workers) => table(byName(workers), [
   ["Name", (worker) => name(worker.name)],
   ["State", workerState],
   ["Busy slots", (worker) => `${worker.running} / ${worker.slots}`, "number"],

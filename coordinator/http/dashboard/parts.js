@@ -33,6 +33,10 @@ export const moment = (unix) => new Date(unix * 1000).toLocaleString("en-GB", {
   day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit",
 });
 
+// node2 comes before node10.
+const collator = new Intl.Collator("en", { numeric: true });
+export const byName = (items) => [...items].sort((a, b) => collator.compare(a.name, b.name));
+
 // ---- Elements ----
 
 export const name = (text) => html("span", { class: "name", title: text }, text);

@@ -1,5 +1,5 @@
 // A lane for each worker, with a bar for each delivery of results.
-import { count, counted, duration, html, name, quiet, sum } from "./parts.js";
+import { byName, count, counted, duration, html, name, quiet, sum } from "./parts.js";
 
 const MOST_TICKS = 8;
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
@@ -27,7 +27,7 @@ export function drawTimeline({ workers, seconds }) {
   const length = workers.reduce((end, { spans }) => Math.max(end, spans.at(-1).end), seconds);
   const place = (time) => `${(100 * time) / length}%`;
   return html("div", {},
-    html("div", { class: "scroll" }, workers.map((worker) => html("div", { class: "lane" },
+    html("div", { class: "scroll" }, byName(workers).map((worker) => html("div", { class: "lane" },
       name(worker.name),
       html("div", { class: "track" }, worker.spans.map((span) => drawSpan(span, place))),
       html("span", { class: "quiet number" },
