@@ -91,6 +91,34 @@ def test_all_counts_fatal_signals_and_changes_nothing(covfarm, actor):
     assert colours(job) == (len(commands), 2, 0)
 
 
+def test_all_counts_a_crash_whose_own_handler_returns(covfarm, build):
+    """As in LLVM's tools, which print a stack trace and then let the signal take its course."""
+    program = build(r"""
+        #include <assert.h>
+        #include <execinfo.h>
+        #include <signal.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        void reached(void) {}
+        void trace(int number) { dprintf(1, "%d frames\n", backtrace((void *[64]){0}, 64)); }
+        int main(int argc, char **argv) {
+            struct sigaction once = {.sa_handler = trace, .sa_flags = SA_RESETHAND}, seen;
+            sigaction(SIGSEGV, &once, 0);
+            sigaction(SIGSEGV, 0, &seen);
+            signal(SIGABRT, trace);
+            dprintf(1, "%d %d\n", seen.sa_handler == trace, signal(SIGABRT, trace) == trace);
+            reached();
+            if (*argv[1] == 'a') abort();
+            if (*argv[1] == 's') *(volatile int *)0 = 0;
+            if (*argv[1] == 'r') raise(SIGABRT);
+            assert(*argv[1] != 'f');
+            reached();
+        }""")
+    commands = [f"{program} {how}" for how in ("abort", "segv", "failed-assertion", "raise")]
+    job = assert_invisible(covfarm, commands, *ALL, "--strict")
+    assert function_counts(job.profile, "reached") == [1 + 1 + 1 + 2]
+
+
 def test_exit_from_a_handler_with_little_stack_left(covfarm, build):
     program = build(r"""
         #include <signal.h>

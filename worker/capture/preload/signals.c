@@ -36,6 +36,12 @@ static int stand_in(int number, struct sigaction *old) {
     return NEXT(sigaction)(number, &action, old);
 }
 
+static void stand_in_if_default(int number) {
+    struct sigaction current;
+    if (NEXT(sigaction)(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+        stand_in(number, NULL);
+}
+
 static bool is_armed(int number) {
     return number > 0 && number < NSIG && armed[number];
 }
@@ -45,30 +51,76 @@ void signals_arm(void) {
     if (NEXT(sigaltstack)(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
         NEXT(sigaltstack)(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
     for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
-        int number = fatal_signals[i];
-        struct sigaction current;
-        armed[number] = true;
-        if (NEXT(sigaction)(number, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
-            stand_in(number, NULL);
+        armed[fatal_signals[i]] = true;
+        stand_in_if_default(fatal_signals[i]);
     }
 }
 
+/* ---- The program's own handlers ----
+ *
+ * Two kinds leave the real SIG_DFL behind without a call that we see: the kernel resets one with
+ * SA_RESETHAND, and abort resets one for SIGABRT that returns, as LLVM's does. */
+
+typedef void Handler(int, siginfo_t *, void *);
+static Handler *own_handlers[NSIG];
+
+__attribute__((noinline)) static void prepare_for_own_handler(int number) {
+    if (number == SIGABRT)
+        rescue(ENDING_UNKNOWN, false);
+    stand_in_if_default(number);
+}
+
+/* It ends in a jump, so a stack trace does not show it. */
+static void on_handled_signal(int number, siginfo_t *details, void *context) {
+    Handler *own = own_handlers[number];
+    prepare_for_own_handler(number);
+    own(number, details, context);
+}
+
+static void watch_own_handler(int number) {
+    struct sigaction action;
+    if (NEXT(sigaction)(number, NULL, &action) != 0 || action.sa_handler == SIG_DFL ||
+        action.sa_handler == SIG_IGN || action.sa_handler == on_fatal_signal ||
+        action.sa_sigaction == on_handled_signal ||
+        (number != SIGABRT && !(action.sa_flags & SA_RESETHAND)))
+        return;
+    own_handlers[number] = action.sa_sigaction;
+    action.sa_sigaction = on_handled_signal;
+    NEXT(sigaction)(number, &action, NULL);
+}
+
+/* ---- What the program sees ---- */
+
+static void hide_our_handler(int number, struct sigaction *action) {
+    if (action->sa_handler == on_fatal_signal)
+        *action = (struct sigaction){.sa_handler = SIG_DFL};
+    else if (action->sa_sigaction == on_handled_signal)
+        action->sa_sigaction = own_handlers[number];
+}
+
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    int result = is_armed(number) && action && action->sa_handler == SIG_DFL
-                     ? stand_in(number, old)
-                     : NEXT(sigaction)(number, action, old);
-    if (result == 0 && old && old->sa_handler == on_fatal_signal)
-        *old = (struct sigaction){.sa_handler = SIG_DFL};
+    if (!is_armed(number))
+        return NEXT(sigaction)(number, action, old);
+    int result = action && action->sa_handler == SIG_DFL ? stand_in(number, old)
+                                                         : NEXT(sigaction)(number, action, old);
+    if (result == 0 && old)
+        hide_our_handler(number, old);
+    if (result == 0 && action)
+        watch_own_handler(number);
     return result;
 }
 
 static sighandler_t signal_with(typeof(&signal) next, int number, sighandler_t handler) {
+    if (!is_armed(number))
+        return next(number, handler);
     struct sigaction old;
-    if (!is_armed(number) || handler != SIG_DFL)
+    if (handler != SIG_DFL)
         old.sa_handler = next(number, handler);
     else if (stand_in(number, &old) != 0)
         return SIG_ERR;
-    return old.sa_handler == on_fatal_signal ? SIG_DFL : old.sa_handler;
+    hide_our_handler(number, &old);
+    watch_own_handler(number);
+    return old.sa_handler;
 }
 
 EXPORT sighandler_t signal(int number, sighandler_t handler) {
