@@ -1,5 +1,6 @@
 #include "cli/ship/programs.h"
 
+#include "cli/ship/named.h"
 #include "cli/ship/roots.h"
 #include "shared/binary/binary.h"
 #include "shared/binary/platform.h"
@@ -52,40 +53,20 @@ static void add_built(const GPtrArray *executables, GHashTable *programs) {
     }
 }
 
-static void add_first_words(char *const *commands, size_t count, const char *folder,
-                            GHashTable *named) {
-    for (size_t i = 0; i < count; i++) {
-        g_auto(GStrv) words = NULL;
-        g_shell_parse_argv(commands[i], NULL, &words, NULL);
-        char **word = words;
-        while (word && *word && strchr(*word, '='))
-            word++;
-        if (word && *word && strchr(*word, '/'))
-            g_hash_table_add(named, g_canonicalize_filename(*word, folder));
-    }
+static void add_if_shipped(const char *path, const Shipment *shipment, GHashTable *programs) {
+    g_autofree char *real = path_resolve(path);
+    if (roots_hold(shipment, real) && g_file_test(real, G_FILE_TEST_IS_EXECUTABLE))
+        g_hash_table_add(programs, g_steal_pointer(&real));
 }
 
 static void add_named(const JobSpec *spec, const Shipment *shipment, GHashTable *programs) {
-    const SuiteSpec *suite = spec->suite;
-    g_autoptr(GHashTable) named = set_new();
-    char *lit = suite->kind == SUITE_KIND__LIT ? lit_find_program(suite, NULL) : NULL;
-    g_hash_table_add(named, lit ? lit : g_strdup(suite->program));
-    add_first_words(suite->commands, suite->n_commands, spec->directory, named);
-    for (size_t i = 0; i < suite->n_paths; i++) {
-        g_auto(GStrv) commands =
-            suite->kind == SUITE_KIND__COMMANDS ? read_list_file(suite->paths[i], NULL) : NULL;
-        if (commands)
-            add_first_words(commands, g_strv_length(commands), spec->directory, named);
-        if (suite->kind == SUITE_KIND__GTEST || suite->kind == SUITE_KIND__RUST_TEST)
-            g_hash_table_add(named, g_strdup(suite->paths[i]));
-    }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, named);
-    for (char *path; g_hash_table_iter_next(&each, (void **)&path, NULL);) {
-        g_autofree char *real = g_path_is_absolute(path) ? path_resolve(path) : NULL;
-        if (real && roots_hold(shipment, real) && g_file_test(real, G_FILE_TEST_IS_EXECUTABLE))
-            g_hash_table_add(programs, g_steal_pointer(&real));
-    }
+    g_autoptr(GPtrArray) named = programs_named_by(spec);
+    for (guint i = 0; i < named->len; i++)
+        add_if_shipped(named->pdata[i], shipment, programs);
+    g_autofree char *lit =
+        spec->suite->kind == SUITE_KIND__LIT ? lit_find_program(spec->suite, NULL) : NULL;
+    if (lit)
+        add_if_shipped(lit, shipment, programs);
 }
 
 /* Moves a set's strings into a repeated field, in order. */

@@ -1,5 +1,6 @@
 #include "cli/ship/roots.h"
 
+#include "cli/ship/named.h"
 #include "shared/files.h"
 #include "shared/tree/paths.h"
 #include "shared/walk.h"
@@ -77,7 +78,7 @@ static void add_roots_around(const char *path, GPtrArray *roots) {
     if (is_of_the_system(path))
         return;
     char *root = folder_with(path, NAMES(CMAKE_CACHE), TO_OUTERMOST);
-    if (root)
+    if (root && !g_ptr_array_find_with_equal_func(roots, root, g_str_equal, NULL))
         add_sources_of(root, roots);
     root = root ? root : repository_of(path);
     root = root ? root
@@ -85,8 +86,11 @@ static void add_roots_around(const char *path, GPtrArray *roots) {
                               NAMES("build.ninja", "config.status", "Cargo.toml", "lit.cfg",
                                     "lit.cfg.py", "lit.site.cfg", "lit.site.cfg.py"),
                               TO_OUTERMOST);
-    if (!root && access(path, F_OK) == 0)
-        root = g_file_test(path, G_FILE_TEST_IS_DIR) ? g_strdup(path) : g_path_get_dirname(path);
+    if (!root && access(path, F_OK) == 0) {
+        g_autofree char *parent = g_path_get_dirname(path);
+        root =
+            g_strdup(g_file_test(path, G_FILE_TEST_IS_DIR) || is_too_wide(parent) ? path : parent);
+    }
     if (root)
         g_ptr_array_add(roots, root);
 }
@@ -99,8 +103,7 @@ static GPtrArray *paths_of(const JobSpec *spec) {
         g_ptr_array_add(paths, g_strdup(suite->paths[i]));
     if (suite->kind == SUITE_KIND__COMMANDS)
         g_ptr_array_add(paths, g_strdup(spec->directory));
-    if (g_path_is_absolute(suite->program))
-        g_ptr_array_add(paths, g_strdup(suite->program));
+    g_ptr_array_extend_and_steal(paths, programs_named_by(spec));
     for (size_t i = 0; i < suite->n_params; i++) {
         const char *sign = strchr(suite->params[i], '=');
         g_autofree char *path =

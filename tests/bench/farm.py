@@ -21,6 +21,7 @@ class Farm:
     folder: Path
     coordinator: subprocess.Popen
     workers: list
+    env: dict
     executor_peak: int = 0
 
     def client(self, command, *arguments, **options):
@@ -46,23 +47,30 @@ class Farm:
 
 
 @contextmanager
-def standing_farm(covfarm, folder, slots=1, workers=1):
+def standing_farm(covfarm, folder, slots=1, workers=1, relay=None, hidden=None):
+    """`relay` is given the coordinator's port, and returns the one for all others to dial.
+    `hidden` is a folder that the workers find empty."""
+    port = free_port()
+    apart = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", hidden, "--bind",
+             folder, folder, "--ro-bind", covfarm, covfarm] if hidden else []
     (folder / "tmp").mkdir(parents=True)
     env = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache"), "TMPDIR": str(folder / "tmp")}
     with ExitStack() as stack:
         log = stack.enter_context(open(folder / "log", "w"))
 
-        def start(*arguments):
+        def start(*arguments, prefix=()):
             process = stack.enter_context(subprocess.Popen(
-                [str(word) for word in (covfarm, *arguments)], env=env, stdout=log, stderr=log))
+                [str(word) for word in (*prefix, covfarm, *arguments)], env=env, stdout=log,
+                stderr=log))
             stack.callback(process.terminate)
             return process
 
         state = folder / "state"
-        coordinator = start("coordinator", "--state", state, "--listen", f"127.0.0.1:{free_port()}")
+        coordinator = start("coordinator", "--state", state, "--listen", f"127.0.0.1:{port}",
+                            "--advertise", f"127.0.0.1:{relay(port) if relay else port}")
         wait_until(lambda: len(list(state.glob("*.access"))) == 2)
         farm = Farm(covfarm, folder, coordinator, [
-            start("worker", "--access", state / "worker.access", "-j", slots)
-            for _ in range(workers)])
+            start("worker", "--access", state / "worker.access", "-j", slots, prefix=apart)
+            for _ in range(workers)], env)
         wait_until(lambda: len(json.loads(farm.client("status", "--json"))["workers"]) == workers)
         yield farm

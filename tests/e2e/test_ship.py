@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import struct
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -98,9 +99,10 @@ def test_a_lit_suite_is_shipped_by_default_and_counts_exactly(farm, worker, lapt
                   "test/CMakeFiles/main.c.o": ""})
     texts = {file.name: file.read_text() for file in (source / "pebble").glob("*.[ch]")}
     shutil.copy(build(texts, name="pebble"), built)
-    suite = ("--lit", source / "pebble/suite", "--param", f"build={built}")
+    suite = ("--lit", source / "pebble/suite", "--param", f"build={built}",
+             "--only-source", build(texts, name="pebble").parent)
 
-    job = farm.job("submit", *suite, "--audit", cwd=laptop, expect=0)
+    job = farm.job("submit", *suite, "--audit", "--per-test", "index", cwd=laptop, expect=0)
     assert f"shipping {source}, {built}, less object files and .git" in job.stderr
     assert job.summary["audited"] and job.summary["tests"]["passed"] == 12
     assert [module["path"] for module in job.summary["modules"]] == [f"{built}/pebble"]
@@ -164,6 +166,29 @@ def test_a_tree_is_also_found_through_the_links_that_led_to_it(farm, worker, pro
     spelled = laptop / "shortcut" / project.name
     job = submit(farm, laptop / "elsewhere", [f"'{spelled}/marker' 0"], "--ship", spelled)
     assert [module["path"] for module in job.summary["modules"]] == [f"{project}/marker"]
+
+
+@pytest.mark.parametrize("place", ["/Users/me/work", "{}/link/work", "{}/crowd/work", "{}/file/work"])
+def test_any_path_can_be_shown_and_nothing_is_made_for_it(farm, worker, project, tmp_path, place):
+    machine = tmp_path / "machine"
+    write(machine, {"real/own": "", "file": "", **{f"crowd/{n}": "" for n in range(300)}})
+    (machine / "link").symlink_to("real")
+    before = sorted(machine.rglob("*"))
+    place = place.format(machine)
+    elsewhere = ["bwrap"]
+    for entry in Path("/").iterdir():
+        elsewhere += ["--dev-bind-try", entry, entry]
+    elsewhere += ["--tmpfs", machine, "--bind", project, place, "--chdir", place]
+    job = farm.job("submit", "--commands", "-", prefix=elsewhere, expect=0,
+                   input=f"./marker 0 && test -e {machine}/link/own")
+    assert [module["path"] for module in job.summary["modules"]] == [f"{place}/marker"]
+    assert sorted(machine.rglob("*")) == before and not os.path.exists(place)
+
+
+def test_the_programs_of_commands_are_shipped_from_outside_their_folder(farm, worker, project, laptop):
+    (laptop / "tests").mkdir()
+    job = submit(farm, laptop / "tests", [f"'{project}/marker' 0", "/bin/true"])
+    assert f"shipping {laptop}/tests, {project}, less" in job.stderr
 
 
 def test_two_jobs_with_one_path_run_side_by_side(farm, worker, project):

@@ -129,3 +129,16 @@ def seed_report(build):
             for name in ("a.c", "lib/b.c", "lib/deep/er/c.c")]}, separators=(",", ":")).encode()
 
     return [pair(report("/a", 1), report(root, 2)) for root in ("/a", "/b/c", "")]
+
+
+def seed_program(build):
+    for flags in ([], ["-m32"]):
+        yield build("int main(void) {}", *flags, instrument=()).read_bytes()[:1024]
+    yield from (b"#!/usr/bin/env -S python3 -u\n", b"MZ" + bytes(58) + b"\x40\0\0\0PE\0\0")
+
+
+def seed_tree(build):
+    file = b"\1a\0" + struct.pack("<HBq", 0o644, 5, 10**18)
+    folder = b"\2b\0" + struct.pack("<H", 0o755)
+    return [b"\1\0text", b"\2\2" + bytes(32), b"\3\0\3..a\0../..\0",
+            b"\3\2" + bytes(32) + file + folder + b"\3c\0a\0"]

@@ -1,12 +1,13 @@
 #include "worker/tree/view.h"
 
+#include "shared/descriptor.h"
 #include "shared/tree/object.h"
 #include "shared/tree/paths.h"
 #include "shared/walk.h"
 #include "worker/executor/attempt.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     /* bubblewrap's time grows with the square of its mounts. Of a folder with more entries, such as
@@ -94,12 +95,14 @@ static void add_working_folder(View *view, const char *path, GStrvBuilder *mount
 static void add_used(View *view, const char *path) {
     if (!path || !g_path_is_absolute(path))
         return;
-    g_ptr_array_add(view->used, g_strdup(path));
+    g_ptr_array_add(view->used, g_canonicalize_filename(path, NULL));
     g_ptr_array_add(view->used, path_resolve(path));
 }
 
 static void add_usual(View *view) {
     add_used(view, g_get_home_dir());
+    /* Made now, or jobs that each have their own /tmp would each have their own locks. */
+    g_auto(Descriptor) locks = open(machine_lock_file(), O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     add_used(view, machine_lock_file());
     g_auto(GStrv) folders = g_strsplit(g_getenv("PATH") ? g_getenv("PATH") : "", ":", -1);
     for (char **folder = folders; *folder; folder++)
@@ -117,20 +120,37 @@ static void show_entry(View *view, const char *path) {
         g_strv_builder_add_many(view->options, "--dev-bind-try", path, path, NULL);
 }
 
+static void add_entries_toward(const char *folder, const GPtrArray *ends, GHashTable *paths) {
+    for (guint i = 0; i < ends->len; i++) {
+        const char *end = ends->pdata[i];
+        if (!path_is_within(end, folder) || g_str_equal(end, folder))
+            continue;
+        char *path = g_strndup(end, (size_t)(strchrnul(end + strlen(folder) + 1, '/') - end));
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            g_hash_table_add(paths, path);
+        else
+            g_free(path);
+    }
+}
+
 static void cover(View *view, const char *folder) {
     struct stat status = {0};
     stat(folder, &status);
     g_autofree char *mode = g_strdup_printf("%04o", (status.st_mode & ALLPERMS) | S_IRWXU);
     if (!g_str_equal(folder, "/")) /* which bubblewrap starts with */
         g_strv_builder_add_many(view->options, "--perms", mode, "--tmpfs", folder, NULL);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
-        g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    for (guint i = 0; i < paths->len; i++)
-        if (paths->len <= MOST_ENTRIES_SHOWN || leads_to_any(paths->pdata[i], view->used) ||
-            leads_to_any(paths->pdata[i], view->places))
-            show_entry(view, paths->pdata[i]);
+        g_hash_table_add(paths, g_build_filename(folder, name, NULL));
+    if (g_hash_table_size(paths) > MOST_ENTRIES_SHOWN)
+        g_hash_table_remove_all(paths);
+    add_entries_toward(folder, view->used, paths);
+    add_entries_toward(folder, view->places, paths);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, paths);
+    for (char *path; g_hash_table_iter_next(&each, (void **)&path, NULL);)
+        show_entry(view, path);
 }
 
 GStrv view_options(const JobSpec *spec, const char *top, const char *const *needed,
