@@ -20,7 +20,8 @@ typedef struct {
 
 char *progress_text(const JobStatus *status) {
     if (status->state == JOB_STATE__LISTING)
-        return g_strdup("listing the tests");
+        return g_strdup(status->shipped ? "a worker is fetching the files and listing the tests"
+                                        : "listing the tests");
     uint32_t done = status->passed + status->failed + status->skipped;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u/%u tests, %u failed", done, status->total, status->failed);

@@ -16,6 +16,7 @@ JobStatus *status_of_results(const Job *job, Millis now) {
     status->title = job_title(job->record.spec);
     status->owner = g_strdup(job->record.spec->owner);
     status->priority = job->record.spec->priority;
+    status->shipped = job->record.spec->shipment != NULL;
     status->submitted_unix_ms = job->record.submitted;
     status->elapsed_ms = (uint64_t)MAX(now - job->record.submitted, 0);
     status->total = job->test_count;

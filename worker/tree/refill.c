@@ -155,18 +155,63 @@ static bool reuse_whole(const Refill *refill, const TreePlace *place, bool *done
            finish(refill, &target, error);
 }
 
+/* Files of several chunks that have no donor. A round trip for each would take minutes. */
+typedef struct {
+    GPtrArray *places;
+    GArray *counts; /* of each one's chunks, as size_t */
+    GArray *chunks; /* the ids of all those */
+} Backlog;
+
 static bool rebuild(const Refill *refill, const TreePlace *place, GBytes *encoding,
-                    GError **error) {
+                    Backlog *backlog, GError **error) {
     g_auto(Target) target = target_of(refill, place);
     Object file;
     if (!object_parse(bytes_of(encoding), &file) || file.kind != OBJECT_FILE)
         return create(&target, error) && append_chunk(&target, encoding, error) &&
                finish(refill, &target, error);
     g_auto(Donor) donor = find_donor(refill, place);
+    if (donor.descriptor < 0) {
+        g_ptr_array_add(backlog->places, (void *)place);
+        g_array_append_val(backlog->counts, file.part_count);
+        g_array_append_vals(backlog->chunks, file.parts, (guint)file.part_count);
+        return true;
+    }
     read_donor(&donor);
     return create(&target, error) &&
            append_parts(refill, &target, &donor, file.parts, file.part_count, error) &&
            finish(refill, &target, error);
+}
+
+static bool work_off(const Refill *refill, const Backlog *backlog, GError **error) {
+    g_auto(Delivery) delivery = {.supply = refill->supply, .ids = backlog->chunks};
+    for (guint i = 0; i < backlog->places->len; i++) {
+        g_auto(Target) target = target_of(refill, backlog->places->pdata[i]);
+        if (!create(&target, error))
+            return false;
+        for (size_t left = g_array_index(backlog->counts, size_t, i); left > 0; left--) {
+            g_autoptr(GBytes) chunk = delivery_next(&delivery, error);
+            if (!chunk || !append_chunk(&target, chunk, error))
+                return false;
+        }
+        if (!finish(refill, &target, error))
+            return false;
+    }
+    return true;
+}
+
+static bool fetch_files(const Refill *refill, const GPtrArray *changed, const GArray *ids,
+                        GError **error) {
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(size_t));
+    g_autoptr(GArray) chunks = id_array_new();
+    Backlog backlog = {places, counts, chunks};
+    g_auto(Delivery) delivery = {.supply = refill->supply, .ids = ids};
+    for (guint i = 0; i < changed->len; i++) {
+        g_autoptr(GBytes) object = delivery_next(&delivery, error);
+        if (!object || !rebuild(refill, changed->pdata[i], object, &backlog, error))
+            return false;
+    }
+    return work_off(refill, &backlog, error);
 }
 
 bool refill_files(const Refill *refill, const GArray *files, GError **error) {
@@ -182,11 +227,5 @@ bool refill_files(const Refill *refill, const GArray *files, GError **error) {
             g_array_append_val(ids, place->entry->id);
         }
     }
-    g_auto(Delivery) delivery = {.supply = refill->supply, .ids = ids};
-    for (guint i = 0; i < changed->len; i++) {
-        g_autoptr(GBytes) object = delivery_next(&delivery, error);
-        if (!object || !rebuild(refill, changed->pdata[i], object, error))
-            return false;
-    }
-    return true;
+    return fetch_files(refill, changed, ids, error);
 }
