@@ -14,7 +14,7 @@ static GHashTable *set_new(void) {
 }
 
 static bool contains(Bytes file, const char *text) {
-    return memmem(file.data, file.size, text, strlen(text)) != NULL;
+    return file.data && memmem(file.data, file.size, text, strlen(text)) != NULL;
 }
 
 typedef enum {

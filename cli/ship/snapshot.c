@@ -154,7 +154,8 @@ static bool add_entry(Scan *scan, const char *name, const struct stat *status, u
 static bool scan_folder(Scan *scan, unsigned depth, FolderEntry *entry, GError **error) {
     GString *path = scan->path;
     g_autoptr(DIR) folder = opendir(path->str);
-    if (!folder)
+    int descriptor = folder ? dirfd(folder) : -1;
+    if (descriptor < 0)
         return fail_unreadable(path->str, error);
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(FolderEntry));
     size_t length = path->len;
@@ -164,7 +165,7 @@ static bool scan_folder(Scan *scan, unsigned depth, FolderEntry *entry, GError *
             continue;
         g_string_append(g_string_append_c(path, '/'), name);
         struct stat status = {0};
-        int cause = fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? 0 : errno;
+        int cause = fstatat(descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? 0 : errno;
         if (cause == ENOENT ||
             filter_omits(scan->filter, scan->root, path->str, S_ISDIR(status.st_mode)))
             continue;

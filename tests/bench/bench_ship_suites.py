@@ -47,7 +47,7 @@ def verdicts_of_farm(build, options):
 def run(options):
     build = llvm_with("llvm-mc", options) / "build"
     found, table = [], []
-    for way, work in (("Shipped, with a clean --audit", verdicts_of_farm), ("lit", verdicts_of_lit)):
+    for way, work in (("Shipped and audited", verdicts_of_farm), ("lit", verdicts_of_lit)):
         start = time.monotonic()
         found.append(work(build, options))
         table.append([way, *map(list(found[-1].values()).count, ("passed", "failed", "skipped")),

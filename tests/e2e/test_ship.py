@@ -168,7 +168,8 @@ def test_a_tree_is_also_found_through_the_links_that_led_to_it(farm, worker, pro
     assert [module["path"] for module in job.summary["modules"]] == [f"{project}/marker"]
 
 
-@pytest.mark.parametrize("place", ["/Users/me/work", "{}/link/work", "{}/crowd/work", "{}/file/work"])
+@pytest.mark.parametrize("place",
+                         ["/Users/me/work", "{}/link/work", "{}/crowd/work", "{}/file/work"])
 def test_any_path_can_be_shown_and_nothing_is_made_for_it(farm, worker, project, tmp_path, place):
     machine = tmp_path / "machine"
     write(machine, {"real/own": "", "file": "", **{f"crowd/{n}": "" for n in range(300)}})
@@ -185,7 +186,7 @@ def test_any_path_can_be_shown_and_nothing_is_made_for_it(farm, worker, project,
     assert sorted(machine.rglob("*")) == before and not os.path.exists(place)
 
 
-def test_the_programs_of_commands_are_shipped_from_outside_their_folder(farm, worker, project, laptop):
+def test_programs_outside_the_working_folder_are_shipped_too(farm, worker, project, laptop):
     (laptop / "tests").mkdir()
     job = submit(farm, laptop / "tests", [f"'{project}/marker' 0", "/bin/true"])
     assert f"shipping {laptop}/tests, {project}, less" in job.stderr

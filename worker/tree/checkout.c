@@ -48,13 +48,14 @@ static Condition examine(const Checkout *work, int folder, const FolderEntry *en
 }
 
 /* Returns the condition of each entry. */
-static Condition *weed(const Checkout *work, DIR *folder, const char *path, const GArray *entries) {
+static Condition *weed(const Checkout *work, DIR *folder, int descriptor, const char *path,
+                       const GArray *entries) {
     Condition *conditions = g_new0(Condition, entries->len);
     for (const struct dirent *found; (found = readdir(folder));) {
         if (g_str_equal(found->d_name, ".") || g_str_equal(found->d_name, ".."))
             continue;
         const FolderEntry *entry = folder_find(entries, found->d_name);
-        Condition condition = entry ? examine(work, dirfd(folder), entry) : ABSENT;
+        Condition condition = entry ? examine(work, descriptor, entry) : ABSENT;
         if (condition != ABSENT) {
             conditions[entry - &g_array_index(entries, FolderEntry, 0)] = condition;
             continue;
@@ -94,12 +95,13 @@ static bool arrange_folder(Checkout *work, const char *below, const ContentHash 
                            GError **error) {
     g_autofree char *path = g_build_filename(work->refill->top, below, NULL);
     g_autoptr(DIR) folder = opendir(path);
-    if (!folder)
+    int descriptor = folder ? dirfd(folder) : -1;
+    if (descriptor < 0)
         return fail_errno(error, "cannot read %s", path);
     const GArray *entries = outline_entries(work->outline, id);
-    g_autofree Condition *conditions = weed(work, folder, path, entries);
+    g_autofree Condition *conditions = weed(work, folder, descriptor, path, entries);
     for (guint i = 0; i < entries->len; i++)
-        if (!arrange_entry(work, dirfd(folder), below, &g_array_index(entries, FolderEntry, i),
+        if (!arrange_entry(work, descriptor, below, &g_array_index(entries, FolderEntry, i),
                            conditions[i], error))
             return false;
     return true;

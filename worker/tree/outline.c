@@ -113,9 +113,10 @@ static Extent measure(const Outline *outline, const ContentHash *id, unsigned de
     Extent whole = {.size = BLOCK_SIZE, .entries = folder->entries->len, .depth = 1};
     for (guint i = 0; i < folder->entries->len; i++) {
         const FolderEntry *entry = &g_array_index(folder->entries, FolderEntry, i);
-        Extent part = entry->kind == ENTRY_FOLDER
-                          ? measure(outline, &entry->id, depth + 1)
-                          : (Extent){.size = (double)entry->size + (-entry->size % BLOCK_SIZE)};
+        Extent part =
+            entry->kind == ENTRY_FOLDER
+                ? measure(outline, &entry->id, depth + 1)
+                : (Extent){.size = (double)entry->size + (double)(-entry->size % BLOCK_SIZE)};
         whole.size += part.size;
         whole.entries += part.entries;
         whole.depth = MAX(whole.depth, part.depth + 1);

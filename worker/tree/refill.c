@@ -76,7 +76,9 @@ static Target target_of(const Refill *refill, const TreePlace *place) {
 static bool create(Target *target, GError **error) {
     unlink(target->path);
     target->descriptor = open(target->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return target->descriptor >= 0 || fail_to_write(target, error);
+    if (target->descriptor < 0)
+        fail_to_write(target, error);
+    return target->descriptor >= 0;
 }
 
 static bool append_chunk(Target *target, GBytes *encoding, GError **error) {
