@@ -189,6 +189,13 @@ bool farm_has_open_jobs(const Farm *farm) {
     return false;
 }
 
+uint64_t farm_demand_of(const Assignment *assignment) {
+    const Job *job = assignment->job;
+    if (job->record.closed || assignment->unservable_since != NEVER)
+        return 0;
+    return job->tests ? job->test_count - job->done_count : 1;
+}
+
 Assignment *farm_add_job(Farm *farm, Job *job) {
     Assignment *assignment = g_new(Assignment, 1);
     *assignment = (Assignment){.job = job, .unservable_since = NEVER};

@@ -86,6 +86,9 @@ Assignment *farm_add_job(Farm *farm, Job *job); /* takes the reference over */
 Assignment *farm_find_job(const Farm *farm, uint64_t id);
 Assignment *farm_find_open_job(const Farm *farm, uint64_t id);
 bool farm_has_open_jobs(const Farm *farm);
+/* What to start workers for: the unfinished tests, or 1 for the listing. A job that every worker
+ * has turned down gets no more of the same kind, or its patience would start over with each. */
+uint64_t farm_demand_of(const Assignment *assignment);
 
 /* Takes the listing, whose lease then ends. */
 void farm_start_job(Farm *farm, Assignment *assignment, const Listing *listing);

@@ -178,13 +178,9 @@ static void call_roll(Fleet *fleet, const Farm *farm) {
     }
 }
 
-/* Unfinished tests, less those that workers from elsewhere are running. A job that every worker has
- * turned down gets no more of the same kind, or its patience would start over with each. */
+/* Leaves out the tests that workers from elsewhere are running. */
 static uint64_t tests_to_serve(const Assignment *assignment) {
-    const Job *job = assignment->job;
-    if (job->record.closed || assignment->unservable_since != NEVER)
-        return 0;
-    uint64_t tests = job->tests ? job->test_count - job->done_count : 1;
+    uint64_t tests = farm_demand_of(assignment);
     for (const GList *link = assignment->leases.head; link; link = link->next) {
         const Lease *lease = link->data;
         if (!slurm_job_of_worker(lease->worker->poll->name))

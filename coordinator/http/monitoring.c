@@ -10,6 +10,7 @@ typedef struct {
     uint64_t jobs[JOB_STATE__DONE];
     uint64_t tests_left;
     uint64_t tests_running;
+    uint64_t tests_to_serve;
     uint64_t workers;
     uint64_t slots;
     Millis oldest_job_age;
@@ -30,6 +31,7 @@ static void count_farm(const Farm *farm, void *context) {
         } else {
             census->jobs[JOB_STATE__LISTING]++;
         }
+        census->tests_to_serve += farm_demand_of(assignment);
     }
     for (guint i = 0; i < farm->workers->len; i++)
         census->workers += ((const Worker *)farm->workers->pdata[i])->poll->slots > 0;
@@ -62,8 +64,7 @@ HttpResponse answer_scale(const Query *query) {
     Census census = {0};
     if (!look_at_farm(query->site, count_farm, &census, &error))
         return store_trouble(error->message);
-    /* Listing a suite takes a worker too. */
-    uint64_t tests = census.tests_left + census.jobs[JOB_STATE__LISTING];
+    uint64_t tests = census.tests_to_serve;
     return http_json(json_pack("{s:I,s:I}", "tests", (json_int_t)tests, "workers",
                                (json_int_t)((tests + slots - 1) / slots)));
 }

@@ -141,6 +141,15 @@ def test_metrics_and_scale_follow_a_job(farm, marker, tmp_path):
     assert [name for name in after if f"`covfarm_{name.split()[0]}" not in manual] == []
 
 
+def test_scale_asks_no_more_workers_for_a_job_that_they_turn_down(farm):
+    site = Site(farm)
+    job = farm.detach(["true"], "--directory", "/no/such/folder")
+    assert site.api("scale")["workers"] == 1
+    farm.start_worker()
+    wait_until(lambda: site.api("scale")["workers"] == 0)
+    assert farm.status(job)["state"] != "done"
+
+
 def test_health_tells_when_the_state_cannot_be_stored(farm, marker):
     site = Site(farm, prefix=["sh", "-c", 'trap "" XFSZ; exec "$@"', "sh"])
     job = farm.detach([f"{marker} 0"])
