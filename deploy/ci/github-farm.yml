@@ -26,7 +26,7 @@ jobs:
           ACCESS: ${{ secrets.COVFARM_CLIENT_ACCESS }}
         run: |
           job=$(covfarm submit --access - --detach --deadline 7200 \
-            --ship . --lit build/test --lit-program build/bin/llvm-lit <<< "$ACCESS")
+            --lit build/test --lit-program build/bin/llvm-lit <<< "$ACCESS")
           echo "job=$job" >> "$GITHUB_OUTPUT"
 
   # The job waits for no number of these, and loses nothing with one.

@@ -10,7 +10,7 @@ submit:
   script:
     - ./build-with-coverage # yours
     - covfarm submit --access "$COVFARM_CLIENT_ACCESS" --detach --deadline 7200
-      --ship . --lit build/test --lit-program build/bin/llvm-lit > job
+      --lit build/test --lit-program build/bin/llvm-lit > job
   artifacts:
     paths: [job]
 

@@ -182,7 +182,8 @@ def test_a_night(daemons, project, tmp_path):
     tool("./build-with-coverage", cwd=project)
     project.rename(tmp_path / "build")
     tool("chown", "-R", "7411", tmp_path / "build")
-    job = get("cronjob/covfarm-nightly")["spec"]["jobTemplate"]["spec"]
+    kubectl("create", "job", "first-night", "--from=cronjob/covfarm-nightly")
+    job = get("job/first-night")["spec"]
     nightly = daemons(*pod_command(job["template"], tmp_path))
     assert wait_until(workers_wanted) == 1
 
