@@ -264,10 +264,7 @@ static Lease *lease_work(Farm *farm, Worker *worker) {
     return lease;
 }
 
-/* A job for a worker with nothing to do to open while another lists it, which can take seconds. */
-static const Job *job_to_warm_up(const Farm *farm, const Worker *worker) {
-    if (worker->poll->n_open_jobs > 0 || worker->poll->leaving)
-        return NULL;
+static const Job *unlisted_job_for(const Farm *farm, const Worker *worker) {
     for (guint i = 0; i < farm->assignments->len; i++) {
         const Assignment *assignment = farm->assignments->pdata[i];
         const Job *job = assignment->job;
@@ -275,6 +272,12 @@ static const Job *job_to_warm_up(const Farm *farm, const Worker *worker) {
             return job;
     }
     return NULL;
+}
+
+/* A job for a worker with nothing to do to open while another lists it, which can take seconds. */
+static const Job *job_to_warm_up(const Farm *farm, const Worker *worker) {
+    bool available = worker->poll->n_open_jobs == 0 && !worker->poll->leaving;
+    return available ? unlisted_job_for(farm, worker) : NULL;
 }
 
 static void add_news(const Farm *farm, Worker *worker, Grant *grant) {
@@ -299,6 +302,7 @@ static void add_news(const Farm *farm, Worker *worker, Grant *grant) {
     }
     grant->lease_ms = (uint32_t)farm->policy->lease;
     grant->work_remains = farm_has_open_jobs(farm);
+    grant->tests_coming = unlisted_job_for(farm, worker) != NULL;
     grant->single_job = farm->policy->single_job;
     grant->dismissed = grant->single_job && farm->has_closed_a_job;
     worker->has_news = false;

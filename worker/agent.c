@@ -34,6 +34,7 @@ struct Agent {
     Millis busy_at;    /* when it last had a task; NEVER before the first grant */
     Millis leave_by;   /* NEVER unless it is leaving */
     bool work_remains;
+    bool tests_coming; /* so it is not idle: fetching a tree and listing it can take minutes */
     bool told_to_stop;
 
     bool done;
@@ -158,6 +159,7 @@ static void hear_grant(Agent *agent, const Grant *grant, Millis now) {
         grant->single_job ? now + MAX(PATIENCE_WITH_SINGLE_JOB_MS, agent->lease) : NEVER;
     agent->busy_at = MIN(agent->busy_at, now);
     agent->work_remains = grant->work_remains;
+    agent->tests_coming = grant->tests_coming;
     workshop_accept(&agent->workshop, grant, now);
     if (is_leaving(agent))
         workshop_abandon_all(&agent->workshop);
@@ -181,6 +183,7 @@ void agent_hear_reply(Agent *agent, uint64_t tag, const Reply *reply, Millis now
         hear_grant(agent, reply->grant, now);
     } else {
         agent->poll_tag = 0;
+        agent->tests_coming = false;
         agent->next_poll = now + PAUSE_AFTER_FAILURE_MS;
         if (!reply && agent->polled_at >= agent->give_up_at)
             stop(agent, EXIT_UNREACHABLE, "giving up: the coordinator does not answer");
@@ -199,7 +202,7 @@ static void let_leases_lapse(Agent *agent, Millis now) {
 }
 
 static void consider_stopping(Agent *agent, Millis now) {
-    if (agent->workshop.leases.all.length > 0)
+    if (agent->workshop.leases.all.length > 0 || agent->tests_coming)
         agent->busy_at = now;
     if (now >= agent->leave_by) {
         finish_leaving(agent);

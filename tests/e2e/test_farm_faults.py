@@ -153,6 +153,24 @@ def test_a_deadline_passes_without_workers_and_across_a_restart(farm):
     assert "passed, and no worker is connected" in farm.job("wait", job, expect=3).stderr
 
 
+def test_a_worker_is_not_idle_while_another_lists_the_tests(farm, marker, tmp_path):
+    (tmp_path / "lit.cfg").write_text(f"import lit.formats, os\nos.system({held(tmp_path, 0)!r})\n"
+                                      "config.suffixes = ['.test']\n"
+                                      "config.test_format = lit.formats.ShTest()\n")
+    (tmp_path / "a.test").write_text(f"RUN: {marker} 0\n")
+    farm.start_coordinator()
+    farm.start_worker()
+    job = int(farm.client("submit", "--shared-fs", "--detach", "--lit", "a.test", expect=0).stdout)
+    farm.await_start(0)
+    second = farm.start_worker("--idle-exit", 0)
+    wait_until(lambda: second.events("idle-exit")
+               or len((tmp_path / "started.0").read_text().split()) == 2)
+    assert not second.events("idle-exit")
+    farm.release()
+    assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(1)
+    assert second.process.wait(30) == 0
+
+
 def test_an_idle_worker_leaves(farm):
     farm.start_coordinator()
     assert farm.start_worker("--idle-exit", 0.2).process.wait(30) == 0
