@@ -4,6 +4,7 @@
 #include "cli/ledger.h"
 #include "cli/options.h"
 #include "coordinator/artifacts.h"
+#include "shared/answers/index.h"
 #include "shared/compress.h"
 #include "shared/files.h"
 #include "shared/json.h"
@@ -141,6 +142,14 @@ static bool set_earlier_file_aside(const char *path, GError **error) {
     return true;
 }
 
+/* As when the tests that `affected` chose are run with the options of the whole suite's job. */
+static bool narrows_index(GBytes *content, const char *path) {
+    g_autoptr(TestIndex) later = index_new(content, path, NULL);
+    g_autoptr(TestIndex) earlier = index_open(path, NULL);
+    return later && earlier && index_scope(later).narrowed &&
+           index_test_count(later) < index_test_count(earlier);
+}
+
 static bool save(const Source *source, const char *name, const char *path, GError **error) {
     g_autoptr(GBytes) content = read_artifact(source, name, error);
     g_autoptr(AtomicFile) file = content ? atomic_file_open(path, error) : NULL;
@@ -148,11 +157,12 @@ static bool save(const Source *source, const char *name, const char *path, GErro
         return false;
     FILE *stream = atomic_file_stream(file);
     fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), stream);
-    bool spare_earlier =
-        (g_str_has_suffix(name, ".profdata") || g_str_equal(name, ARTIFACT_PER_TEST)) &&
-        is_ordinary_file(path) &&
-        (source->status->exit_code > EXIT_TESTS_FAILED || is_rerun(source)) &&
-        fflush(stream) == 0 && !ferror(stream);
+    bool is_index = g_str_equal(name, ARTIFACT_PER_TEST);
+    bool spare_earlier = (is_index || g_str_has_suffix(name, ".profdata")) &&
+                         is_ordinary_file(path) &&
+                         (source->status->exit_code > EXIT_TESTS_FAILED || is_rerun(source) ||
+                          (is_index && narrows_index(content, path))) &&
+                         fflush(stream) == 0 && !ferror(stream);
     return (!spare_earlier || set_earlier_file_aside(path, error)) &&
            atomic_file_commit(file, false, error);
 }

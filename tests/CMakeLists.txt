@@ -33,6 +33,8 @@ foreach(source ${e2e_tests})
                        TIMEOUT 900 COST ${size} RESOURCE_LOCK ${name})
 endforeach()
 
+add_executable(grow_index bench/grow_index.c)
+target_link_libraries(grow_index PRIVATE covfarm_shared)
 add_executable(time_reduce bench/time_reduce.c)
 target_link_libraries(time_reduce PRIVATE covfarm_shared)
 add_executable(swarm bench/swarm.c)

@@ -130,10 +130,12 @@ static bool ends_with_scoped(const char *name, const char *tail) {
 }
 
 bool function_query_matches(const FunctionQuery *query, const char *profile_name) {
+    if (g_str_equal(profile_name, query->text))
+        return true;
     if (!strstr(profile_name, query->identifier))
         return false;
     const char *symbol = symbol_of(profile_name);
-    if (g_str_equal(symbol, query->text) || g_str_equal(profile_name, query->text))
+    if (g_str_equal(symbol, query->text))
         return true;
     g_autofree char *plain = demangle(symbol, query->has_parameters);
     if (!plain)

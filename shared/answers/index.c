@@ -84,13 +84,15 @@ static bool read_index(TestIndex *index, GError **error) {
 }
 
 TestIndex *index_open(const char *path, GError **error) {
-    GBytes *file = map_file(path, error);
-    if (!file)
-        return NULL;
+    g_autoptr(GBytes) file = map_file(path, error);
+    return file ? index_new(file, path, error) : NULL;
+}
+
+TestIndex *index_new(GBytes *file, const char *path, GError **error) {
     g_autoptr(TestIndex) index = g_new(TestIndex, 1);
     *index = (TestIndex){
         .path = g_strdup(path),
-        .file = file,
+        .file = g_bytes_ref(file),
         .tests = g_array_new(FALSE, FALSE, sizeof(IndexedTest)),
         .paths = g_ptr_array_new(),
         .sources = g_array_new(FALSE, FALSE, sizeof(uint64_t)),

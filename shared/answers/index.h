@@ -8,7 +8,8 @@
 typedef struct TestIndex TestIndex;
 
 TestIndex *index_open(const char *path, GError **error);
-void index_free(TestIndex *index); /* accepts NULL */
+TestIndex *index_new(GBytes *file, const char *path, GError **error); /* takes a reference */
+void index_free(TestIndex *index);                                    /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestIndex, index_free)
 
 bool index_check(const TestIndex *index, GError **error);

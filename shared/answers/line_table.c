@@ -117,6 +117,21 @@ static void add_quiet_lines(Spans *spans, GArray *open, uint64_t line, uint64_t 
     }
 }
 
+static bool is_empty(const ReachedArea *area) {
+    return start_of(area) == end_of(area);
+}
+
+/* Returns the group whose counts show where this one begins. An empty one, which a system header's
+ * macro leaves, shows those of its surroundings; as the file's last, it shows none. */
+static Group begin_group(GArray *open, Group group) {
+    while (open->len > 0 &&
+           end_of(g_array_index(open, Group, open->len - 1).first) <= start_of(group.first))
+        g_array_set_size(open, open->len - 1);
+    if (!is_empty(group.first))
+        g_array_append_val(open, group);
+    return open->len > 0 ? g_array_index(open, Group, open->len - 1) : group;
+}
+
 /* The line on which `area` begins. Returns the first area of a later line. */
 static const ReachedArea *add_busy_line(Spans *spans, GArray *open, const ReachedArea *area,
                                         const ReachedArea *limit) {
@@ -128,14 +143,16 @@ static const ReachedArea *add_busy_line(Spans *spans, GArray *open, const Reache
         add_sets(spans, *outer);
     while (area < limit && area->first_line == line) {
         Group group = group_at(area, limit);
-        g_array_append_val(open, group);
+        Group shown = begin_group(open, group);
         area = group.end;
-        if (area < limit && start_of(area) == start_of(group.first))
+        if (area < limit && start_of(area) == start_of(group.first) && !is_empty(area))
             continue; /* only the innermost of those that begin at one place shows */
-        if (group.first->kind < AREA_SKIPPED) {
-            add_sets(spans, group);
+        bool is_skipped = group.first->kind == AREA_SKIPPED || shown.first->kind == AREA_SKIPPED ||
+                          (area == limit && is_empty(group.first));
+        if (group.first->kind != AREA_GAP && !is_skipped) {
+            add_sets(spans, shown);
             has_code = true;
-        } else if (group.first->kind == AREA_SKIPPED && at_front) {
+        } else if (group.first->kind != AREA_GAP && at_front) {
             has_code = false;
         }
         at_front = false;

@@ -26,6 +26,9 @@ class CommandSuite:
         trap = shlex.join(["trap", f": > {shlex.quote(str(stamp))}", "EXIT"])
         return replace(self, commands=[f"{trap}; {line}" for line in self.commands])
 
+    def only(self, test):
+        return replace(self, commands=[test])
+
     def listing(self, scratch):
         (scratch / "commands.txt").write_text("".join(f"{line}\n" for line in self.commands))
         return scratch / "commands.txt"
@@ -46,6 +49,9 @@ class LitSuite:
     paths: list
     llc: Path  # what the tests get for that name, whatever is in bin/
     launcher: Path = None  # stands for lit-with-env and the build's lit
+
+    def only(self, test):
+        return replace(self, paths=[f"test/{test.partition(' :: ')[2]}"])
 
     def plain_lit(self):
         return [HERE / "lit-with-env", self.folder / "bin/llvm-lit"]

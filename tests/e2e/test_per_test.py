@@ -230,9 +230,13 @@ def test_an_incomplete_job_says_so_and_spares_the_earlier_index(farm, covfarm, m
     assert "1 more may reach it" in answer.stderr and "incomplete job" in answer.stderr
 
 
-def test_a_narrowed_job_says_so_and_covfarm_conf_names_the_index(covfarm, marker, tmp_path):
+def test_a_narrowed_job_says_so_and_spares_the_whole_index(covfarm, marker, tmp_path):
     (tmp_path / "covfarm.conf").write_text("[job]\nper-test = tests.index\n")
-    covfarm.run([f"{marker} 0", f"{marker} 1"], "--filter", "1$", expect=0)
+    tests = [f"{marker} 0", f"{marker} 1"]
+    covfarm.run(tests, expect=0)
+    whole = (tmp_path / "tests.index").read_bytes()
+    covfarm.run(tests, "--filter", "1$", expect=0)
+    assert (tmp_path / "tests.index.earlier").read_bytes() == whole
     answer = covfarm("tests-for", "main", expect=0)
     assert answer.stdout == f"{marker} 1\n" and "knows only the 1 " in answer.stderr
 

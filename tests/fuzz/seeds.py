@@ -142,3 +142,39 @@ def seed_tree(build):
     folder = b"\2b\0" + struct.pack("<H", 0o755)
     return [b"\1\0text", b"\2\2" + bytes(32), b"\3\0\3..a\0../..\0",
             b"\3\2" + bytes(32) + file + folder + b"\3c\0a\0"]
+
+
+def seed_patch(build):
+    return [b'diff --git "a/\\303\\251.c" "b/\\303\\251.c"\nindex 1..2\n--- "a/\\303\\251.c"\n'
+            b'+++ "b/\\303\\251.c"\n@@ -1,3 +1,3 @@ f\n a\n-case \'x\': /* b */ g("\\"");\n'
+            b"+#if A // c\n\n\\ No newline at end of file\n",
+            b"diff --git a/x y b/z\nrename from x y\nrename to z\n"
+            b"diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+{\n",
+            b"Only in a: b\r\nBinary files a/c and b/c differ\r\n--- d.orig\t2020\r\n+++ d\r\n"
+            b"@@ -4 +3,0 @@\r\n-x => 1,\r\n"]
+
+
+def seed_function_query(build):
+    return [pair(b"Square::operator<(geo::Square const&)", b"a.cpp:_ZNK3geo6SquareltERKS0_"),
+            pair(b"twice<int>", b"_ZN3geo5twiceB5cxx11IiEET_S1_"),
+            pair(b"<Meter as Show>::show", b"_RNvXCs1_1pNtB2_5MeterNtB2_4Show4show")]
+
+
+def seed_atlas(build):
+    """One function with a branch, a skipped line, a gap and an empty region."""
+    areas = [(4, 1, 0, 8, 0, 1), (0, 1, 9, 8, 2, 2), (0, 2, 9, 2, 4, 3), (2, 3, 1, 0, 9, 0),
+             (3, 4, 4, 1, 5, 4), (1, 5, 5, 0, 9, 4), (0, 5, 9, 0, 9, 4)]
+    return [pair(bytes([0, 1, 0b1011]), struct.pack("<I16x", 1) + b"\2\4\1\1/a.c\0"
+                 + b"".join(bytes([0, *area]) for area in areas))]
+
+
+def seed_per_test(build):
+    """Two sets, the tests, the functions, one source and the root."""
+    def at(block):
+        return bytes([0x80, 4 * block])
+
+    blocks = [b"T\0\1", b"B\3", b"\2s :: t.s\0\5\0cc t.s\0\7\1", b"f\0\2" + at(1) + at(2),
+              b"\1\1\5\1" + at(2) + b"\1\1\1" + at(2) + b"\2\0\0\1\2\1" + at(1),
+              b"\1\0" + at(3) + at(4) + b"/a.c\0" + at(5)]
+    return [b"".join(bytes([number >= 2, len(block)]) + block
+                     for number, block in enumerate(blocks))]
