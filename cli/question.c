@@ -24,6 +24,8 @@ ExitCode question_close(const TestIndex *index) {
     if (index_scope(index).narrowed)
         g_printerr("covfarm: the index knows only the %u tests that were chosen for its job\n",
                    index_test_count(index));
+    if (index_scope(index).lacks_lines)
+        g_printerr("covfarm: a program had no coverage mapping, so its lines are unknown\n");
     if (index_scope(index).complete)
         return EXIT_WHOLE;
     g_printerr("covfarm: the index is of an incomplete job, so this answer may be too\n");

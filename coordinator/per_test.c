@@ -9,6 +9,7 @@ typedef struct {
     uint32_t *by_name;  /* the job's tests in the index's order */
     IndexedTest *tests; /* in that order */
     IndexWriter *writer;
+    IndexScope scope;
 } Indexing;
 
 static int compare_names(const void *a, const void *b, void *tests) {
@@ -75,6 +76,7 @@ static bool add_atlas(Indexing *indexing, const ContentHash *id, GError **error)
     g_autoptr(ProbeClasses) classes = probe_classes_new(atlas);
     if (!names || !add_tests(indexing, id, classes, error))
         return false;
+    indexing->scope.lacks_lines |= atlas->areas->len == 0 && atlas->probes > 0;
     index_writer_add(indexing->writer, atlas, classes, names);
     return true;
 }
@@ -84,14 +86,17 @@ static bool write_index(Ending *ending, FILE *out, bool complete, GError **error
     g_autofree uint32_t *by_name = g_new(uint32_t, job->test_count);
     g_autofree IndexedTest *tests = g_new0(IndexedTest, job->test_count);
     g_autoptr(IndexWriter) writer = index_writer_new(out, job->test_count);
-    Indexing indexing = {ending, by_name, tests, writer};
+    Indexing indexing = {ending,
+                         by_name,
+                         tests,
+                         writer,
+                         {.complete = complete, .narrowed = job_is_narrowed(job->record.spec)}};
     list_tests(&indexing);
     g_autoptr(GArray) atlases = store_used_atlases(ending->store, job->record.id);
     for (guint i = 0; i < atlases->len; i++)
         if (!add_atlas(&indexing, &g_array_index(atlases, ContentHash, i), error))
             return false;
-    IndexScope scope = {complete, job_is_narrowed(job->record.spec)};
-    return index_writer_finish(writer, tests, scope, error);
+    return index_writer_finish(writer, tests, indexing.scope, error);
 }
 
 bool per_test_write(Ending *ending, bool complete, GError **error) {

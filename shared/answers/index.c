@@ -55,6 +55,7 @@ static void read_root(TestIndex *index, uint64_t offset) {
     Reader reader = reader_of(bytes_of(index->root));
     index->scope.complete = reader_at_most(&reader, 1);
     index->scope.narrowed = reader_at_most(&reader, 1);
+    index->scope.lacks_lines = reader_at_most(&reader, 1);
     read_tests(index, reader_uleb(&reader));
     index->functions = reader_uleb(&reader);
     while (reader_left(&reader) > 0) {

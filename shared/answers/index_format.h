@@ -7,7 +7,7 @@
  * Blocks are named by their offsets. A set is as test_set.h stores it; equal sets are one block,
  * and 0 names the empty one. Other blocks are lz4, of ULEB128 numbers and NUL-ended strings:
  *
- *     root       complete, narrowed, tests, functions, (path, source)...
+ *     root       complete, narrowed, lacks lines, tests, functions, (path, source)...
  *     tests      count, count * (name, breadth, uncertain)       in the order of their names
  *     functions  (name, n, n * set)...
  *     source     count, count * function span, line span...      each kind by its first line
@@ -35,8 +35,9 @@ typedef struct {
 
 /* How far the index's job stands for its suite. */
 typedef struct {
-    bool complete; /* nothing was lost */
-    bool narrowed; /* a filter, a list or a shard chose its tests */
+    bool complete;    /* nothing was lost */
+    bool narrowed;    /* a filter, a list or a shard chose its tests */
+    bool lacks_lines; /* a module had no coverage mapping */
 } IndexScope;
 
 static inline uint32_t index_checksum(Bytes content) {

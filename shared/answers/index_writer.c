@@ -171,6 +171,7 @@ bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexSco
     g_autoptr(GString) root = g_string_new(NULL);
     write_uleb(root, scope.complete);
     write_uleb(root, scope.narrowed);
+    write_uleb(root, scope.lacks_lines);
     write_uleb(root, put_tests(writer, tests));
     write_uleb(root, put_functions(writer));
     guint count;

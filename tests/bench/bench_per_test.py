@@ -58,8 +58,7 @@ def compare_with_runs_alone(suite, options, index, summary):
     rows = []
     for test in random.Random(1).sample(tests, min(options.sample, len(tests))):
         raw = options.scratch / "raw"
-        suite.only(test).run_plainly(options.scratch, 1,
-                                     env={"LLVM_PROFILE_FILE": raw / "%m.profraw"})
+        suite.run_alone(test, options.scratch, raw / "%m.profraw")
         alone = stock_reach(raw, binaries)
         indexed = indexed_reach(functools.partial(ask, "reached-by"), test)
         shutil.rmtree(raw)

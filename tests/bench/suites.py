@@ -26,8 +26,8 @@ class CommandSuite:
         trap = shlex.join(["trap", f": > {shlex.quote(str(stamp))}", "EXIT"])
         return replace(self, commands=[f"{trap}; {line}" for line in self.commands])
 
-    def only(self, test):
-        return replace(self, commands=[test])
+    def run_alone(self, test, scratch, pattern):
+        replace(self, commands=[test]).run_plainly(scratch, 1, env={"LLVM_PROFILE_FILE": pattern})
 
     def listing(self, scratch):
         (scratch / "commands.txt").write_text("".join(f"{line}\n" for line in self.commands))
@@ -50,8 +50,10 @@ class LitSuite:
     llc: Path  # what the tests get for that name, whatever is in bin/
     launcher: Path = None  # stands for lit-with-env and the build's lit
 
-    def only(self, test):
-        return replace(self, paths=[f"test/{test.partition(' :: ')[2]}"])
+    def run_alone(self, test, scratch, pattern):
+        """The llvm-config that lit's configs run is no part of the test."""
+        replace(self, paths=[f"test/{test.partition(' :: ')[2]}"]).run_plainly(
+            scratch, 1, env={"LLVM_PROFILE_FILE": "/dev/null", "TEST_PROFILE_FILE": pattern})
 
     def plain_lit(self):
         return [HERE / "lit-with-env", self.folder / "bin/llvm-lit"]

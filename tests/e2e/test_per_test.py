@@ -7,7 +7,8 @@ from answers_support import indexed_reach, stock_reach
 from farm_support import held
 from support import reference_run, wait_until
 
-SHAPES = """#include <cstdlib>
+SHAPES = """#include <cassert>
+#include <cstdlib>
 #define CLAMP(x) ((x) > 9 ? \\
                   9 : (x))
 namespace geo {
@@ -50,8 +51,10 @@ int main(int argc, char **argv) {
             [&] { geo::scale(argv[1]); }();
             area();
         }
+        return 0;
     }
-    return 0;
+    assert(n == 0);
+    return argv == NULL;
 }
 """
 
@@ -175,6 +178,7 @@ def test_without_a_mapping_functions_are_still_known(covfarm, build):
     index = Index(covfarm, build(SHAPES, language="cpp", instrument=["-fprofile-generate"]), 3)
     assert index.job.problems("no-lines")
     assert index.tests_for("twice") == [1, 2]
+    assert "lines are unknown" in index.ask("tests-for", "main").stderr
     assert "no coverage mapping" in index.ask("tests-for", "program.cpp:9", expect=2).stderr
 
 

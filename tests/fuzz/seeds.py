@@ -175,6 +175,6 @@ def seed_per_test(build):
 
     blocks = [b"T\0\1", b"B\3", b"\2s :: t.s\0\5\0cc t.s\0\7\1", b"f\0\2" + at(1) + at(2),
               b"\1\1\5\1" + at(2) + b"\1\1\1" + at(2) + b"\2\0\0\1\2\1" + at(1),
-              b"\1\0" + at(3) + at(4) + b"/a.c\0" + at(5)]
+              b"\1\0\0" + at(3) + at(4) + b"/a.c\0" + at(5)]
     return [b"".join(bytes([number >= 2, len(block)]) + block
                      for number, block in enumerate(blocks))]
