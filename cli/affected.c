@@ -148,7 +148,7 @@ ExitCode command_affected(int argc, char **argv) {
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) && !settings.diff)
         fail(&error, EXIT_USAGE, "name the change with --diff; see '%s --help'", g_get_prgname());
     g_autoptr(TestIndex) index = error ? NULL : question_open(settings.index, &error);
-    g_autoptr(GPtrArray) patch = index ? read_patch(&settings, &error) : NULL;
+    g_autoptr(GPtrArray) patch = index && settings.diff ? read_patch(&settings, &error) : NULL;
     g_autofree char *root = patch ? find_root(&settings, index, patch, &error) : NULL;
     if (!root)
         return report_error(error, EXIT_USAGE);

@@ -86,11 +86,12 @@ static void read_git_header(Parser *parser, const char *names) {
 
 static void read_git_detail(Parser *parser) {
     ChangedFile *file = parser->file;
-    const char *name = after_prefix(parser->line, "rename from ");
-    if (name || (name = after_prefix(parser->line, "copy to "))) {
+    const char *renamed = after_prefix(parser->line, "rename from ");
+    const char *name = renamed ? renamed : after_prefix(parser->line, "copy to ");
+    if (name) {
         g_free(file->path);
         file->path = read_name(name, NULL);
-        file->whole = *parser->line == 'r' ? "it is renamed" : "it is new";
+        file->whole = renamed ? "it is renamed" : "it is new";
     } else if (g_str_has_prefix(parser->line, "new file mode ")) {
         file->whole = "it is new";
     } else if (g_str_has_prefix(parser->line, "deleted file mode ")) {
@@ -101,6 +102,7 @@ static void read_git_detail(Parser *parser) {
 static void read_names(Parser *parser) {
     g_autofree char *old = read_name(parser->line + strlen("--- "), NULL);
     next_line(parser);
+    g_assert(parser->line);
     g_autofree char *new = read_name(parser->line + strlen("+++ "), NULL);
     if (!parser->in_git_header)
         start_file(parser, common_path(old, new), NULL);
@@ -146,8 +148,10 @@ static bool read_side(const char **text, const char *sign, Side *side) {
     side->left = 1;
     if (!(*text = after_prefix(*text, sign)) || !read_number(text, &side->line))
         return false;
-    if (**text == ',' && (++*text, !read_number(text, &side->left)))
+    const char *count = after_prefix(*text, ",");
+    if (count && !read_number(&count, &side->left))
         return false;
+    *text = count ? count : *text;
     side->line += side->left == 0;
     return side->line > 0;
 }

@@ -63,7 +63,8 @@ def compare_with_runs_alone(suite, options, index, summary):
         indexed = indexed_reach(functools.partial(ask, "reached-by"), test)
         shutil.rmtree(raw)
         differences = [sorted(ours ^ theirs) for ours, theirs in zip(indexed, alone)]
-        rows.append(["`" + test.replace("|", "\\|") + "`", *map(len, alone), *map(len, differences)])
+        cell = test.replace("|", "\\|")
+        rows.append([f"`{cell}`", *map(len, alone), *map(len, differences)])
         for each in (differences[0] + differences[1])[:10]:
             print(f"{test}: differs at {each}")
     print_table(["Test", "Functions", "Lines", "Functions that differ", "Lines that differ"], rows)

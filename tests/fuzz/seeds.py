@@ -148,8 +148,8 @@ def seed_patch(build):
     return [b'diff --git "a/\\303\\251.c" "b/\\303\\251.c"\nindex 1..2\n--- "a/\\303\\251.c"\n'
             b'+++ "b/\\303\\251.c"\n@@ -1,3 +1,3 @@ f\n a\n-case \'x\': /* b */ g("\\"");\n'
             b"+#if A // c\n\n\\ No newline at end of file\n",
-            b"diff --git a/x y b/z\nrename from x y\nrename to z\n"
-            b"diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+{\n",
+            b"diff --git a/x y b/z\nrename from x y\nrename to z\ndiff --git a/n b/n\n"
+            b"new file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+{\n",
             b"Only in a: b\r\nBinary files a/c and b/c differ\r\n--- d.orig\t2020\r\n+++ d\r\n"
             b"@@ -4 +3,0 @@\r\n-x => 1,\r\n"]
 
