@@ -31,3 +31,7 @@ fi
 # A signal ends a wait early. The last one gives the run's own exit code.
 while [[ -e /proc/$run ]]; do wait "$run"; done
 wait "$run"
+code=$?
+# Slurm would log the workers that are still leaving as cancelled.
+timeout 5 tail --pid=$! --sleep-interval=0.1 --follow /dev/null
+exit "$code"

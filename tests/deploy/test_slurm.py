@@ -172,6 +172,7 @@ def test_the_batch_script_needs_no_daemon(tmp_path, marker):
     (tmp_path / "go").touch()
     assert sbatch.wait(120) == 1, (tmp_path / "batch.log").read_text()
     assert marks_in(tmp_path / "out.profdata") == once_each(20)
+    assert "CANCELLED" not in (tmp_path / "batch.log").read_text()
 
 
 def test_the_batch_script_writes_what_it_has_when_warned(tmp_path, marker):
