@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 enum {
-    CLEANUP_PATIENCE_MS = 3000
+    CLEANUP_PATIENCE_MS = 3000,
+    LEAVING_PATIENCE_US = 10 * 1000 * 1000,
+    PAUSE_US = 5000,
 };
 
 /* The owner holds one reference, and another goes from the staging thread, if there is one, to the
@@ -27,6 +29,7 @@ struct Tether {
     pid_t executor;
     int socket;
     int closed; /* atomic */
+    bool ended;
 };
 
 typedef struct {
@@ -36,6 +39,7 @@ typedef struct {
 } Event;
 
 static unsigned living;
+static int leaving; /* atomic: those that are closed, and have yet to end */
 
 static void tether_clear(void *data) {
     Tether *tether = data;
@@ -56,7 +60,10 @@ static gboolean deliver(void *data) {
         message_free(event->report);
         return G_SOURCE_REMOVE;
     }
-    if (!tether->closed)
+    tether->ended = true;
+    if (tether->closed)
+        g_atomic_int_add(&leaving, -1);
+    else
         owner->end(owner->context, tether->job, event->how);
     g_free(event->how);
     living--;
@@ -125,8 +132,17 @@ static gboolean start_on_stage(void *data) {
     return G_SOURCE_REMOVE;
 }
 
+/* The last job's copy of a tree is free in a moment, and making another takes far longer. */
+static void await_those_leaving(const Tether *tether) {
+    gint64 patience_end = g_get_monotonic_time() + LEAVING_PATIENCE_US;
+    while (g_atomic_int_get(&leaving) > 0 && !g_atomic_int_get(&tether->closed) &&
+           g_get_monotonic_time() < patience_end)
+        g_usleep(PAUSE_US);
+}
+
 static void *set_stage(void *data) {
     Tether *tether = data;
+    await_those_leaving(tether);
     const TetherOwner *owner = tether->owner;
     g_autoptr(GError) error = NULL;
     tether->stage = stage_new(&(StageRequest){.job = tether->job,
@@ -186,6 +202,7 @@ void tether_order(Tether *tether, const Order *order) {
 
 void tether_close(Tether *tether) {
     g_atomic_int_set(&tether->closed, true);
+    g_atomic_int_add(&leaving, !tether->ended);
     if (tether->socket >= 0)
         shutdown(tether->socket, SHUT_RDWR);
     g_rc_box_release_full(tether, tether_clear);

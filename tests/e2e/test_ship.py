@@ -3,11 +3,15 @@ import os
 import pty
 import random
 import re
+import select
 import shutil
 import signal
+import socket
 import sqlite3
 import struct
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -255,22 +259,44 @@ def test_caches_keep_to_their_limits(farm, laptop, marker):
     assert "--tree-store" in ship("f", 4_000_000, expect=2).stderr
 
 
-def test_an_upload_shows_a_bar_and_resumes_after_a_kill(farm, project):
+def slow_line(port, limit):
+    """Returns the port of a relay that passes on about 4 MB a second, and `limit` bytes in all."""
+    listener = socket.create_server(("127.0.0.1", 0))
+
+    def relay():
+        with listener, listener.accept()[0] as near, suppress(OSError), \
+                socket.create_connection(("127.0.0.1", port)) as far:
+            passed = 0
+            while True:
+                source = select.select([far, near] if passed < limit else [far], [], [])[0][0]
+                if not (data := source.recv(1 << 16)):
+                    return
+                (far if source is near else near).sendall(data)
+                passed += len(data)
+                time.sleep(len(data) / 4e6)
+
+    threading.Thread(target=relay, daemon=True).start()
+    return listener.getsockname()[1]
+
+
+def test_an_upload_shows_a_bar_and_resumes_after_a_kill(farm, project, tmp_path):
     farm.start_coordinator()
-    size = 40_000_000
-    (project / "large").write_bytes(noise(size))
-    arguments = ("submit", "--access", farm.client_access, "--detach", "--commands", "/dev/null")
+    (project / "large").write_bytes(noise(5_000_000))
+    (tmp_path / "slow.access").write_text(farm.client_access.read_text().replace(
+        f":{farm.port}", f":{slow_line(farm.port, 2_500_000)}"))
+    arguments = ("--detach", "--commands", "/dev/null")
     screen, terminal = pty.openpty()
-    first = farm.covfarm.start(*arguments, cwd=project, stderr=terminal, env={"TERM": "xterm"})
+    first = farm.covfarm.start("submit", "--access", tmp_path / "slow.access", *arguments,
+                               cwd=project, stderr=terminal, env={"TERM": "xterm"})
     os.close(terminal)
     shown = b""
-    while not re.search(rb"sending \[#+ +\] \d+%", shown):
+    while not re.search(rb"sending \[#+ +\] 4\d%", shown):
         shown += os.read(screen, 4096)
     first.kill()
     os.close(screen)
     farm.coordinator.stop(signal.SIGKILL)
     farm.start_coordinator()
-    assert 0 < sent(farm.covfarm(*arguments, cwd=project, expect=0)) < size - 1_000_000
+    assert 2.5e6 < sent(farm.client("submit", *arguments, cwd=project, expect=0)) < 3.1e6
 
 
 def test_a_killed_worker_s_tests_end_and_another_takes_its_tree(farm, project):
@@ -298,7 +324,13 @@ def test_what_keeps_a_build_from_running_is_named_before_any_test(farm, worker, 
                                                                   build, marker):
     library = build("void helper(void) {}", "-shared", "-fPIC", name="libhelper.so", instrument=())
     needy = build(MARKER, "-Wl,--no-as-needed", f"-L{library.parent}", "-lhelper")
+    old, new = (build({"a.c": "void f(void) {}", "map.h": f"{version} {{ f; }};"}, "-shared",
+                      "-Wl,--version-script=map.h", name="libold.so", instrument=())
+                for version in ("V1", "V2"))
     programs = {
+        "libold.so": old.read_bytes(),
+        "modern": build("void f(void); int main(void) { f(); }", f"-L{new.parent}",
+                        "-lold").read_bytes(),
         "needy": needy.read_bytes(),
         "loaded": build(MARKER, "-Wl,--dynamic-linker=/opt/ld.so").read_bytes(),
         "riscv": patched(marker, 18, "<H", 243),
@@ -316,6 +348,7 @@ def test_what_keeps_a_build_from_running_is_named_before_any_test(farm, worker, 
     commands = [f"./marker 0; touch {farm.folder}/ran", "./direct || :", "A=1 ./by-env || :"]
     output = submit(farm, project, commands, expect=2).output
     for cause in ("needy needs the shared library libhelper.so, which is missing",
+                  f"modern needs a newer {project}/libold.so, with the version V2",
                   "loaded needs the dynamic loader /opt/ld.so",
                   "riscv is built for Linux on RISC-V", "bsd is built for FreeBSD",
                   "mac is built for macOS", "direct needs the interpreter /opt/python9",

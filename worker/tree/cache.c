@@ -15,12 +15,6 @@
 
 #define SIZE_FILE "size"
 
-enum {
-    /* Filling a new berth takes far longer than the last job needs to leave its own. */
-    LEAVING_PATIENCE_US = 1000 * 1000,
-    PAUSE_US = 10 * 1000,
-};
-
 typedef struct {
     const char *folder;
     uint64_t size;
@@ -45,37 +39,30 @@ static int lock_cache(const TreeCache *cache) {
     return lock_file(berths, ".lock", LOCK_EX);
 }
 
-/* Fails with EWOULDBLOCK if all are taken and no new one is to be made. */
-static bool try_to_take(Berth *berth, const ContentHash *key, bool may_be_new) {
-    g_autofree char *berths = berths_folder(berth->cache);
-    g_auto(Descriptor) whole = lock_cache(berth->cache);
-    for (unsigned number = 0; whole >= 0; number++) {
-        g_free(berth->folder);
-        berth->folder = g_strdup_printf("%s/%s-%u", berths, content_hash_text(key).text, number);
-        if (number > 0 && !may_be_new && !g_file_test(berth->folder, G_FILE_TEST_EXISTS)) {
-            errno = EWOULDBLOCK;
-            break;
-        }
-        berth->lock = lock_file(berth->folder, SIZE_FILE, LOCK_EX | LOCK_NB);
-        if (berth->lock >= 0 || errno != EWOULDBLOCK)
-            break;
-    }
-    return berth->lock >= 0;
+static void record_size(const Berth *berth, uint64_t size) {
+    lseek(berth->lock, 0, SEEK_SET);
+    dprintf(berth->lock, "%20" G_GUINT64_FORMAT "\n", size);
 }
 
 Berth *berth_take(const TreeCache *cache, const ContentHash *key, GError **error) {
+    g_autofree char *berths = berths_folder(cache);
+    g_auto(Descriptor) whole = lock_cache(cache);
     Berth berth = {.cache = cache, .lock = -1};
-    gint64 patience_end = g_get_monotonic_time() + LEAVING_PATIENCE_US;
-    while (!try_to_take(&berth, key, g_get_monotonic_time() >= patience_end)) {
-        if (errno != EWOULDBLOCK) {
-            fail_errno(error,
-                       "cannot keep shipped trees in %s (choose another folder with --cache)",
-                       cache->folder);
-            g_free(berth.folder);
-            return NULL;
-        }
-        g_usleep(PAUSE_US);
+    for (unsigned number = 0; whole >= 0; number++) {
+        g_free(berth.folder);
+        berth.folder = g_strdup_printf("%s/%s-%u", berths, content_hash_text(key).text, number);
+        berth.lock = lock_file(berth.folder, SIZE_FILE, LOCK_EX | LOCK_NB);
+        if (berth.lock >= 0 || errno != EWOULDBLOCK)
+            break;
     }
+    if (berth.lock < 0) {
+        fail_errno(error, "cannot keep shipped trees in %s (choose another folder with --cache)",
+                   cache->folder);
+        g_free(berth.folder);
+        return NULL;
+    }
+    if (lseek(berth.lock, 0, SEEK_END) == 0)
+        record_size(&berth, 0);
     return g_memdup2(&berth, sizeof berth);
 }
 
@@ -93,11 +80,6 @@ static GStrv list_berths(const TreeCache *cache, const char *except) {
 
 GStrv berth_neighbours(const Berth *berth) {
     return list_berths(berth->cache, berth->folder);
-}
-
-static void record_size(const Berth *berth, uint64_t size) {
-    lseek(berth->lock, 0, SEEK_SET);
-    dprintf(berth->lock, "%20" G_GUINT64_FORMAT "\n", size);
 }
 
 static Tenancy read_tenancy(const char *folder) {
