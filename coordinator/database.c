@@ -167,5 +167,6 @@ bool database_commit(Database *database, GError **error) {
 }
 
 void database_shrink(Database *database) {
-    sqlite3_exec(database->connection, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
+    sqlite3_exec(database->connection, "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint", NULL,
+                 NULL, NULL);
 }

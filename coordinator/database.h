@@ -41,5 +41,6 @@ void database_fail(Database *database, GError *error);
 /* Commits; or, if anything failed since the last call, rolls back and gives the first error. */
 bool database_commit(Database *database, GError **error);
 
-/* Gives the pages of deleted rows back to the file system. Call it between transactions. */
+/* Gives the pages of deleted rows back to the file system, and lets the write-ahead log start over.
+ * Call it between transactions. */
 void database_shrink(Database *database);

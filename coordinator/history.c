@@ -54,9 +54,9 @@ static void commit(History *history) {
         log_warning("history-unusable", "cause", error->message);
 }
 
-History *history_open(const char *path) {
+History *history_open(const char *path, bool durable) {
     g_autoptr(GError) error = NULL;
-    History *history = database_open(path, migrations, false, &error);
+    History *history = database_open(path, migrations, durable, &error);
     if (!history)
         log_warning("history-unusable", "cause", error->message);
     return history;

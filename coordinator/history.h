@@ -6,7 +6,8 @@
 
 typedef Database History;
 
-History *history_open(const char *path); /* NULL, which the others accept, if that fails */
+/* NULL, which the others accept, if that fails. */
+History *history_open(const char *path, bool durable);
 
 /* Gives the job's unfinished tests their recorded times. */
 void history_recall(History *history, Job *job);

@@ -101,6 +101,8 @@ static gboolean expire_jobs(void *data) {
         log_info("job-expired", "job", LOG_NUMBER(g_array_index(expired, uint64_t, i)));
     artifacts_sweep(server->store, settings->state);
     database_shrink(server->store);
+    if (server->history)
+        database_shrink(server->history);
     return G_SOURCE_CONTINUE;
 }
 
@@ -137,7 +139,7 @@ static bool open_state(Server *server, GError **error) {
     if (!settings->policy.single_job &&
         !(server->trees = tree_service_new(settings->state, settings->tree_limit, error)))
         return false;
-    server->history = settings->history ? history_open(settings->history) : NULL;
+    server->history = settings->history ? history_open(settings->history, durable) : NULL;
     server->coordinator = coordinator_new(settings->policy, server->store, server->history,
                                           send_reply, clock_now(), error);
     server->reducer =

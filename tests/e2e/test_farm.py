@@ -100,9 +100,12 @@ def test_an_idle_worker_takes_over_a_stuck_ones_unstarted_tests(farm, marker, tm
 def test_old_jobs_expire_with_their_files_and_numbers_do_not_repeat(farm, marker):
     farm.start_coordinator("--keep-jobs", 1)
     farm.start_worker()
+    log_sizes = []
     for number in (1, 2, 3):
         assert farm.detach([f"{marker} 0"]) == number
         farm.client("wait", number, expect=0)
+        log_sizes.append((farm.state / "times.db-wal").stat().st_size)
+    assert log_sizes[2] == log_sizes[1]
     wait_until(lambda: [folder.name for folder in (farm.state / "jobs").iterdir()] == ["3"])
     assert "expired" in farm.client("fetch", 2, expect=2).stderr
 

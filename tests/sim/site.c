@@ -215,7 +215,7 @@ void site_init(World *world) {
     Site *site = &world->site;
     site->disk = disk_format();
     site->disk->ignores_syncs = world->scenario.plant == PLANT_NO_SYNC;
-    site->history = world->scenario.history ? history_open(":memory:") : NULL;
+    site->history = world->scenario.history ? history_open(":memory:", false) : NULL;
     for (unsigned i = 0; i < world->scenario.suites; i++)
         world_schedule(world, world_roll(world, 1, 1 + (i * SECONDS(3))),
                        (Event){.handle = client_submit, .tag = i});
