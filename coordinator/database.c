@@ -52,6 +52,18 @@ static void migrate(Database *database, const char *const *migrations) {
     execute(database, stamp);
 }
 
+/* A process that was killed may have written a commit without syncing it. Its successor would
+ * believe that commit, and acknowledge a repeated request without ever writing. */
+static void sync_inherited_log(Database *database) {
+    sqlite3_file *log = NULL;
+    if (!database->error)
+        sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_JOURNAL_POINTER,
+                             (void *)&log);
+    int result = log && log->pMethods ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : SQLITE_OK;
+    if (result != SQLITE_OK)
+        fail(&database->error, EXIT_USAGE, "%s: %s", database->path, sqlite3_errstr(result));
+}
+
 Database *database_open(const char *path, const char *const *migrations, bool durable,
                         GError **error) {
     g_autoptr(Database) database = g_new0(Database, 1);
@@ -63,6 +75,8 @@ Database *database_open(const char *path, const char *const *migrations, bool du
     execute(database, "PRAGMA foreign_keys = ON; PRAGMA secure_delete = OFF;"
                       "PRAGMA journal_size_limit = 8388608");
     migrate(database, migrations);
+    if (durable)
+        sync_inherited_log(database);
     return database_commit(database, error) ? g_steal_pointer(&database) : NULL;
 }
 

@@ -87,6 +87,17 @@ static void test_fault_at_every_step(const void *fault) {
     }
 }
 
+static void test_a_kill_and_then_a_power_cut(void) {
+    for (uint64_t step = 1; step <= 100; step++) {
+        g_autoptr(World) world = world_new(calm(1, 2, 5));
+        world->site.disk->fault = FAULT_KILL;
+        world->site.disk->fault_step = step;
+        RUN_UNTIL(world, world->site.disk->steps >= step && world->site.coordinator);
+        site_crash(world, FAULT_POWER_CUT);
+        finish(world);
+    }
+}
+
 /* ---- Bugs that Apache Spark's commit protocol once had ---- */
 
 static const Test *known_test(const World *world, uint32_t index) {
@@ -239,6 +250,7 @@ int main(int argc, char **argv) {
                          test_fault_at_every_step);
     g_test_add_data_func("/every-step/error", GINT_TO_POINTER(FAULT_ERROR),
                          test_fault_at_every_step);
+    g_test_add_func("/every-step/kill-then-power-cut", test_a_kill_and_then_a_power_cut);
     g_test_add_func("/spark/6614", test_a_losers_failure_leaves_the_winners_claim);
     g_test_add_func("/spark/19631", test_an_attempt_declared_lost_stays_out);
     g_test_add_func("/spark/24589", test_identities_do_not_repeat_after_a_restart);
