@@ -11,6 +11,7 @@
 enum {
     REDIAL_SOONEST_MS = 50,
     REDIAL_LATEST_MS = 1000,
+    LONGEST_CLEANUP_MS = 1000,
     REJECTIONS_TO_BELIEVE = 3,
     LARGE_REQUEST_SIZE = 64 << 10,
 };
@@ -18,6 +19,7 @@ enum {
 struct Link {
     char *url;
     char *token;
+    nng_tls_config *tls; /* NULL for a local socket */
     nng_socket socket;
     nng_dialer dialer;
     GQueue calls;
@@ -25,6 +27,8 @@ struct Link {
     int dial_error;    /* atomic: why there is none, or 0 if that is not known */
     int was_connected; /* atomic: since count_rejections last looked */
     uint64_t earlier_rejections;
+    int closed_pipe; /* the latest that was closed for its silence */
+    Millis closed_at;
 };
 
 typedef struct {
@@ -62,7 +66,25 @@ static void *dial_until_connected(void *data) {
     }
 }
 
-static int open_socket(Link *link, nng_tls_config *tls) {
+static int create_dialer(Link *link) {
+    int result = nng_dialer_create(&link->dialer, link->socket, link->url);
+    if (result != 0 || !link->tls)
+        return result;
+    nng_dialer_set_bool(link->dialer, NNG_OPT_TCP_KEEPALIVE, true);
+    return nng_dialer_set_ptr(link->dialer, NNG_OPT_TLS_CONFIG, link->tls);
+}
+
+static uint64_t dialer_statistic(const Link *link, const char *name) {
+    nng_stat *all;
+    if (nng_stats_get(&all) != 0)
+        return 0;
+    nng_stat *statistic = nng_stat_find(nng_stat_find_dialer(all, link->dialer), name);
+    uint64_t value = statistic ? nng_stat_value(statistic) : 0;
+    nng_stats_free(all);
+    return value;
+}
+
+static int open_socket(Link *link) {
     int result = nng_req0_open(&link->socket);
     if (result != 0)
         return result;
@@ -72,11 +94,7 @@ static int open_socket(Link *link, nng_tls_config *tls) {
     nng_socket_set_size(link->socket, NNG_OPT_RECVMAXSZ, MAX_MESSAGE_SIZE);
     nng_pipe_notify(link->socket, NNG_PIPE_EV_ADD_POST, track_pipe, link);
     nng_pipe_notify(link->socket, NNG_PIPE_EV_REM_POST, track_pipe, link);
-    result = nng_dialer_create(&link->dialer, link->socket, link->url);
-    if (result != 0 || !tls)
-        return result;
-    nng_dialer_set_bool(link->dialer, NNG_OPT_TCP_KEEPALIVE, true);
-    return nng_dialer_set_ptr(link->dialer, NNG_OPT_TLS_CONFIG, tls);
+    return create_dialer(link);
 }
 
 Link *link_new(const Access *access, GError **error) {
@@ -85,8 +103,10 @@ Link *link_new(const Access *access, GError **error) {
         !(tls = tls_client_config(access, error)))
         return NULL;
     Link *link = g_new(Link, 1);
-    *link = (Link){.url = g_strdup(access->url), .token = g_strdup(access->token)};
-    int result = open_socket(link, tls);
+    *link = (Link){.url = g_strdup(access->url),
+                   .token = g_strdup(access->token),
+                   .tls = g_steal_pointer(&tls)};
+    int result = open_socket(link);
     if (result != 0) {
         fail(error, EXIT_USAGE, "cannot dial %s: %s", access->url, nng_strerror(result));
         return NULL;
@@ -125,25 +145,37 @@ bool link_await_connection(Link *link, Millis patience, GError **error) {
     return g_atomic_int_get(&link->pipe) || fail_to_reach(link, NNG_ETIMEDOUT, error);
 }
 
+/* nng 1.5 can hang for good in cleaning up a connection that was closed as a reply arrived. Its
+ * dialer then never dials again, but a new one does. */
+static void replace_stuck_dialer(Link *link) {
+    if (clock_now() - link->closed_at < LONGEST_CLEANUP_MS || dialer_statistic(link, "pipes") == 0)
+        return;
+    nng_dialer_close(link->dialer);
+    link->earlier_rejections = 0;
+    if (create_dialer(link) || nng_dialer_start(link->dialer, NNG_FLAG_NONBLOCK))
+        g_error("out of memory");
+}
+
 /* After a partition, TCP may take minutes to notice that the way is free; a new connection does
  * not. But on a slow network, a large request may be all that held the call up. */
 static void replace_silent_connection(Link *link) {
     for (const GList *each = link->calls.head; each; each = each->next)
         if (((const Call *)each->data)->size > LARGE_REQUEST_SIZE)
             return;
-    if (g_str_has_prefix(link->url, ACCESS_TLS_SCHEME))
-        nng_pipe_close((nng_pipe){(uint32_t)g_atomic_int_get(&link->pipe)});
+    int pipe = g_atomic_int_get(&link->pipe);
+    if (link->tls && pipe && pipe != link->closed_pipe) {
+        nng_pipe_close((nng_pipe){(uint32_t)pipe});
+        link->closed_pipe = pipe;
+        link->closed_at = clock_now();
+    } else if (link->closed_pipe) {
+        replace_stuck_dialer(link);
+    }
 }
 
 /* Only nng's statistics tell that its redials fail in the TLS handshake, as they do once the
  * coordinator has new certificates. A single such failure may be a handshake that was cut off. */
 static void count_rejections(Link *link) {
-    nng_stat *all;
-    if (nng_stats_get(&all) != 0)
-        return;
-    nng_stat *count = nng_stat_find(nng_stat_find_dialer(all, link->dialer), "auth");
-    uint64_t rejections = count ? nng_stat_value(count) : 0;
-    nng_stats_free(all);
+    uint64_t rejections = dialer_statistic(link, "auth");
     if (g_atomic_int_compare_and_exchange(&link->was_connected, true, false))
         link->earlier_rejections = rejections;
     else if (rejections >= link->earlier_rejections + REJECTIONS_TO_BELIEVE)
