@@ -2,8 +2,8 @@
 
 The tests sleep, so that a small machine can stand in for eight large ones. Their times are
 log-normal, as a compiler suite's roughly are. The ideal is their sum divided by the slots, so it
-allows nothing for starting processes, listing or writing the profile. Starting the shortest tests on
-all slots at once takes more cores than a small machine has; a larger --median leaves that out.
+allows nothing for starting processes, listing or writing the profile. Starting the shortest tests
+on all slots at once takes more cores than a small machine has; a larger --median leaves that out.
 """
 import random
 import shutil
