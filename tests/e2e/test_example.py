@@ -44,7 +44,8 @@ def test_the_bytes_depend_on_neither_workers_nor_runner(covfarm, pebble):
 
 
 @pytest.mark.parametrize("name, row", [("suite", "| `covfarm run` | 1 |"),
-                                       ("merge", "| `covfarm merge` | 1 |")])
+                                       ("merge", "| `covfarm merge` | 1 |"),
+                                       ("per_test", "| `covfarm run --per-test` |")])
 def test_the_benchmarks_run(covfarm, tmp_path, name, row):
     assert row in tool(ROOT / "tests/bench/run", name, "--suite", "example", "--rounds", 1,
                        "--work", tmp_path, env={**covfarm.env, "COVFARM": str(COVFARM)})

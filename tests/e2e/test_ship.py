@@ -387,3 +387,10 @@ def test_bad_roots_are_refused(farm, project):
     at_home = farm.client("submit", "--commands", "-", input="true", cwd=project,
                           env={"HOME": project}, expect=2)
     assert f"would send all of {project}" in at_home.stderr
+
+
+def test_a_shipped_job_knows_the_lines_of_each_test(farm, worker, project):
+    index = farm.folder / "tests.index"
+    submit(farm, project, ["./marker 0", "./marker 1"], "--ship", ".", "--per-test", index)
+    answer = farm.covfarm("tests-for", "--per-test", index, "marker.c:3", expect=0)
+    assert answer.stdout == "./marker 1\n"
