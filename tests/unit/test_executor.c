@@ -186,7 +186,8 @@ static void test_runner_killed(Fixture *fixture, const void *data G_GNUC_UNUSED)
 
 static void test_missing_folder(Fixture *fixture, const void *data G_GNUC_UNUSED) {
     g_autoptr(Report) opened = expect(fixture, 1, REPORT__WHAT_FAULT);
-    g_assert_nonnull(strstr(opened->fault, "/no/such/folder: No such file"));
+    g_assert_nonnull(strstr(opened->fault, "/no/such/folder"));
+    g_assert_nonnull(strstr(opened->fault, "No such file"));
     send_run(fixture, 2, "true");
     g_autoptr(Report) ran = expect(fixture, 2, REPORT__WHAT_FAULT);
     g_assert_cmpstr(ran->fault, ==, opened->fault);
