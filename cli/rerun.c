@@ -1,11 +1,17 @@
 #include "cli/rerun.h"
 
 #include "coordinator/job.h"
+#include "shared/files.h"
 #include "shared/json.h"
 
 static json_t *read_summary(const char *path, GError **error) {
+    g_autoptr(GString) text = read_text(path, error);
+    if (!text) {
+        g_prefix_error(error, "--rerun-failed: ");
+        return NULL;
+    }
     json_error_t cause;
-    json_t *summary = json_load_file(path, 0, &cause);
+    json_t *summary = json_loads(text->str, 0, &cause);
     if (!summary)
         fail(error, EXIT_USAGE, "--rerun-failed: cannot read the summary %s: %s", path, cause.text);
     return summary;

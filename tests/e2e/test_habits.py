@@ -68,6 +68,8 @@ def test_run_reruns_what_its_summary_lists_as_failed(covfarm, project):
     assert "--summary" in run("--rerun-failed", expect=2).stderr
     run("--summary", "s.json", expect=1)
     (project / "fixed").touch()
+    summary = project / "s.json"
+    summary.write_bytes(b"\xef\xbb\xbf" + summary.read_bytes().replace(b"\n", b"\r\n"))
     run("--rerun-failed", "--summary", "s.json", expect=0)
     assert marks_in(project / "covfarm.profdata") == {1: 1, 3: 1}
     assert marks_in(project / "covfarm.profdata.earlier") == once_each(4)
