@@ -1,7 +1,32 @@
 #include "cli/ship/filter.h"
 
+#include "shared/tree/paths.h"
+
 #include <fnmatch.h>
 #include <string.h>
+
+/* The last name stays, since it may be a link that is to be left out. */
+static char *resolve_glob(const char *glob) {
+    g_autofree char *plain =
+        g_canonicalize_filename(*glob == '~' ? glob + strlen("~/") : glob, g_get_home_dir());
+    g_autofree char *parent = g_path_get_dirname(plain);
+    g_autofree char *real = path_resolve(parent);
+    return g_build_filename(real, strrchr(plain, '/'), g_str_has_suffix(glob, "/") ? "/" : NULL,
+                            NULL);
+}
+
+GStrv filter_globs(const char *const *typed) {
+    g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+    for (; typed && *typed; typed++) {
+        g_strv_builder_add(globs, *typed);
+        if (!g_path_is_absolute(*typed) && !g_str_has_prefix(*typed, "~/"))
+            continue;
+        g_autofree char *resolved = resolve_glob(*typed);
+        if (!g_str_equal(resolved, *typed))
+            g_strv_builder_add(globs, resolved);
+    }
+    return g_strv_builder_end(globs);
+}
 
 /* A glob without a slash is for the name; a relative one with a slash may match at any depth. One
  * that ends in a slash is for folders alone. */

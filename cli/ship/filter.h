@@ -5,10 +5,14 @@
 #include <stdbool.h>
 
 typedef struct {
-    const char *const *globs; /* of --ship-exclude; may be NULL */
+    const char *const *globs; /* from filter_globs() */
     const GPtrArray *paths;   /* with no link in them */
     bool lean;                /* also .git, and the object files of a build */
 } Filter;
+
+/* The globs as typed, and the absolute ones also as the walk spells them: with no link on the way.
+ * `typed` may be NULL. */
+GStrv filter_globs(const char *const *typed);
 
 /* For an entry under `root`. */
 bool filter_omits(const Filter *filter, const char *root, const char *path, bool is_folder);

@@ -74,7 +74,8 @@ bool ship(const ShipOptions *options, const char *const *unshipped, size_t unshi
             add_real_path(paths, unshipped[i]);
     g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);
     add_real_path(paths, own_cache);
-    Filter filter = {(const char *const *)options->excluded, paths, .lean = !options->roots};
+    g_auto(GStrv) globs = filter_globs((const char *const *)options->excluded);
+    Filter filter = {(const char *const *)globs, paths, .lean = !options->roots};
     announce(shipment, &filter);
 
     g_autoptr(Snapshot) snapshot = snapshot_take(shipment, &filter, error);

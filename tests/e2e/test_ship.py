@@ -152,11 +152,13 @@ def test_only_what_changed_travels(farm, worker, project):
 
 def test_what_is_left_out(farm, worker, project):
     write(project, dict.fromkeys(["a.log", "docs/x", "src/docs", "src/gen/y", "gen/z", "b.o",
-                                  ".git/HEAD", "covfarm.profdata"], ""))
+                                  ".git/HEAD", "covfarm.profdata", "private/x"], ""))
+    (project.parent / "shortcut").symlink_to(project)
     os.mkfifo(project / "pipe")
     shutil.copy(farm.client_access, project / "secret")
     (project / "covfarm.conf").write_text(
-        "[farm]\naccess = secret\n[submit]\nship = .\nship-exclude = *.log; docs/; src/gen\n"
+        "[farm]\naccess = secret\n[submit]\nship = .\nship-exclude = *.log; docs/; src/gen;"
+        f"{project.parent}/shortcut/./private/\n"
         "[job]\ncommands = ../list\n")
     (project.parent / "list").write_text(f"./marker 0; find . ! -type d > {farm.folder}/seen\n")
     assert f"leaving out {project}/pipe" in farm.covfarm("submit", cwd=project, expect=0).stderr
