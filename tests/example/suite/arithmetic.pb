@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 let seven = 7;
 print 1 + seven * 3 - 4;
 print (1 + seven) * -3;

@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 let n = 27;
 let steps = 0;
 while n != 1 {

@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 fn again(n) { return again(n); }
 print again(0);
 #> line 2: stack overflow

@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 fn fibonacci(n) {
     if n < 2 { return n; }
     return fibonacci(n - 1) + fibonacci(n - 2);

@@ -1,4 +1,4 @@
-# RUN: %S/check -S %s
+# RUN: "%S/check" -S "%s"
 let x = 2 * (3 + 4);
 print x + 1;
 #> 0 push 14

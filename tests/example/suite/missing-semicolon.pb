@@ -1,3 +1,3 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 print 1 print 2;
 #> line 2: expected ;

@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 let n = 2;
 while 1 { n = n * n; }
 #> line 3: overflow

@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 fn divides(a, b) { return b % a == 0; }
 fn is_prime(n) {
     let factor = 2;

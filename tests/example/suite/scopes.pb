@@ -1,4 +1,4 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 let x = 1;
 if x { let x = x + 1; print x; }
 print x;

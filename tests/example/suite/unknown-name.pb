@@ -1,3 +1,3 @@
-# RUN: %S/check %s
+# RUN: "%S/check" "%s"
 print nothing;
 #> line 2: unknown name nothing
