@@ -48,6 +48,12 @@ static char *read_diff(const char *source, GError **error) {
     return text;
 }
 
+/* A shell completes a folder as "docs/" or "./docs/". */
+static bool is_ignored(const char *glob, const char *path) {
+    g_autofree char *plain = g_canonicalize_filename(glob, "/");
+    return fnmatch(g_path_is_absolute(glob) ? plain : plain + 1, path, FNM_LEADING_DIR) == 0;
+}
+
 static Patch *read_patch(const Settings *settings, GError **error) {
     g_autofree char *text = read_diff(settings->diff, error);
     if (!text)
@@ -59,7 +65,7 @@ static Patch *read_patch(const Settings *settings, GError **error) {
     }
     for (char **glob = settings->ignored; glob && *glob; glob++)
         for (guint i = patch->len; i-- > 0;)
-            if (fnmatch(*glob, ((ChangedFile *)patch->pdata[i])->path, FNM_LEADING_DIR) == 0)
+            if (is_ignored(*glob, ((ChangedFile *)patch->pdata[i])->path))
                 g_ptr_array_remove_index(patch, i);
     return patch;
 }
@@ -67,7 +73,7 @@ static Patch *read_patch(const Settings *settings, GError **error) {
 static char *find_root(const Settings *settings, const TestIndex *index, const Patch *patch,
                        GError **error) {
     if (settings->source_root)
-        return g_canonicalize_filename(settings->source_root, NULL);
+        return source_root_named(index, settings->source_root);
     g_autofree char *top = git_top();
     g_autofree char *local = g_build_filename(top, "/", NULL);
     char *root = source_root_infer(index, patch, top, error);

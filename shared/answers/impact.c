@@ -147,10 +147,12 @@ static void judge_source(Judge *judge, const ChangedFile *file) {
     choose(judge, all.tests, REASON_FILE);
 }
 
-/* lit names a test "SUITE :: PATH". */
+/* lit names a test "SUITE :: PATH". A test's input often has the name of a test. */
 static bool is_own_file(const char *test, const char *path) {
     const char *separator = strstr(test, " :: ");
-    return separator && path_ends_with(path, separator + strlen(" :: "));
+    const char *name = separator ? separator + strlen(" :: ") : "";
+    return path_ends_with(path, name) &&
+           !g_strstr_len(path, (gssize)(strlen(path) - strlen(name)), "Inputs/");
 }
 
 static bool names_file(const char *test, const char *path) {

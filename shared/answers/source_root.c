@@ -1,12 +1,21 @@
 #include "shared/answers/source_root.h"
 
 #include "shared/error.h"
+#include "shared/tree/paths.h"
 
 bool path_ends_with(const char *path, const char *tail) {
     if (!*tail || !g_str_has_suffix(path, tail))
         return false;
     const char *start = path + strlen(path) - strlen(tail);
     return start == path || start[-1] == '/';
+}
+
+char *source_root_named(const TestIndex *index, const char *folder) {
+    g_autofree char *spelled = g_canonicalize_filename(folder, NULL);
+    for (guint i = 0; i < index_paths(index)->len; i++)
+        if (path_is_within(index_paths(index)->pdata[i], spelled))
+            return g_steal_pointer(&spelled);
+    return path_resolve(spelled);
 }
 
 static bool exists_under(const char *top, const char *path) {

@@ -8,6 +8,10 @@
 /* Whether `tail` is the whole path, or its last components. */
 bool path_ends_with(const char *path, const char *tail);
 
+/* The folder that the user names: as spelled if the index has files under that, and otherwise with
+ * its links resolved. */
+char *source_root_named(const TestIndex *index, const char *folder);
+
 /* The root under which most of the index's files are files of the patch or of the local checkout,
  * whose top is `top`. That itself if none are. Fails if two roots fit equally well. */
 char *source_root_infer(const TestIndex *index, const Patch *patch, const char *top,

@@ -130,6 +130,8 @@ def test_what_cannot_be_judged_is_named_and_exits_3(checkout):
     tests, _ = checkout.affected("--or-all")
     assert tests[0] == ODD and set(tests) == set(TESTS)
     assert checkout.affected("--or-all", "--ignore", "*.td")[0] == [ODD]
+    for folder in ("src é", "src é/", "./src é/"):
+        assert checkout.affected("--ignore", "*.td", "--ignore", folder)[0] == []
 
 
 def test_every_form_of_a_diff_gives_the_same(checkout, tmp_path):
@@ -146,7 +148,9 @@ def test_every_form_of_a_diff_gives_the_same(checkout, tmp_path):
                                  stdout=subprocess.PIPE).stdout):
         (tmp_path / "change.patch").write_bytes(patch.encode())
         assert checkout.affected(diff="change.patch", cwd=tmp_path)[0] == [ODD], patch
-    assert checkout.affected("--source-root", checkout.built_in, diff="-", input=plain)[0] == [ODD]
+    (tmp_path / "shortcut").symlink_to(checkout.built_in)
+    for root in (checkout.built_in, tmp_path / "shortcut"):
+        assert checkout.affected("--source-root", root, diff="-", input=plain)[0] == [ODD]
     for key, value in (("color.ui", "always"), ("diff.relative", "true"), ("diff.external", "cat")):
         git(top, "config", key, value)
     assert checkout.affected(diff="HEAD~..HEAD", cwd=top / "data")[0] == [ODD]
@@ -191,7 +195,7 @@ def test_a_test_that_lost_its_counts_is_always_chosen(covfarm, build):
 
 
 def test_a_broken_compiler_fails_only_chosen_tests(covfarm, tmp_path):
-    top = tmp_path / "pebble"
+    top = tmp_path / "my pebble"
     shutil.copytree(ROOT / "tests/example", top)
     git(top, "init", "-q")
     git(top, "add", ".")
@@ -221,3 +225,6 @@ def test_a_broken_compiler_fails_only_chosen_tests(covfarm, tmp_path):
     again = run("--tests-from", "chosen.txt", expect=1)
     assert sorted(again["failed_tests"]) == sorted(failed)
     assert again["tests"]["total"] == len(chosen.splitlines()) < total / 2
+    namesake = "suite/Inputs/primes.pb"
+    covfarm("affected", "--per-test", tmp_path / "tests.index", "--diff", "-", cwd=top, expect=3,
+            input=f"--- {namesake}\n+++ {namesake}\n@@ -1 +1 @@\n-one\n+two\n")
