@@ -31,7 +31,8 @@ def test_the_file_is_enough_from_any_folder(covfarm, project, start, line_end):
 
 def test_the_command_line_wins(covfarm, project, marker):
     (project / "covfarm.conf").write_text(
-        "[job]\nlit = absent\nlit-program = ./absent\nparam = a=b\noutput = theirs\nenv = A=1;B=2\n")
+        "[job]\nlit = absent\nlit-program = ./absent\nparam = a=b\n"
+        "output = theirs\nenv = A=1;B=2\n")
     (project / "deep/own").write_text(f'test -e own && test "$A$B" = 3 && {marker} 0\n')
     covfarm("run", "--commands", "own", "-o", "mine", "--env=B=3", cwd=project / "deep", expect=0)
     assert marks_in(project / "deep/mine") == once_each(1) and not (project / "theirs").exists()
