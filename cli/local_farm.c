@@ -155,10 +155,8 @@ static gboolean hear_worker_end(int lifeline G_GNUC_UNUSED, GIOCondition conditi
     bool mishap = WIFSIGNALED(status) || WEXITSTATUS(status) == EXIT_WORK_REMAINS;
     bool replaced =
         mishap && ++farm->replacements <= MOST_REPLACEMENTS && start_worker(worker, &error);
-    g_printerr("covfarm: worker %d %s; %s\n", worker->number, how,
-               replaced ? "another takes its place"
-               : error  ? error->message
-                        : "it is not replaced");
+    const char *sequel = replaced ? "another takes its place" : "it is not replaced";
+    g_printerr("covfarm: worker %d %s; %s\n", worker->number, how, error ? error->message : sequel);
     if (farm->living_workers == 0 && !farm->settings->listen)
         cancel_job(farm);
     return G_SOURCE_REMOVE;

@@ -16,6 +16,13 @@ def probe(build, tmp_path):
     (tmp_path / "probe").symlink_to(build_probe(build))
 
 
+def test_slots_that_start_at_the_same_moment_all_run_their_tests(covfarm):
+    """A race at an executor's start shows in only a few jobs of a hundred."""
+    for _ in range(80):
+        job = covfarm.run(["./probe red", "./probe blue"], "-j", "2", expect=0)
+        assert job.summary["tests"]["passed"] == 2
+
+
 def test_an_untidy_list_equals_a_clean_one(covfarm, tmp_path):
     lines = ["./probe red", "cd 'café au lait' && ../probe green", "./probe blue 4", "./probe red"]
     (tmp_path / "café au lait").mkdir()
