@@ -7,8 +7,9 @@
 
 /* The last name stays, since it may be a link that is to be left out. */
 static char *resolve_glob(const char *glob) {
-    g_autofree char *plain =
-        g_canonicalize_filename(*glob == '~' ? glob + strlen("~/") : glob, g_get_home_dir());
+    g_autofree char *plain = *glob == '~'
+                                 ? g_canonicalize_filename(glob + strlen("~/"), g_get_home_dir())
+                                 : g_canonicalize_filename(glob, NULL);
     g_autofree char *parent = g_path_get_dirname(plain);
     g_autofree char *real = path_resolve(parent);
     return g_build_filename(real, strrchr(plain, '/'), g_str_has_suffix(glob, "/") ? "/" : NULL,
@@ -19,7 +20,8 @@ GStrv filter_globs(const char *const *typed) {
     g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
     for (; typed && *typed; typed++) {
         g_strv_builder_add(globs, *typed);
-        if (!g_path_is_absolute(*typed) && !g_str_has_prefix(*typed, "~/"))
+        if (!g_path_is_absolute(*typed) && !g_str_has_prefix(*typed, "~/") &&
+            !g_str_has_prefix(*typed, "../"))
             continue;
         g_autofree char *resolved = resolve_glob(*typed);
         if (!g_str_equal(resolved, *typed))

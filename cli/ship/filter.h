@@ -10,8 +10,8 @@ typedef struct {
     bool lean;                /* also .git, and the object files of a build */
 } Filter;
 
-/* The globs as typed, and the absolute ones also as the walk spells them: with no link on the way.
- * `typed` may be NULL. */
+/* The globs as typed, and those from /, ~/ or ../ also as the walk spells them: absolute, with no
+ * link on the way. `typed` may be NULL. */
 GStrv filter_globs(const char *const *typed);
 
 /* For an entry under `root`. */

@@ -30,6 +30,8 @@ void ship_options_clear(ShipOptions *options) {
 }
 
 bool ship_options_check(ShipOptions *options, char **argv, GError **error) {
+    if (options->roots && g_strv_contains((const char *const *)options->roots, ""))
+        return fail(error, EXIT_USAGE, "--ship was given an empty name; for this folder, say '.'");
     if (!options->shared_fs || !options->roots)
         return true;
     bool ships = false;

@@ -152,18 +152,19 @@ def test_only_what_changed_travels(farm, worker, project):
 
 def test_what_is_left_out(farm, worker, project):
     write(project, dict.fromkeys(["a.log", "docs/x", "src/docs", "src/gen/y", "gen/z", "b.o",
-                                  ".git/HEAD", "covfarm.profdata", "private/x"], ""))
+                                  ".git/HEAD", "covfarm.profdata", "private/x", "own/x"], ""))
     (project.parent / "shortcut").symlink_to(project)
     os.mkfifo(project / "pipe")
     shutil.copy(farm.client_access, project / "secret")
     (project / "covfarm.conf").write_text(
         "[farm]\naccess = secret\n[submit]\nship = .\nship-exclude = *.log; docs/; src/gen;"
-        f"{project.parent}/shortcut/./private/\n"
+        f"{project.parent}/shortcut/./private/; ../shortcut/own\n"
         "[job]\ncommands = ../list\n")
     (project.parent / "list").write_text(f"./marker 0; find . ! -type d > {farm.folder}/seen\n")
     assert f"leaving out {project}/pipe" in farm.covfarm("submit", cwd=project, expect=0).stderr
     assert set((farm.folder / "seen").read_text().split()) == {
         "./marker", "./covfarm.conf", "./src/docs", "./gen/z", "./b.o", "./.git/HEAD"}
+    assert "empty name" in farm.covfarm("submit", "--ship", "", cwd=project, expect=2).stderr
 
 
 def test_a_tree_is_also_found_through_the_links_that_led_to_it(farm, worker, project, laptop):
