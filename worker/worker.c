@@ -6,6 +6,7 @@
 #include "shared/net/link.h"
 #include "shared/stop.h"
 #include "worker/audit.h"
+#include "worker/capture/shelf.h"
 #include "worker/tether.h"
 
 #include <nng/nng.h>
@@ -90,9 +91,7 @@ static void close_executor(Host *host, uint64_t job) {
 }
 
 static GBytes *map_stored(Host *host, uint64_t job, const ContentHash *id, GError **error) {
-    g_autofree char *path = g_build_filename(tether_scratch(tether_of(host, job)), "modules",
-                                             content_hash_text(id).text, NULL);
-    return map_file(path, error);
+    return shelf_map(tether_scratch(tether_of(host, job)), id, error);
 }
 
 static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {

@@ -5,6 +5,7 @@
 #include "shared/error.h"
 #include "shared/files.h"
 #include "worker/capture/owners.h"
+#include "worker/capture/shelf.h"
 #include "worker/capture/template.h"
 
 #include <unistd.h>
@@ -70,18 +71,10 @@ GPtrArray *catalog_list(Catalog *catalog) {
 
 /* Returns the module as mapped from its file, which spares llc's 55 MB of heap. */
 static Module *store(const Catalog *catalog, const Module *module, GError **error) {
-    g_autofree char *folder = g_build_filename(catalog->job->scratch, "modules", NULL);
-    g_autofree char *path =
-        g_build_filename(folder, content_hash_text(module_id(module)).text, NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        g_mkdir_with_parents(folder, 0700);
-        Bytes encoding = bytes_of(module_encoding(module));
-        if (!g_file_set_contents_full(
-                path, (const char *)encoding.data, (gssize)encoding.size,
-                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, error))
-            return NULL;
-    }
-    g_autoptr(GBytes) mapped = map_file(path, error);
+    const char *scratch = catalog->job->scratch;
+    if (!shelf_put(scratch, module_id(module), bytes_of(module_encoding(module)), error))
+        return NULL;
+    g_autoptr(GBytes) mapped = shelf_map(scratch, module_id(module), error);
     return mapped ? module_decode(mapped, error) : NULL;
 }
 

@@ -1,8 +1,8 @@
 #include "worker/executor/tracker.h"
 
 #include "shared/answers/prober.h"
-#include "shared/files.h"
 #include "shared/problem.h"
+#include "worker/capture/shelf.h"
 
 typedef struct {
     Prober *prober;
@@ -11,7 +11,7 @@ typedef struct {
 } Probed;
 
 struct Tracker {
-    char *folder;
+    char *scratch;
     GMutex lock;
     GHashTable *by_use; /* "<module id> <path>" to Probed: one module may have several mappings */
 };
@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Probed, probed_free)
 
 Tracker *tracker_new(const char *scratch) {
     Tracker *tracker = g_new(Tracker, 1);
-    tracker->folder = g_build_filename(scratch, "modules", NULL);
+    tracker->scratch = g_strdup(scratch);
     g_mutex_init(&tracker->lock);
     tracker->by_use =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)probed_free);
@@ -37,12 +37,8 @@ void tracker_free(Tracker *tracker) {
         return;
     g_hash_table_unref(tracker->by_use);
     g_mutex_clear(&tracker->lock);
-    g_free(tracker->folder);
+    g_free(tracker->scratch);
     g_free(tracker);
-}
-
-static char *stored_path(const Tracker *tracker, const ContentHash *id) {
-    return g_build_filename(tracker->folder, content_hash_text(id).text, NULL);
 }
 
 static bool store_atlas(const Tracker *tracker, const Atlas *atlas, ContentHash *id,
@@ -50,17 +46,12 @@ static bool store_atlas(const Tracker *tracker, const Atlas *atlas, ContentHash 
     g_autoptr(GBytes) encoding = atlas_encode(atlas);
     Bytes bytes = bytes_of(encoding);
     *id = content_hash(bytes);
-    g_autofree char *path = stored_path(tracker, id);
-    return g_file_test(path, G_FILE_TEST_EXISTS) ||
-           g_file_set_contents_full(
-               path, (const char *)bytes.data, (gssize)bytes.size,
-               G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, error);
+    return shelf_put(tracker->scratch, id, bytes, error);
 }
 
 static Probed *probe_module(const Tracker *tracker, const ContentHash *id, const char *path,
                             GError **error) {
-    g_autofree char *stored = stored_path(tracker, id);
-    g_autoptr(GBytes) encoding = map_file(stored, error);
+    g_autoptr(GBytes) encoding = shelf_map(tracker->scratch, id, error);
     g_autoptr(Module) module = encoding ? module_decode(encoding, error) : NULL;
     if (!module)
         return NULL;
