@@ -4,19 +4,15 @@
 
 #include <sys/stat.h>
 
-static void write_text(GString *out, const char *text) {
-    write_bytes(out, (Bytes){(const uint8_t *)text, strlen(text) + 1});
-}
-
 GBytes *folder_encode(const FolderEntry *entries, size_t count) {
     g_autoptr(GArray) parts = id_array_new();
     g_autoptr(GString) payload = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
         const FolderEntry *entry = &entries[i];
         write_number(payload, entry->kind, 1);
-        write_text(payload, entry->name);
+        write_string(payload, entry->name);
         if (entry->kind == ENTRY_LINK) {
-            write_text(payload, entry->target);
+            write_string(payload, entry->target);
             continue;
         }
         g_array_append_val(parts, entry->id);
@@ -30,21 +26,18 @@ GBytes *folder_encode(const FolderEntry *entries, size_t count) {
                                   bytes_written(payload)});
 }
 
-/* Fails the reader on an empty text too. */
-static const char *read_text(Reader *reader) {
-    const char *text = (const char *)reader->bytes.data + reader->offset;
-    size_t length = strnlen(text, reader_left(reader));
-    reader_take(reader, length + 1);
-    if (length == 0)
+static const char *read_nonempty_string(Reader *reader) {
+    const char *text = reader_string(reader);
+    if (!*text)
         reader_fail(reader);
-    return reader->failed ? "" : text;
+    return text;
 }
 
 static bool read_entry(Reader *payload, Reader *parts, FolderEntry *entry) {
     entry->kind = (EntryKind)reader_u8(payload);
-    entry->name = read_text(payload);
+    entry->name = read_nonempty_string(payload);
     if (entry->kind == ENTRY_LINK) {
-        entry->target = read_text(payload);
+        entry->target = read_nonempty_string(payload);
     } else {
         entry->mode = reader_u16(payload);
         if (!content_hash_from_bytes(reader_take(parts, sizeof entry->id), &entry->id))
