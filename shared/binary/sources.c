@@ -1,6 +1,7 @@
 #include "shared/binary/sources.h"
 
 #include "shared/binary/coverage_mapping.h"
+#include "shared/tree/paths.h"
 
 #include <stdlib.h>
 
@@ -10,22 +11,12 @@ typedef struct {
     GArray *name_hashes;
 } Selection;
 
-static bool is_under(const char *path, const GPtrArray *folders) {
-    for (guint i = 0; i < folders->len; i++) {
-        const char *folder = folders->pdata[i];
-        size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
-        if (strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0'))
-            return true;
-    }
-    return false;
-}
-
 /* A relative path, as -fcoverage-compilation-dir leaves, is taken from the working folder, as
  * llvm-cov does. */
 static bool is_selected(const char *path, const GPtrArray *folders) {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_autofree char *real = realpath(path, NULL);
-    return is_under(absolute, folders) || (real && is_under(real, folders));
+    return path_is_within_any(absolute, folders) || (real && path_is_within_any(real, folders));
 }
 
 static void select_function(const MappedFunction *function, void *context) {

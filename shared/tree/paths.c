@@ -8,6 +8,13 @@ bool path_is_within(const char *path, const char *folder) {
     return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
+bool path_is_within_any(const char *path, const GPtrArray *folders) {
+    for (guint i = 0; i < folders->len; i++)
+        if (path_is_within(path, folders->pdata[i]))
+            return true;
+    return false;
+}
+
 char *path_resolve(const char *path) {
     char *real = realpath(path, NULL);
     if (real)

@@ -5,6 +5,7 @@
 
 /* Whether an absolute path is `folder` or lies under it, by their spelling alone. */
 bool path_is_within(const char *path, const char *folder);
+bool path_is_within_any(const char *path, const GPtrArray *folders);
 
 /* An absolute path with the links resolved in as much of it as exists. */
 char *path_resolve(const char *path);

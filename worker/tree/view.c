@@ -29,13 +29,6 @@ static bool leads_to_any(const char *path, const GPtrArray *ends) {
     return false;
 }
 
-static bool lies_in_any(const char *path, const GPtrArray *folders) {
-    for (guint i = 0; i < folders->len; i++)
-        if (path_is_within(path, folders->pdata[i]))
-            return true;
-    return false;
-}
-
 /* Whether it is there, of that type, with no link on the way. */
 static bool is_real(const char *path, mode_t type) {
     g_autofree char *real = path_resolve(path);
@@ -55,7 +48,7 @@ static void make_way(View *view, const char *place) {
 
 /* A place within another would have bubblewrap follow a shipped link as it makes the way. */
 static bool add_place(View *view, const char *path, GError **error) {
-    if (!path_is_plain(path) || path_is_reserved(path) || lies_in_any(path, view->places) ||
+    if (!path_is_plain(path) || path_is_reserved(path) || path_is_within_any(path, view->places) ||
         leads_to_any(path, view->places))
         return fail(error, EXIT_USAGE, "nothing can be shipped to the path '%s'", path);
     g_ptr_array_add(view->places, g_strdup(path));
@@ -172,7 +165,7 @@ GStrv view_options(const JobSpec *spec, const char *top, const char *const *need
     for (; *needed; needed++)
         add_used(&view, *needed);
     for (guint i = 0; i < used->len; i++) {
-        if (lies_in_any(used->pdata[i], places)) {
+        if (path_is_within_any(used->pdata[i], places)) {
             fail(error, EXIT_USAGE,
                  "the shipped tree would hide this worker's %s: ship less, or give the worker "
                  "another TMPDIR or --spool",
