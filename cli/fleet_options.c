@@ -35,10 +35,8 @@ GOptionGroup *fleet_options_group(void) {
          "Pass this to sbatch, as in --fleet-option=--time=120", "OPTION"},
         G_OPTION_ENTRY_NULL,
     };
-    GOptionGroup *group = g_option_group_new(
-        "fleet", "Starting workers:", "Show the options for starting workers", NULL, NULL);
-    options_add(group, entries);
-    return group;
+    return options_group("fleet", "Starting workers:", "Show the options for starting workers",
+                         entries, NULL);
 }
 
 static bool check(GError **error) {

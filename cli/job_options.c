@@ -20,13 +20,6 @@ static gboolean take_rerun(const char *option G_GNUC_UNUSED, const char *value, 
     return TRUE;
 }
 
-static void add_group(GOptionContext *context, JobOptions *options, const char *name,
-                      const char *title, const char *help, const GOptionEntry *entries) {
-    GOptionGroup *group = g_option_group_new(name, title, help, options, NULL);
-    options_add(group, entries);
-    g_option_context_add_group(context, group);
-}
-
 void job_options_add_to(JobOptions *options, GOptionContext *context) {
     *options = (JobOptions){.suite = suite_options_new(), .timeout = DEFAULT_TIMEOUT_S};
     const GOptionEntry words[] = {
@@ -80,10 +73,12 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
     };
     g_option_context_add_main_entries(context, words, NULL);
     g_option_context_add_group(context, suite_options_group(options->suite));
-    add_group(context, options, "tests", "Running the tests:", "Show the options for running tests",
-              tests);
-    add_group(context, options, "counting", "What counts:", "Show the options for what counts",
-              counting);
+    g_option_context_add_group(
+        context, options_group("tests", "Running the tests:", "Show the options for running tests",
+                               tests, options));
+    g_option_context_add_group(
+        context, options_group("counting", "What counts:", "Show the options for what counts",
+                               counting, options));
     g_option_context_add_group(context, outputs_group(&options->outputs));
 }
 

@@ -23,6 +23,13 @@ void options_add(GOptionGroup *group, const GOptionEntry *entries) {
         known_entries = g_slist_prepend(known_entries, g_memdup2(entry, sizeof *entry));
 }
 
+GOptionGroup *options_group(const char *name, const char *title, const char *help,
+                            const GOptionEntry *entries, void *data) {
+    GOptionGroup *group = g_option_group_new(name, title, help, data, NULL);
+    options_add(group, entries);
+    return group;
+}
+
 const GOptionEntry *options_find(const char *name) {
     for (const GSList *each = known_entries; each && name && *name; each = each->next) {
         const GOptionEntry *entry = each->data;

@@ -16,6 +16,10 @@ GOptionContext *options_new(const Usage *usage, const GOptionEntry *entries);
 /* Stands in for g_option_group_add_entries, so that options_find knows the entries. */
 void options_add(GOptionGroup *group, const GOptionEntry *entries);
 
+/* A group of those entries, for --help-NAME. `data` goes to their callbacks. */
+GOptionGroup *options_group(const char *name, const char *title, const char *help,
+                            const GOptionEntry *entries, void *data);
+
 /* By its long name or its letter; NULL if this command has no such option. */
 const GOptionEntry *options_find(const char *name);
 

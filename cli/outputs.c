@@ -43,10 +43,7 @@ GOptionGroup *outputs_group(Outputs *outputs) {
          "Write an index of what each test reached, for tests-for and affected", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
-    GOptionGroup *group =
-        g_option_group_new("outputs", "The outputs:", "Show the options for outputs", NULL, NULL);
-    options_add(group, entries);
-    return group;
+    return options_group("outputs", "The outputs:", "Show the options for outputs", entries, NULL);
 }
 
 bool outputs_check(const Outputs *outputs, GError **error) {

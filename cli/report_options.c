@@ -98,13 +98,6 @@ static bool check_outputs(const ReportOptions *options, GError **error) {
     return check_writable(index, error);
 }
 
-static void add_group(GOptionContext *context, const char *name, const char *title,
-                      const GOptionEntry *entries) {
-    GOptionGroup *group = g_option_group_new(name, title, "Show only this group", NULL, NULL);
-    options_add(group, entries);
-    g_option_context_add_group(context, group);
-}
-
 static void add_source_options(GOptionContext *context, ReportOptions *options) {
     const GOptionEntry entries[] = {
         {"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.only,
@@ -121,7 +114,8 @@ static void add_source_options(GOptionContext *context, ReportOptions *options) 
          "Use this one (default: that of the LLVM that built the binaries)", "PROGRAM"},
         G_OPTION_ENTRY_NULL,
     };
-    add_group(context, "sources", "Sources and binaries:", entries);
+    g_option_context_add_group(context, options_group("sources", "Sources and binaries:",
+                                                      "Show only this group", entries, NULL));
 }
 
 static void add_output_options(GOptionContext *context, ReportOptions *options) {
@@ -139,7 +133,9 @@ static void add_output_options(GOptionContext *context, ReportOptions *options) 
          "Write the figures as JSON, which --compare reads without the binaries", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
-    add_group(context, "outputs", "The outputs (a FILE may be - for standard output):", entries);
+    g_option_context_add_group(
+        context, options_group("outputs", "The outputs (a FILE may be - for standard output):",
+                               "Show only this group", entries, NULL));
 }
 
 bool report_options_parse(ReportOptions *options, int argc, char **argv, GError **error) {

@@ -18,10 +18,8 @@ GOptionGroup *ship_options_group(ShipOptions *options) {
          "Send nothing: the workers have the same files at the same paths", NULL},
         G_OPTION_ENTRY_NULL,
     };
-    GOptionGroup *group = g_option_group_new(
-        "files", "The files:", "Show the options for shipping files", NULL, NULL);
-    options_add(group, entries);
-    return group;
+    return options_group("files", "The files:", "Show the options for shipping files", entries,
+                         NULL);
 }
 
 void ship_options_clear(ShipOptions *options) {
