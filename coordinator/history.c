@@ -1,6 +1,7 @@
 #include "coordinator/history.h"
 
 #include "shared/log.h"
+#include "shared/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ typedef struct G_GNUC_MAY_ALIAS __attribute__((packed)) {
 static int compare_times(const void *a, const void *b) {
     uint64_t left = ((const Time *)a)->name;
     uint64_t right = ((const Time *)b)->name;
-    return (left > right) - (left < right);
+    return ORDER(left, right);
 }
 
 static Time time_of(const Test *test) {

@@ -1,5 +1,7 @@
 #include "shared/module_totals.h"
 
+#include "shared/order.h"
+
 #include <string.h>
 
 struct ModuleTotals {
@@ -77,7 +79,7 @@ static int compare_totals(const void *a, const void *b) {
     const ModuleUse *right = (*(const ModuleTotal *const *)b)->use;
     int order = strcmp(left->path, right->path);
     if (order == 0)
-        order = (int)left->id.len - (int)right->id.len;
+        order = ORDER(left->id.len, right->id.len);
     return order != 0 || !left->id.len ? order
                                        : memcmp(left->id.data, right->id.data, left->id.len);
 }

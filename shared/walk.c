@@ -1,10 +1,8 @@
 #include "shared/walk.h"
 
-#include <sys/stat.h>
+#include "shared/order.h"
 
-int compare_string_pointers(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
+#include <sys/stat.h>
 
 static GPtrArray *sorted_children(const char *folder, GError **error) {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, error);

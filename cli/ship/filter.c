@@ -1,6 +1,6 @@
 #include "cli/ship/filter.h"
 
-#include "shared/tree/paths.h"
+#include "shared/paths.h"
 
 #include <fnmatch.h>
 #include <string.h>

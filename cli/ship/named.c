@@ -1,7 +1,7 @@
 #include "cli/ship/named.h"
 
 #include "shared/files.h"
-#include "shared/walk.h"
+#include "shared/order.h"
 
 static void add_first_words(char *const *commands, size_t count, const char *folder,
                             GHashTable *named) {

@@ -5,8 +5,8 @@
 #include "shared/binary/binary.h"
 #include "shared/binary/platform.h"
 #include "shared/files.h"
-#include "shared/tree/paths.h"
-#include "shared/walk.h"
+#include "shared/order.h"
+#include "shared/paths.h"
 #include "worker/suites/lit.h"
 
 static GHashTable *set_new(void) {

@@ -2,8 +2,8 @@
 
 #include "cli/ship/named.h"
 #include "shared/files.h"
-#include "shared/tree/paths.h"
-#include "shared/walk.h"
+#include "shared/order.h"
+#include "shared/paths.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -142,7 +142,7 @@ bool roots_hold(const Shipment *shipment, const char *path) {
 static int compare_lengths(const void *a, const void *b) {
     size_t first = strlen(*(const char *const *)a);
     size_t second = strlen(*(const char *const *)b);
-    return first == second ? compare_string_pointers(a, b) : (first > second) - (first < second);
+    return first == second ? compare_string_pointers(a, b) : ORDER(first, second);
 }
 
 static bool set_roots(const GPtrArray *spelled, Shipment *shipment, GError **error) {

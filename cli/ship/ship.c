@@ -4,7 +4,7 @@
 #include "cli/ship/programs.h"
 #include "cli/ship/roots.h"
 #include "cli/ship/upload.h"
-#include "shared/tree/paths.h"
+#include "shared/paths.h"
 
 GOptionGroup *ship_options_group(ShipOptions *options) {
     const GOptionEntry entries[] = {

@@ -1,8 +1,8 @@
 #include "shared/answers/impact.h"
 
 #include "shared/answers/edit_scope.h"
-#include "shared/answers/order.h"
-#include "shared/answers/source_root.h"
+#include "shared/order.h"
+#include "shared/paths.h"
 
 /* One changed file being judged. */
 typedef struct {

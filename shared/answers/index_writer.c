@@ -1,11 +1,10 @@
 #include "shared/answers/index_writer.h"
 
 #include "shared/answers/line_table.h"
-#include "shared/answers/order.h"
 #include "shared/answers/test_set.h"
 #include "shared/compress.h"
 #include "shared/error.h"
-#include "shared/walk.h"
+#include "shared/order.h"
 #include "shared/writer.h"
 
 typedef struct {

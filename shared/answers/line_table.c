@@ -1,6 +1,6 @@
 #include "shared/answers/line_table.h"
 
-#include "shared/answers/order.h"
+#include "shared/order.h"
 #include "shared/profile/format.h"
 #include "shared/writer.h"
 

@@ -1,8 +1,8 @@
 #include "shared/answers/place.h"
 
 #include "shared/answers/function_query.h"
-#include "shared/answers/source_root.h"
 #include "shared/error.h"
+#include "shared/paths.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "shared/answers/prober.h"
 
 #include "shared/answers/footprint.h"
-#include "shared/answers/order.h"
+#include "shared/order.h"
 
 /* A function's values lie in slots: zero, then its counters, then the result of each step. A slot's
  * probe is the function's first probe plus its number; slot 0 lends its probe to "it ran". */

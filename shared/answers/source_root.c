@@ -1,14 +1,7 @@
 #include "shared/answers/source_root.h"
 
 #include "shared/error.h"
-#include "shared/tree/paths.h"
-
-bool path_ends_with(const char *path, const char *tail) {
-    if (!*tail || !g_str_has_suffix(path, tail))
-        return false;
-    const char *start = path + strlen(path) - strlen(tail);
-    return start == path || start[-1] == '/';
-}
+#include "shared/paths.h"
 
 char *source_root_named(const TestIndex *index, const char *folder) {
     g_autofree char *spelled = g_canonicalize_filename(folder, NULL);

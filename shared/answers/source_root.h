@@ -5,9 +5,6 @@
 #include "shared/answers/index.h"
 #include "shared/answers/patch.h"
 
-/* Whether `tail` is the whole path, or its last components. */
-bool path_ends_with(const char *path, const char *tail);
-
 /* The folder that the user names: as spelled if the index has files under that, and otherwise with
  * its links resolved. */
 char *source_root_named(const TestIndex *index, const char *folder);

@@ -1,6 +1,7 @@
 #include "shared/binary/search.h"
 
 #include "shared/binary/binary.h"
+#include "shared/order.h"
 #include "shared/walk.h"
 
 #include <stdlib.h>
@@ -15,10 +16,6 @@ struct BinaryIndex {
     GTree *entries; /* by path, with links resolved so that each file is there once */
 };
 
-static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
-    return strcmp(a, b);
-}
-
 static void entry_free(gpointer data) {
     Entry *entry = data;
     g_free(entry->build_id);
@@ -27,7 +24,7 @@ static void entry_free(gpointer data) {
 
 BinaryIndex *binary_index_new(void) {
     BinaryIndex *index = g_new0(BinaryIndex, 1);
-    index->entries = g_tree_new_full(compare_paths, NULL, g_free, entry_free);
+    index->entries = g_tree_new_full(compare_string_keys, NULL, g_free, entry_free);
     return index;
 }
 

@@ -3,6 +3,7 @@
 #include "shared/llvm/text_profile.h"
 
 #include "shared/error.h"
+#include "shared/order.h"
 #include "shared/profile/format.h"
 
 #include <inttypes.h>
@@ -75,10 +76,6 @@ static bool is_value_line(const char *line) {
     return line && *line != '#' && strchr(line, ':');
 }
 
-static int compare_strings(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
-    return strcmp(a, b);
-}
-
 static gboolean append_value(gpointer value, gpointer count, gpointer out) {
     g_string_append_printf(out, " %s:%" PRIu64, (char *)value, (uint64_t)GPOINTER_TO_SIZE(count));
     return FALSE;
@@ -87,7 +84,7 @@ static gboolean append_value(gpointer value, gpointer count, gpointer out) {
 /* Appends a site's values in order, with repeats summed. A target that is not among `known` cannot
  * be named by both sides. Returns the line after them. */
 static char **append_site(GString *out, char **line, GHashTable *known) {
-    g_autoptr(GTree) counts = g_tree_new_with_data(compare_strings, NULL);
+    g_autoptr(GTree) counts = g_tree_new_with_data(compare_string_keys, NULL);
     size_t size = 0;
     for (; is_value_line(*line); line++, size++) {
         char *colon = strrchr(*line, ':');

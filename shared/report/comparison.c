@@ -1,6 +1,7 @@
 #include "shared/report/comparison.h"
 
 #include "shared/answers/function_query.h"
+#include "shared/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,8 +103,8 @@ static int compare_names(const void *first, const void *second) {
 static int compare_importance(const void *first, const void *second) {
     const Change *a = first;
     const Change *b = second;
-    int order = (int)a->kind - (int)b->kind;
-    order = order ? order : (size_of(a) < size_of(b)) - (size_of(a) > size_of(b));
+    int order = ORDER(a->kind, b->kind);
+    order = order ? order : ORDER(size_of(b), size_of(a));
     return order ? order : compare_names(a, b);
 }
 

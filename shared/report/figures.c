@@ -1,6 +1,7 @@
 #include "shared/report/figures.h"
 
 #include "shared/json.h"
+#include "shared/order.h"
 
 #include <string.h>
 
@@ -24,10 +25,6 @@ void shares_add(Shares *sum, const Shares *more) {
 
 /* ---- Files ---- */
 
-static int compare_paths(const void *a, const void *b, void *unused G_GNUC_UNUSED) {
-    return strcmp(a, b);
-}
-
 static void file_free(void *data) {
     FileFigures *file = data;
     g_free(file->path);
@@ -38,7 +35,7 @@ static void file_free(void *data) {
 Figures *figures_new(const char *title, bool incomplete) {
     Figures *figures = g_new(Figures, 1);
     *figures = (Figures){g_strdup(title), incomplete,
-                         g_tree_new_full(compare_paths, NULL, NULL, file_free)};
+                         g_tree_new_full(compare_string_keys, NULL, NULL, file_free)};
     return figures;
 }
 

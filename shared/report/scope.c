@@ -1,8 +1,7 @@
 #include "shared/report/scope.h"
 
-#include "shared/tree/paths.h"
+#include "shared/paths.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void scope_clear(Scope *scope) {
@@ -44,19 +43,7 @@ char *scope_local_path(const Scope *scope, const char *recorded) {
     return g_canonicalize_filename(best ? best : absolute, NULL);
 }
 
-static bool is_under_any(const char *path, char *const *folders) {
-    g_autofree char *real_path = folders ? realpath(path, NULL) : NULL;
-    for (; folders && *folders; folders++) {
-        g_autofree char *folder = g_canonicalize_filename(*folders, NULL);
-        g_autofree char *real_folder = realpath(*folders, NULL);
-        if (path_is_within(path, folder) ||
-            (real_path && real_folder && path_is_within(real_path, real_folder)))
-            return true;
-    }
-    return false;
-}
-
 bool scope_covers(const Scope *scope, const char *local_path) {
-    return (!scope->only || is_under_any(local_path, scope->only)) &&
-           !is_under_any(local_path, scope->excluded);
+    return (!scope->only || path_lies_in_any(local_path, (const char *const *)scope->only)) &&
+           !path_lies_in_any(local_path, (const char *const *)scope->excluded);
 }

@@ -1,8 +1,8 @@
 #include "worker/executor/folders.h"
 
 #include "shared/files.h"
+#include "shared/paths.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 struct Folders {
@@ -30,9 +30,8 @@ char *folders_take(Folders *folders) {
 }
 
 static bool leads_to_any(const char *path, const char *const *ends) {
-    size_t length = strlen(path);
     for (; ends && *ends; ends++)
-        if (g_str_has_prefix(*ends, path) && ((*ends)[length] == '/' || (*ends)[length] == '\0'))
+        if (path_is_within(*ends, path))
             return true;
     return false;
 }

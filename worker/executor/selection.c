@@ -1,8 +1,8 @@
 #include "worker/executor/selection.h"
 
 #include "shared/hash.h"
+#include "shared/order.h"
 #include "shared/problem.h"
-#include "shared/walk.h"
 #include "shared/writer.h"
 
 enum {

@@ -4,7 +4,7 @@
  * run just before it and its fixtures' cleanup just after, uncounted and under locks. A setup or
  * cleanup test is counted once, when its own turn comes. */
 #include "shared/files.h"
-#include "shared/walk.h"
+#include "shared/order.h"
 #include "worker/suites/ctest_step.h"
 #include "worker/suites/suite.h"
 

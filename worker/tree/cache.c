@@ -5,6 +5,7 @@
 #include "shared/descriptor.h"
 #include "shared/files.h"
 #include "shared/log.h"
+#include "shared/order.h"
 #include "shared/tree/object.h"
 #include "shared/tree/stamps.h"
 
@@ -92,9 +93,7 @@ static Tenancy read_tenancy(const char *folder) {
 }
 
 static int compare_use(const void *a, const void *b) {
-    int64_t first = ((const Tenancy *)a)->used_ns;
-    int64_t second = ((const Tenancy *)b)->used_ns;
-    return (first > second) - (first < second);
+    return ORDER(((const Tenancy *)a)->used_ns, ((const Tenancy *)b)->used_ns);
 }
 
 static void trim(const TreeCache *cache) {

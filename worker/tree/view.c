@@ -1,9 +1,9 @@
 #include "worker/tree/view.h"
 
 #include "shared/descriptor.h"
+#include "shared/order.h"
+#include "shared/paths.h"
 #include "shared/tree/object.h"
-#include "shared/tree/paths.h"
-#include "shared/walk.h"
 #include "worker/executor/attempt.h"
 
 #include <fcntl.h>

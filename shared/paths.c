@@ -1,4 +1,4 @@
-#include "shared/tree/paths.h"
+#include "shared/paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +12,27 @@ bool path_is_within_any(const char *path, const GPtrArray *folders) {
     for (guint i = 0; i < folders->len; i++)
         if (path_is_within(path, folders->pdata[i]))
             return true;
+    return false;
+}
+
+bool path_ends_with(const char *path, const char *tail) {
+    if (!*tail || !g_str_has_suffix(path, tail))
+        return false;
+    const char *start = path + strlen(path) - strlen(tail);
+    return start == path || start[-1] == '/';
+}
+
+bool path_lies_in_any(const char *path, const char *const *folders) {
+    if (!folders)
+        return false;
+    g_autofree char *spelled = g_canonicalize_filename(path, NULL);
+    g_autofree char *real = path_resolve(path);
+    for (; *folders; folders++) {
+        g_autofree char *folder = g_canonicalize_filename(*folders, NULL);
+        g_autofree char *real_folder = path_resolve(*folders);
+        if (path_is_within(spelled, folder) || path_is_within(real, real_folder))
+            return true;
+    }
     return false;
 }
 
