@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <sys/statvfs.h>
 
+#define PRELOAD_SUFFIX "/../" LIBRARY_FOLDER "/$PLATFORM/" LIBRARY_FILE
+
 extern const uint8_t capture_library[], capture_library_end[];
 
 /* The loader complains on standard error about a library that it cannot preload. It puts its own
@@ -112,5 +114,20 @@ bool library_install(const char *folder, const Settings *settings, GError **erro
 }
 
 char *library_preload_name(const char *spool) {
-    return g_strconcat(spool, "/../" LIBRARY_FOLDER "/$PLATFORM/" LIBRARY_FILE, NULL);
+    return g_strconcat(spool, PRELOAD_SUFFIX, NULL);
+}
+
+void library_withdraw_enclosing(void) {
+    const char *list = g_getenv("LD_PRELOAD");
+    if (!list || !strstr(list, PRELOAD_SUFFIX))
+        return;
+    g_auto(GStrv) names = g_strsplit_set(list, ": ", -1);
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (char **name = names; *name; name++)
+        if (**name && !g_str_has_suffix(*name, PRELOAD_SUFFIX))
+            g_string_append_printf(others, "%s%s", others->len ? ":" : "", *name);
+    if (others->len)
+        g_setenv("LD_PRELOAD", others->str, TRUE);
+    else
+        g_unsetenv("LD_PRELOAD");
 }

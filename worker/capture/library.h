@@ -8,3 +8,7 @@ bool library_install(const char *folder, const Settings *settings, GError **erro
 
 /* The name by which the processes of a spool preload it. */
 char *library_preload_name(const char *spool);
+
+/* Takes an enclosing covfarm's library out of this process's LD_PRELOAD. It would stand between
+ * ours and the profile runtime, and hide which module is calling. */
+void library_withdraw_enclosing(void);

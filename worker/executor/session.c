@@ -1,5 +1,6 @@
 #include "worker/executor/session.h"
 
+#include "worker/capture/library.h"
 #include "worker/executor/command_runner.h"
 #include "worker/executor/diagnosis.h"
 #include "worker/executor/folders.h"
@@ -36,6 +37,7 @@ static void take_on_environment(const JobSpec *spec) {
     g_unsetenv("COVFARM_ACCESS");
     /* Set by an instrumented ancestor; it would keep the tests from starting their profiles. */
     g_unsetenv("__LLVM_PROFILE_RT_INIT_ONCE");
+    library_withdraw_enclosing();
 }
 
 Session *session_new(const OpenJob *job, GError **error) {
