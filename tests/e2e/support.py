@@ -1,4 +1,5 @@
 """Running covfarm, compiling programs for it, and judging its profiles with LLVM's own tools."""
+import contextlib
 import fcntl
 import functools
 import hashlib
@@ -17,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 COVFARM = Path(os.environ.get("COVFARM", ROOT / "build/covfarm")).resolve()
 TIMEOUT = 120
+MEASURED = "LLVM_PROFILE_FILE" in os.environ  # as under tests/coverage
 
 CLANGS = ("clang-14", "clang-16", "clang-19", "clang-22")
 PRODUCERS = (*CLANGS, "rustc")
@@ -40,6 +42,14 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(0.02)
     return value
+
+
+def let_exit(process):
+    """A process that is killed writes no profile."""
+    process.terminate()
+    process.send_signal(signal.SIGCONT)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(5)
 
 
 def free_port():
@@ -93,8 +103,7 @@ class Covfarm:
         self.home = home
         self.started = []
         self.jobs = 0
-        self.env = {name: value for name, value in os.environ.items()
-                    if name not in ("COVFARM_ACCESS", "LLVM_PROFILE_FILE")}
+        self.env = {name: value for name, value in os.environ.items() if name != "COVFARM_ACCESS"}
         for kind in ("CACHE_HOME", "CONFIG_HOME", "DATA_HOME", "STATE_HOME", "RUNTIME_DIR"):
             (home / kind.lower()).mkdir(mode=0o700)
             self.env[f"XDG_{kind}"] = str(home / kind.lower())
@@ -153,7 +162,9 @@ class Covfarm:
         assert not re.search(r"ERROR: |runtime error: |CHECK failed", reports), reports
 
     def close(self):
-        for process in self.started:
+        for process in reversed(self.started):
+            if MEASURED:
+                let_exit(process)
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
             with process:
