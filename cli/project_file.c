@@ -78,6 +78,8 @@ static char *find_nearest(void) {
     }
 }
 
+/* ---- Reading it ---- */
+
 static bool check_sections(GKeyFile *keys, GError **error) {
     g_auto(GStrv) names = g_key_file_get_groups(keys, NULL);
     for (char **name = names; *name; name++) {
@@ -90,6 +92,28 @@ static bool check_sections(GKeyFile *keys, GError **error) {
                         *name);
     }
     return true;
+}
+
+/* GLib would take "[ job ]" for another section, and keep only the last of a repeated key. */
+static bool load_lines(GKeyFile *keys, char **lines, GError **error) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *section = "";
+    for (char **line = lines; *line; line++) {
+        if (**line == '[' && g_str_has_suffix(*line, "]")) {
+            *strrchr(*line, ']') = '\0';
+            section = g_strstrip(*line + 1);
+            g_string_append_printf(text, "[%s]\n", section);
+            continue;
+        }
+        g_autofree char *key = g_strchomp(g_strndup(*line, strcspn(*line, "=")));
+        if (!g_hash_table_add(seen, g_strconcat(section, "]", key, NULL)))
+            return fail(error, EXIT_USAGE, "[%s] sets %s twice; a list is written 'a; b'", section,
+                        key);
+        g_string_append_printf(text, "%s\n", *line);
+    }
+    return g_key_file_load_from_data(keys, text->str, text->len, G_KEY_FILE_NONE, error) &&
+           check_sections(keys, error);
 }
 
 /* ---- Settings ---- */
@@ -121,17 +145,30 @@ static void add_word(Reading *reading, const GOptionEntry *entry, const char *va
                     g_strconcat("--", entry->long_name, "=", path ? path : value, NULL));
 }
 
+/* Quotes or a comment would silently become part of a file's name or a filter. Tests do have names
+ * such as "x #2". */
+static bool check_value(const char *key, const char *text, GError **error) {
+    if (!*text)
+        return fail(error, EXIT_USAGE, "%s has no value", key);
+    if (g_regex_match_simple("\\s#(?!\\d)", text, G_REGEX_RAW, 0))
+        return fail(error, EXIT_USAGE, "%s: a comment needs a line of its own", key);
+    if (g_regex_match_simple("^([\"']).*\\1$", text, G_REGEX_RAW, 0))
+        return fail(error, EXIT_USAGE, "%s: write the value without quotes", key);
+    return true;
+}
+
 static bool add_setting(Reading *reading, const char *section, const char *key,
                         const GOptionEntry *entry, GError **error) {
     g_autofree char *text = g_key_file_get_value(reading->keys, section, key, NULL);
+    if (!check_value(key, text, error))
+        return false;
     if (entry->arg == G_OPTION_ARG_NONE) {
-        if (g_str_equal(text, "true"))
+        bool set = g_ascii_strcasecmp(text, "true") == 0;
+        if (set)
             g_ptr_array_add(reading->words, g_strconcat("--", entry->long_name, NULL));
-        return g_str_equal(text, "true") || g_str_equal(text, "false") ||
+        return set || g_ascii_strcasecmp(text, "false") == 0 ||
                fail(error, EXIT_USAGE, "%s is true or false, not '%s'", key, text);
     }
-    if (!*text)
-        return fail(error, EXIT_USAGE, "%s has no value", key);
     if (entry->arg != G_OPTION_ARG_FILENAME_ARRAY && entry->arg != G_OPTION_ARG_STRING_ARRAY) {
         add_word(reading, entry, text);
         return true;
@@ -178,10 +215,8 @@ static bool add_file(Reading *reading, const char *path, Sections wanted, GError
     g_auto(GStrv) lines = read_list_file(path, error);
     if (!lines)
         return false;
-    g_autofree char *text = g_strjoinv("\n", lines);
     g_autoptr(GError) cause = NULL;
-    bool good = g_key_file_load_from_data(reading->keys, text, strlen(text), 0, &cause) &&
-                check_sections(reading->keys, &cause);
+    bool good = load_lines(reading->keys, lines, &cause);
     for (size_t i = 0; good && i < G_N_ELEMENTS(sections); i++) {
         Sections reasons = sections[i].read_for & wanted;
         good = !reasons ||

@@ -53,13 +53,6 @@ static Subject *open_summary(const char *path, json_t *summary, GError **error) 
     return NULL;
 }
 
-static json_t *parse_json(Bytes text) {
-    static const char mark[] = "\xef\xbb\xbf";
-    size_t start = text.size > 3 && memcmp(text.data, mark, 3) == 0 ? 3 : 0;
-    return text.size ? json_loadb((const char *)text.data + start, text.size - start, 0, NULL)
-                     : NULL;
-}
-
 static bool open_file(ReportJob *job, const char *path, GError **error) {
     g_autoptr(GBytes) content = map_file(path, error);
     if (!content)
@@ -69,11 +62,12 @@ static bool open_file(ReportJob *job, const char *path, GError **error) {
         json_auto_t *summary = ledger_find(&hash);
         return (job->subject = subject_new(path, path, summary, error));
     }
-    json_auto_t *document = parse_json(bytes_of(content));
+    g_autoptr(GString) text = read_text(path, NULL);
+    json_auto_t *document = text ? json_loads(text->str, 0, NULL) : NULL;
     if (!document)
         return fail(error, EXIT_USAGE,
-                    "%s is neither an indexed profile nor whole JSON. Raw profiles go through "
-                    "'covfarm merge' first",
+                    "%s is neither an indexed profile nor whole JSON in UTF-8. Raw profiles go "
+                    "through 'covfarm merge' first",
                     path);
     if (!figures_are_in(document))
         return (job->subject = open_summary(path, document, error));

@@ -135,7 +135,10 @@ static bool add_path(SuiteSpec *spec, const char *path, GError **error) {
         (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
     if (spec->kind != SUITE_KIND__COMMANDS || !stream) {
         MESSAGE_APPEND(spec, paths, g_canonicalize_filename(path, NULL));
-        return true;
+        if (spec->kind != SUITE_KIND__COMMANDS || access(path, R_OK) != 0)
+            return true;
+        g_autoptr(GString) text = read_text(path, error); /* before a farm waits in vain */
+        return text != NULL;
     }
     g_auto(GStrv) lines = read_list_file(path, error);
     for (char **line = lines; line && *line; line++)

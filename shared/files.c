@@ -130,6 +130,11 @@ void remove_tree(const char *path) {
     rmdir(path);
 }
 
+size_t byte_order_mark_size(const char *text) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return g_str_has_prefix(text, mark) ? strlen(mark) : 0;
+}
+
 GString *read_text(const char *path, GError **error) {
     FILE *stream = fopen(g_str_equal(path, "-") ? "/dev/stdin" : path, "re");
     if (!stream) {
@@ -145,14 +150,13 @@ GString *read_text(const char *path, GError **error) {
         if (ferror(stream))
             read = fail_errno(error, "cannot read %s", path);
         else if (memchr(block, '\0', size))
-            read = fail(error, EXIT_USAGE, "%s holds NUL bytes: save it as UTF-8 text", path);
+            read = fail(error, EXIT_USAGE,
+                        "%s holds NUL bytes, as UTF-16 does: save it as UTF-8 text", path);
         else if (text->len > TEXT_FILE_LIMIT)
             read = fail(error, EXIT_USAGE, "%s is over the limit of 1 GiB for a text", path);
     }
     fclose(stream);
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (g_str_has_prefix(text->str, byte_order_mark))
-        g_string_erase(text, 0, strlen(byte_order_mark));
+    g_string_erase(text, 0, (gssize)byte_order_mark_size(text->str));
     return read ? g_steal_pointer(&text) : NULL;
 }
 
@@ -163,7 +167,7 @@ GStrv read_list_file(const char *path, GError **error) {
     char *rest = text->str;
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     for (char *line; (line = strsep(&rest, "\r\n"));) {
-        g_strstrip(line);
+        line = g_strstrip(line + byte_order_mark_size(line));
         if (*line && *line != '#')
             g_strv_builder_add(lines, line);
     }

@@ -28,7 +28,11 @@ GBytes *map_file(const char *path, GError **error);
 /* Removes a file or a folder with all that it holds, as far as it can. Follows no link. */
 void remove_tree(const char *path);
 
-/* A text of up to 1 GiB, without its byte-order mark. "-" is standard input. */
+/* 3 if the text starts with UTF-8's mark, else 0. After `cat`, any line of a file may. */
+size_t byte_order_mark_size(const char *text);
+
+/* Every file that a person may have saved is read through this: a text of up to 1 GiB, without its
+ * byte-order mark. UTF-16 is refused. "-" is standard input. */
 GString *read_text(const char *path, GError **error);
 
 /* The lines of a text that a person wrote, without a byte-order mark, line ends, surrounding

@@ -1,23 +1,52 @@
 #include "shared/answers/patch.h"
 
 #include "shared/error.h"
+#include "shared/files.h"
 
 #define NO_FILE "/dev/null"
+#define BLANKS " \t\r"
 
 typedef struct {
     char *rest;
     char *line; /* NULL at the end */
     size_t line_number;
+    size_t margin; /* the blanks before every line, in a patch that was pasted with an indent */
     Patch *patch;
     ChangedFile *file;
     bool in_git_header; /* so that "---" belongs to `file` */
 } Parser;
 
+static bool ends_line(char character) {
+    return character == '\n' || character == '\0';
+}
+
+static size_t common_margin(const char *text) {
+    size_t margin = SIZE_MAX;
+    while (*text && margin > 0) {
+        size_t blanks = strspn(text, BLANKS);
+        if (!ends_line(text[blanks]))
+            margin = MIN(margin, blanks);
+        text += strcspn(text, "\n");
+        text += *text == '\n';
+    }
+    return margin;
+}
+
+/* The next line, without moving on to it. It ends at a line end; after the last it is empty. */
+static const char *peek_line(const Parser *parser) {
+    const char *line = parser->rest ? parser->rest : "";
+    line += byte_order_mark_size(line);
+    return line + MIN(parser->margin, strspn(line, BLANKS));
+}
+
 static void next_line(Parser *parser) {
-    parser->line = parser->rest && *parser->rest ? strsep(&parser->rest, "\n") : NULL;
     parser->line_number++;
-    size_t length = parser->line ? strlen(parser->line) : 0;
-    while (length > 0 && parser->line[length - 1] == '\r')
+    parser->line = NULL;
+    if (!parser->rest || !*parser->rest)
+        return;
+    parser->rest += peek_line(parser) - parser->rest;
+    parser->line = strsep(&parser->rest, "\n");
+    for (size_t length = strlen(parser->line); length > 0 && parser->line[length - 1] == '\r';)
         parser->line[--length] = '\0';
 }
 
@@ -47,10 +76,18 @@ static void start_file(Parser *parser, char *path, const char *whole) {
     parser->in_git_header = false;
 }
 
-/* A name is quoted as in C, or ends at the tab before its time. `end` may be NULL. */
+/* It ends at the tab before its time. A copy from a terminal has spaces in place of that tab. */
+static char *read_bare_name(const char *text) {
+    g_auto(GStrv) parts =
+        g_regex_split_simple("\t| \\d{4}-\\d\\d-\\d\\d \\d\\d:", text, G_REGEX_RAW, 0);
+    return g_strdup(*parts ? g_strchomp(*parts) : "");
+}
+
+/* A name may be quoted as in C. `end`, which may be NULL, is set after a quoted one. */
 static char *read_name(const char *text, const char **end) {
+    text += strspn(text, BLANKS);
     if (*text != '"')
-        return g_strndup(text, strcspn(text, "\t"));
+        return read_bare_name(text);
     const char *close = text + 1;
     while (*close && *close != '"' && (*close != '\\' || close[1]))
         close += *close == '\\' ? 2 : 1;
@@ -79,7 +116,7 @@ static void read_git_header(Parser *parser, const char *names) {
     const char *second = names + (strlen(names) / 2);
     g_autofree char *old =
         *names == '"' ? read_name(names, &second) : g_strndup(names, (size_t)(second - names));
-    g_autofree char *new = read_name(second + (*second == ' '), NULL);
+    g_autofree char *new = read_name(second, NULL);
     start_file(parser, common_path(old, new), NULL);
     parser->in_git_header = true;
 }
@@ -186,6 +223,12 @@ static bool take_hunk_line(ChangedFile *file, const char *line, Side *old, Side 
     return true;
 }
 
+/* "--" begins the next file's names or a mail's signature. */
+static bool looks_like_hunk_line(const char *line) {
+    return !ends_line(line[strspn(line, BLANKS)]) && strchr(" +-", *line) &&
+           !g_str_has_prefix(line, "--");
+}
+
 static bool read_hunk(Parser *parser, GError **error) {
     size_t start = parser->line_number;
     const char *text = parser->line;
@@ -195,17 +238,24 @@ static bool read_hunk(Parser *parser, GError **error) {
         return fail(error, EXIT_USAGE, "line %zu is not a hunk's heading", start);
     if (!parser->file || parser->in_git_header)
         return fail(error, EXIT_USAGE, "the hunk at line %zu belongs to no file", start);
+    bool has_empty_line = false;
     while (old.left > 0 || new.left > 0) {
         next_line(parser);
         if (!parser->line || !take_hunk_line(parser->file, parser->line, &old, &new))
             return fail(error, EXIT_USAGE, "the hunk at line %zu is cut short at line %zu", start,
                         parser->line_number);
+        has_empty_line |= !*parser->line;
     }
+    /* An empty line that was added would count as context, and move the edits after it. */
+    if (has_empty_line && looks_like_hunk_line(peek_line(parser)))
+        return fail(error, EXIT_USAGE,
+                    "the hunk at line %zu is longer than its heading says: was a blank line added?",
+                    start);
     return true;
 }
 
 static bool read_line(Parser *parser, GError **error) {
-    const char *line = parser->line;
+    const char *line = g_strchomp(parser->line);
     const char *names = after_prefix(line, "diff --git ");
     if (g_str_has_prefix(line, "diff --cc ") || g_str_has_prefix(line, "diff --combined "))
         return fail(error, EXIT_USAGE,
@@ -215,8 +265,7 @@ static bool read_line(Parser *parser, GError **error) {
         return read_hunk(parser, error);
     if (names)
         read_git_header(parser, names);
-    else if (g_str_has_prefix(line, "--- ") && parser->rest &&
-             g_str_has_prefix(parser->rest, "+++ "))
+    else if (g_str_has_prefix(line, "--- ") && g_str_has_prefix(peek_line(parser), "+++ "))
         read_names(parser);
     else if (parser->in_git_header)
         read_git_detail(parser);
@@ -238,9 +287,11 @@ static void explain_files(const Patch *patch) {
 }
 
 Patch *patch_parse(char *text, GError **error) {
-    bool blank = text[strspn(text, " \t\r\n")] == '\0';
+    bool blank = text[strspn(text, BLANKS "\n")] == '\0';
+    if (!strchr(text, '\n')) /* elsewhere a lone CR is part of a source line */
+        g_strdelimit(text, "\r", '\n');
     g_autoptr(GPtrArray) patch = g_ptr_array_new_with_free_func((GDestroyNotify)changed_file_free);
-    Parser parser = {.rest = text, .patch = patch};
+    Parser parser = {.rest = text, .margin = common_margin(text), .patch = patch};
     for (next_line(&parser); parser.line; next_line(&parser))
         if (!read_line(&parser, error))
             return NULL;

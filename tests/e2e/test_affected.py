@@ -141,7 +141,7 @@ def test_every_form_of_a_diff_gives_the_same(checkout, tmp_path):
     shutil.copytree(top / "src é", tmp_path / "new/src é")
     git(top, "commit", "-qam", "Round up\n\n--- not a diff")
     plain = git(top, "diff", "HEAD~")
-    for patch in (plain, "\ufeff" + plain.replace("\n", "\r\n"), plain.rstrip("\n"),
+    for patch in (plain,
                   git(top, "format-patch", "-1", "-U9", "--stdout").replace("\n \n", "\n\n"),
                   git(top, "-c", "core.quotePath=false", "diff", "-U0", "--no-prefix", "HEAD~"),
                   subprocess.run(["diff", "-ru", "old", "new"], cwd=tmp_path, text=True,

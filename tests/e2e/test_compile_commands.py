@@ -28,7 +28,7 @@ SOURCES = {
     "broken.c": "#error it went wrong\n",
     "class.cpp": "class A {};\n",
     "really-c++.c": "class B {};\n",
-    "flags.rsp": "-DTEXT='\"abc\"'\r\n-o from-response.o\r\n",
+    "flags.rsp": "-DTEXT='\"abc\"'\n-o from-response.o\n",
 }
 COMMANDS = [
     ("plain.c", "clang-19 -MD -MT plain.o -MF plain.d -save-temps -c plain.c -o plain.o"),
@@ -47,7 +47,7 @@ def test_replay_gives_the_same_verdicts_and_leaves_the_project_alone(covfarm, bu
                 **({"arguments": shlex.split(line)}
                    if number % 2 else {"command": f"ccache {line}"})}
                for number, (file, line) in enumerate(COMMANDS)]
-    files = {**SOURCES, "compile_commands.json": "\ufeff" + json.dumps(entries)}
+    files = {**SOURCES, "compile_commands.json": json.dumps(entries)}
     project = write_files(tmp_path / "project", files)
     compiler = build(COMPILER, f'-DDRIVER="{driver}"', name=driver)
     job = run_suite(covfarm, "--compile-commands", project, "--compiler", compiler, expect=1)

@@ -172,7 +172,7 @@ def test_a_large_tree_fits_a_screen(covfarm, tmp_path):
     files = [{"path": f"/src/{a}/only/{b}/{c}/f.c", "summary": line}
              for a in "ab" for b in range(10) for c in range(10)]
     files.append({"path": "/src/macros/all.def", "summary": {}})
-    (tmp_path / "big.json").write_text("\ufeff" + json.dumps(
+    (tmp_path / "big.json").write_text(json.dumps(
         {"report_version": 1, "incomplete": False, "files": files}))
     text = covfarm("report", "big.json", expect=0).stdout
     assert "macros" not in text

@@ -1,5 +1,6 @@
 /* --compile-commands: each entry of a compilation database is a test. It compiles as the project
  * does, but with the chosen compiler, and writes into the test's private folder. */
+#include "shared/files.h"
 #include "worker/suites/replay.h"
 #include "worker/suites/suite.h"
 
@@ -27,13 +28,11 @@ static void close_database(void *suite) {
 }
 
 static bool load_entries(Database *database, const char *path, GError **error) {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
+    g_autoptr(GString) text = read_text(path, error);
+    if (!text)
         return false;
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
     json_error_t cause;
-    database->entries = json_loads(text + skipped, 0, &cause);
+    database->entries = json_loads(text->str, 0, &cause);
     if (!database->entries)
         return fail(error, EXIT_USAGE, "%s:%d: %s", path, cause.line, cause.text);
     if (!json_is_array(database->entries))
@@ -91,10 +90,10 @@ static bool list_compiles(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *
 
 static GStrv read_response_file(const char *name, const char *directory) {
     g_autofree char *path = g_canonicalize_filename(name, directory);
-    g_autofree char *text = NULL;
+    g_autoptr(GString) text = read_text(path, NULL);
     GStrv words = NULL;
-    if (g_file_get_contents(path, &text, NULL, NULL))
-        g_shell_parse_argv(g_strdelimit(text, "\r", ' '), NULL, &words, NULL);
+    if (text)
+        g_shell_parse_argv(g_strdelimit(text->str, "\r", ' '), NULL, &words, NULL);
     return words;
 }
 
