@@ -141,10 +141,16 @@ static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
                                 GPtrArray *modules) {
     for (size_t i = 0; i < counts->n_modules; i++) {
         const ModuleUse *use = counts->modules[i];
-        ContentHash id;
-        if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id)) {
+        if (use->id.len == 0) {
             g_ptr_array_add(modules, NULL);
             continue;
+        }
+        g_autoptr(GError) error = NULL;
+        ContentHash id;
+        if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id)) {
+            fail(&error, EXIT_INCOMPLETE, "a delta names a module by an id of %zu bytes",
+                 use->id.len);
+            return refuse_malformed(delivery, error);
         }
         Module *module = modules_find(delivery->farm, &id);
         if (!module) {
@@ -155,7 +161,6 @@ static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
             return receipt;
         }
         g_ptr_array_add(modules, module);
-        g_autoptr(GError) error = NULL;
         if (!counts_check(module, BYTES_OF_FIELD(use->counts), &error))
             return refuse_malformed(delivery, error);
     }
