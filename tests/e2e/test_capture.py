@@ -7,8 +7,8 @@ import pytest
 from actor import assert_invisible, colours, kinds, place_actor, place_plugin, plugged
 from damage import DAMAGE
 from samples import sample
-from support import (COVERAGE, DEFAULT_PRODUCER, assert_same_profile, free_port, function_counts,
-                     profile_records, reference_run, tool, wait_until)
+from support import (COVERAGE, DEFAULT_PRODUCER, MEASURED, assert_same_profile, free_port,
+                     function_counts, profile_records, reference_run, tool, wait_until)
 
 both_ways = pytest.mark.parametrize("way", [(), ("--raw-files",)], ids=["capture", "raw-files"])
 SPOOL = '"${LLVM_PROFILE_FILE%/*}"'
@@ -71,7 +71,8 @@ def test_last_nights_files_are_not_added(covfarm, actor, tmp_path, way):
         job = covfarm.run(["./actor red"], *way, "--spool", old, "--strict", expect=0,
                           env={"LLVM_PROFILE_FILE": old / "%m.profraw"})
         assert colours(job) == (1, 0, 0)
-    assert {file: file.read_bytes() for file in old.iterdir()} == before
+    own = set(old.glob("*.profraw")) - set(before) if MEASURED else ()  # covfarm's own profile
+    assert {file: file.read_bytes() for file in old.iterdir() if file not in own} == before
 
 
 def test_limits_are_got_past_or_named(covfarm, actor):

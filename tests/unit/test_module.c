@@ -1,9 +1,8 @@
 #include "shared/profile/counter_sum.h"
 #include "shared/profile/producer.h"
 #include "shared/profile/radix_sort.h"
+#include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
-
-#define LITERAL(text) ((Bytes){(const uint8_t *)(text), sizeof(text) - 1})
 
 static Module *three_functions(void) {
     return synthetic_module("f", (const uint32_t[]){2, 3, 1}, 3);
