@@ -1,5 +1,7 @@
 #include "cli/client.h"
 
+#include "cli/claims.h"
+
 #include <nng/nng.h>
 #include <nng/supplemental/util/platform.h>
 
@@ -11,10 +13,14 @@ enum {
     PAUSE_MS = 250,
 };
 
+static const char *access_path_of(const char *option) {
+    return option ? option : g_getenv("COVFARM_ACCESS");
+}
+
 Access *access_from_option(const char *path, GError **error) {
-    path = path ? path : g_getenv("COVFARM_ACCESS");
+    path = access_path_of(path);
     if (path && *path)
-        return access_load(path, error);
+        return claim_input(path, "the access file", error) ? access_load(path, error) : NULL;
     fail(error, EXIT_USAGE,
          "name the coordinator with --access FILE or COVFARM_ACCESS. It writes worker.access and "
          "client.access into its state folder");
@@ -27,7 +33,9 @@ Client *client_new(const char *access_path, GError **error) {
     if (!link || !link_await_connection(link, CONNECT_MS, error))
         return NULL;
     Client *client = g_new(Client, 1);
-    *client = (Client){.link = link, .patience = USUAL_PATIENCE_MS};
+    *client = (Client){.link = link,
+                       .access_path = g_strdup(access_path_of(access_path)),
+                       .patience = USUAL_PATIENCE_MS};
     return client;
 }
 
@@ -35,6 +43,7 @@ void client_free(Client *client) {
     if (!client)
         return;
     g_clear_error(&client->abort);
+    g_free(client->access_path);
     g_free(client);
 }
 
@@ -131,14 +140,19 @@ JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
 
 bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
                        GError **error) {
+    JobFilter filter = JOB_FILTER__INIT;
+    filter.owner = (char *)owner;
+    filter.title = (char *)(title ? title : "");
+    FarmQuery *query = MESSAGE_NEW(farm_query);
+    query->latest = message_copy(&filter);
     g_autoptr(Reply) reply =
-        client_call(client, request_new(MESSAGE_NEW(farm_query)), REPLY__BODY_FARM_STATUS, error);
+        client_call(client, request_new(query), REPLY__BODY_FARM_STATUS, error);
     if (!reply)
         return false;
     *job = 0;
     for (size_t i = 0; i < reply->farm_status->n_jobs; i++) {
         const JobStatus *each = reply->farm_status->jobs[i];
-        if (g_str_equal(each->owner, owner) && (!title || g_str_equal(each->title, title)))
+        if (job_filter_fits(&filter, each))
             *job = MAX(*job, each->id);
     }
     return *job != 0 || fail(error, EXIT_USAGE, "%s has no recent job%s%s: name one by its number",

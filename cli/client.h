@@ -6,6 +6,7 @@
 
 typedef struct {
     Link *link;
+    char *access_path;
     Millis patience; /* with a coordinator that has stopped answering */
     GError *abort;
 } Client;
@@ -32,7 +33,7 @@ JobStatus *client_call_for_status(Client *client, Request *request, GError **err
 /* An open job is an error. */
 JobStatus *client_finished_job(Client *client, uint64_t job, GError **error);
 
-/* The owner's latest among those that `status` lists. A NULL `title` stands for any suite. */
+/* The owner's latest that the coordinator still keeps. A NULL `title` stands for any suite. */
 bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
                        GError **error);
 

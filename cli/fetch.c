@@ -1,6 +1,6 @@
 #include "cli/commands.h"
+#include "cli/delivery.h"
 #include "cli/options.h"
-#include "cli/outputs.h"
 #include "cli/project_file.h"
 
 static const Usage usage = {

@@ -1,5 +1,6 @@
 #include "cli/job_options.h"
 
+#include "cli/claims.h"
 #include "cli/options.h"
 #include "shared/files.h"
 #include "shared/merge/shard_manifest.h"
@@ -22,10 +23,7 @@ static gboolean take_rerun(const char *option G_GNUC_UNUSED, const char *value, 
 
 void job_options_add_to(JobOptions *options, GOptionContext *context) {
     *options = (JobOptions){.suite = suite_options_new(), .timeout = DEFAULT_TIMEOUT_S};
-    const GOptionEntry words[] = {
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->words, NULL, NULL},
-        G_OPTION_ENTRY_NULL,
-    };
+    const GOptionEntry words[] = {WORDS_OPTION(&options->words), G_OPTION_ENTRY_NULL};
     const GOptionEntry tests[] = {
         {"filter", 0, 0, G_OPTION_ARG_STRING, &options->filter, "Run only tests whose names match",
          "REGEX"},
@@ -137,7 +135,7 @@ static bool describe_selection(const JobOptions *options, Selection *selection, 
     selection->by_name = true;
     for (char **name = names; name && *name; name++)
         MESSAGE_APPEND(selection, names, g_strdup(*name));
-    return names != NULL;
+    return names && claim_input(options->tests_from, "the list of tests", error);
 }
 
 static bool describe_capture(const JobOptions *options, CaptureSpec *capture, GError **error) {
@@ -205,18 +203,6 @@ static bool describe_limits(const JobOptions *options, JobSpec *spec, GError **e
     return true;
 }
 
-static bool check_suite_is_spared(const Outputs *outputs, const SuiteSpec *suite, GError **error) {
-    const char *files[] = {outputs->profile, outputs->summary, outputs->junit};
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *path = files[i] ? g_canonicalize_filename(files[i], NULL) : NULL;
-        for (size_t k = 0; path && k < suite->n_paths; k++)
-            if (g_str_equal(path, suite->paths[k]))
-                return fail(error, EXIT_USAGE, "%s is the suite, and cannot be an output",
-                            files[i]);
-    }
-    return true;
-}
-
 JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error) {
     if (!options->outputs.profile)
         options->outputs.profile = g_strdup(DEFAULT_PROFILE);
@@ -227,8 +213,7 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
     spec->directory = g_canonicalize_filename(options->directory ? options->directory : ".", NULL);
     spec->owner = g_strdup(g_get_user_name());
     spec->suite = suite_options_spec(options->suite, options->words, error);
-    bool described = spec->suite && check_suite_is_spared(&options->outputs, spec->suite, error) &&
-                     describe_selection(options, spec->selection, error) &&
+    bool described = spec->suite && describe_selection(options, spec->selection, error) &&
                      describe_capture(options, spec->capture, error) &&
                      describe_output(options, spec->output, error) &&
                      describe_environment(options, inherited, spec, error) &&

@@ -1,12 +1,16 @@
 #include "shared/merge/merge.h"
 
+#include "cli/claims.h"
 #include "cli/commands.h"
 #include "cli/ledger.h"
+#include "cli/llvm_options.h"
 #include "cli/options.h"
 #include "shared/files.h"
 #include "shared/merge/shard_manifest.h"
 #include "shared/merge/shards.h"
 #include "shared/problem.h"
+#include "shared/profile/indexed_reader.h"
+#include "shared/profile/raw_profile.h"
 
 static const Usage usage = {
     .arguments = "FILE|DIR...",
@@ -58,57 +62,6 @@ static void arguments_clear(Arguments *arguments) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
-static const GOptionEntry *entry_named(const GOptionEntry *entries, const char *name) {
-    for (; name && entries->long_name; entries++)
-        if (*name && (g_str_equal(name, entries->long_name) ||
-                      (name[0] == entries->short_name && name[1] == '\0')))
-            return entries;
-    return NULL;
-}
-
-/* LLVM's tools take any option with one dash or two, and with a value after "=". A flag's value
- * may be true or false. Appends the word as GLib wants it, if it means anything. */
-static bool add_respelled(GPtrArray *words, const char *word, const GOptionEntry *entries,
-                          GError **error) {
-    static const char *const yes[] = {"true", "True", "TRUE", "1", NULL};
-    static const char *const no[] = {"false", "False", "FALSE", "0", NULL};
-    g_auto(GStrv) parts = g_strsplit(word + strspn(word, "-"), "=", 2);
-    const GOptionEntry *entry = *word == '-' ? entry_named(entries, parts[0]) : NULL;
-    if (!entry)
-        g_ptr_array_add(words, g_strdup(word));
-    else if (parts[1] && entry->arg != G_OPTION_ARG_NONE)
-        g_ptr_array_add(words, g_strconcat("--", entry->long_name, "=", parts[1], NULL));
-    else if (!parts[1] || g_strv_contains(yes, parts[1]))
-        g_ptr_array_add(words, g_strconcat("--", entry->long_name, NULL));
-    else if (!g_strv_contains(no, parts[1]))
-        return fail(error, EXIT_USAGE, "--%s is true or false, not '%s'", entry->long_name,
-                    parts[1]);
-    return true;
-}
-
-/* As in LLVM's tools, "@FILE" stands for the words in that file. */
-static GStrv expand_response_files(char **argv, GError **error) {
-    g_autoptr(GStrvBuilder) expanded = g_strv_builder_new();
-    for (char **word = argv; *word; word++) {
-        if (**word != '@' || !g_file_test(*word + 1, G_FILE_TEST_EXISTS)) {
-            g_strv_builder_add(expanded, *word);
-            continue;
-        }
-        g_auto(GStrv) lines = read_list_file(*word + 1, error);
-        if (!lines)
-            return NULL;
-        for (char **line = lines; *line; line++) {
-            g_auto(GStrv) words = NULL;
-            if (!g_shell_parse_argv(*line, NULL, &words, error)) {
-                g_prefix_error(error, "%s: ", *word + 1);
-                return NULL;
-            }
-            g_strv_builder_addv(expanded, (const char **)words);
-        }
-    }
-    return g_strv_builder_end(expanded);
-}
-
 static bool parse(char **argv, Arguments *arguments, GError **error) {
     gboolean implied;
     const GOptionEntry entries[] = {
@@ -143,19 +96,37 @@ static bool parse(char **argv, Arguments *arguments, GError **error) {
          NULL},
         {"instr", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &implied, NULL, NULL},
         {"binary", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &implied, NULL, NULL},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->paths, NULL, NULL},
+        WORDS_OPTION(&arguments->paths),
         G_OPTION_ENTRY_NULL,
     };
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    int argc = (int)g_strv_length(argv);
-    int next = 0;
-    for (; next < argc && !g_str_equal(argv[next], "--"); next++)
-        if (!add_respelled(words, argv[next], entries, error))
-            return false;
-    for (; next <= argc; next++)
-        g_ptr_array_add(words, g_strdup(argv[next]));
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
-    return options_parse(context, (int)words->len - 1, (char **)words->pdata, error);
+    return llvm_options_parse(context, argv, error);
+}
+
+/* An indexed profile may be an input too, so that a sum can grow in place. No other input may. */
+static bool claim_files(const Arguments *arguments, const GArray *inputs, GError **error) {
+    if (!claim_output(arguments->output, error))
+        return false;
+    for (char **list = arguments->lists; list && *list; list++)
+        if (!claim_input(*list, "the list of inputs", error))
+            return false;
+    for (char **binary = arguments->search; binary && *binary; binary++)
+        if (!claim_input(*binary, "a binary", error))
+            return false;
+    if (!claim_input(arguments->binary_file, "a binary", error) ||
+        !claim_input(arguments->debug_info, "a binary", error))
+        return false;
+
+    g_autoptr(GBytes) earlier = g_file_test(arguments->output, G_FILE_TEST_IS_REGULAR)
+                                    ? map_file(arguments->output, NULL)
+                                    : NULL;
+    if (earlier && raw_file_has_magic(bytes_of(earlier))) /* as after "-o *.profraw" */
+        return claim_input(arguments->output, "a raw profile", error);
+    for (guint i = 0; earlier && i < inputs->len; i++)
+        if (is_same_file(g_array_index(inputs, MergeInput, i).path, arguments->output))
+            return indexed_read(bytes_of(earlier), &(IndexedProfile){0}, NULL) ||
+                   claim_input(arguments->output, "an input that cannot be read", error);
+    return true;
 }
 
 static bool check_arguments(const Arguments *arguments, FailureMode *mode, GError **error) {
@@ -231,14 +202,40 @@ static bool write_profile(Merge *merge, const Arguments *arguments, GPtrArray *p
            atomic_file_commit(file, false, error);
 }
 
-/* So that `report` refuses it too. */
-static bool fail_as_incomplete(const char *profile, GError **error) {
-    json_auto_t *summary = json_pack("{s:i,s:b,s:[{s:s}]}", "version", 1, "complete", false,
-                                     "problems", "message", "the merge that wrote it named a loss");
+/* Appends a problem for each input that the ledger knows as incomplete, and returns the hashes of
+ * the indexed inputs. A shard's manifest has already told as much. */
+static GHashTable *recall_inputs(const Arguments *arguments, const GArray *inputs,
+                                 GPtrArray *problems) {
+    GHashTable *hashes =
+        g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free, NULL);
+    for (guint i = 0; i < inputs->len; i++) {
+        const char *path = g_array_index(inputs, MergeInput, i).path;
+        g_autoptr(GBytes) content =
+            g_str_has_suffix(path, ".profraw") ? NULL : map_file(path, NULL);
+        if (!content || !indexed_has_magic(bytes_of(content)))
+            continue;
+        ContentHash hash = content_hash(bytes_of(content));
+        g_hash_table_add(hashes, g_memdup2(&hash, sizeof hash));
+        g_autofree char *manifest = shard_manifest_path(path);
+        if (!arguments->ignore_manifests && g_file_test(manifest, G_FILE_TEST_EXISTS))
+            continue;
+        json_auto_t *record = ledger_find(path, &hash);
+        if (json_is_false(json_object_get(record, "complete")))
+            g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "incomplete-input",
+                                                  "%s was incomplete when it was written", path));
+    }
+    return hashes;
+}
+
+/* So that `report` refuses an incomplete one. */
+static void record_output(const char *path, bool whole, GHashTable *input_hashes) {
     ContentHash hash;
-    if (hash_of_file(profile, &hash))
-        ledger_add(&hash, summary);
-    return fail(error, EXIT_INCOMPLETE, "%s is written, but incomplete", profile);
+    if (!hash_of_file(path, &hash))
+        return;
+    if (whole)
+        ledger_add_whole_merge(path, &hash);
+    else
+        ledger_add_incomplete_merge(path, &hash, g_hash_table_contains(input_hashes, &hash));
 }
 
 static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inputs,
@@ -247,9 +244,13 @@ static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inpu
     if (!arguments->ignore_manifests)
         shards_check(inputs, (unsigned)arguments->shards, problems);
     Severity sharding = flush_problems(problems);
+    g_autoptr(GHashTable) input_hashes = recall_inputs(arguments, inputs, problems);
+    bool inherits_loss = flush_problems(problems) >= SEVERITY__LOSS;
     unsigned threads = arguments->threads ? (unsigned)arguments->threads : g_get_num_processors();
     g_autoptr(Merge) merge = merge_read(inputs, binaries, threads, problems);
     Severity reading = flush_problems(problems);
+    if (inherits_loss && !arguments->ignore_manifests)
+        reading = SEVERITY__LOSS;
     if (merge_files_counted(merge) == 0)
         return fail(error, EXIT_INCOMPLETE, "there is no profile to merge; %s is not written",
                     arguments->output);
@@ -262,21 +263,24 @@ static bool merge_all(const Arguments *arguments, FailureMode mode, GArray *inpu
 
     bool written = write_profile(merge, arguments, problems, error);
     Severity writing = flush_problems(problems);
-    if (written &&
-        MAX(reading, writing) >= (arguments->strict ? SEVERITY__WARNING : SEVERITY__LOSS))
-        return fail_as_incomplete(arguments->output, error);
-    return written;
+    if (!written)
+        return false;
+    bool passes = MAX(reading, writing) < (arguments->strict ? SEVERITY__WARNING : SEVERITY__LOSS);
+    record_output(arguments->output, passes && !inherits_loss, input_hashes);
+    return passes ||
+           fail(error, EXIT_INCOMPLETE, "%s is written, but incomplete", arguments->output);
 }
 
 ExitCode command_merge(int argc G_GNUC_UNUSED, char **argv) {
     g_auto(Arguments) arguments = {0};
     g_autoptr(GError) error = NULL;
     FailureMode mode = FAILURE_REPORTED;
-    g_auto(GStrv) words = expand_response_files(argv, &error);
-    if (!words || !parse(words, &arguments, &error) || !check_arguments(&arguments, &mode, &error))
+    if (!parse(argv, &arguments, &error) || !check_arguments(&arguments, &mode, &error))
         return report_error(error, EXIT_USAGE);
     g_autoptr(GArray) inputs = gather_inputs(&arguments, &error);
-    g_autoptr(BinaryIndex) binaries = inputs ? gather_binaries(&arguments, &error) : NULL;
+    g_autoptr(BinaryIndex) binaries = inputs && claim_files(&arguments, inputs, &error)
+                                          ? gather_binaries(&arguments, &error)
+                                          : NULL;
     if (!binaries)
         return report_error(error, EXIT_USAGE);
     if (!merge_all(&arguments, mode, inputs, binaries, &error))

@@ -1,9 +1,7 @@
-/* Where a finished job's files go, and getting them there. */
+/* Where a finished job's files go. */
 #pragma once
 
-#include "cli/client.h"
-
-#include <jansson.h>
+#include "shared/error.h"
 
 #define DEFAULT_PROFILE "covfarm.profdata"
 
@@ -24,16 +22,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outputs, outputs_clear)
 /* Parsing fills in `outputs`, which must outlive the context. */
 GOptionGroup *outputs_group(Outputs *outputs);
 
-/* Whether each could be written. */
+GStrv outputs_paths(const Outputs *outputs); /* of those that are wanted */
+
+/* Call one of these, once. The first claims the paths (see cli/claims.h); the second also tells
+ * whether each could be written. */
+bool outputs_claim(const Outputs *outputs, GError **error);
 bool outputs_check(const Outputs *outputs, GError **error);
-
-/* The summary of a finished job, as the coordinator has it. */
-json_t *outputs_fetch_summary(Client *client, const JobStatus *status, GError **error);
-
-/* Writes just its profile. */
-bool outputs_fetch_profile(Client *client, const JobStatus *status, const char *path,
-                           GError **error);
-
-/* Writes them and prints the closing summary. Returns the job's exit code, or reports its own
- * error. An incomplete profile never destroys the file that was there. */
-ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *status);

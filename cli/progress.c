@@ -1,22 +1,15 @@
 #include "cli/progress.h"
 
+#include "cli/status_line.h"
+
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
     TERMINAL_INTERVAL_MS = 250,
     QUERY_INTERVAL_MS = 1000,
-    PLAIN_INTERVAL_MS = 10 * 1000,
     FOLLOWING_PATIENCE_MS = 10 * 60 * 1000,
     WAITING_NOTICE_MS = 2000, /* workers that are just starting need no mention */
 };
-
-typedef struct {
-    bool terminal;
-    Millis next_plain_line;
-    char *waiting_for;
-} Display;
 
 char *progress_text(const JobStatus *status) {
     if (status->state == JOB_STATE__LISTING)
@@ -35,11 +28,6 @@ char *progress_text(const JobStatus *status) {
         g_string_append_printf(text, ", %s left", left);
     }
     return g_string_free(text, FALSE);
-}
-
-static void erase_line(const Display *display) {
-    if (display->terminal)
-        fputs("\r\033[K", stderr);
 }
 
 static void show_failure(const TestResult *result, const char *worker) {
@@ -63,33 +51,18 @@ static void show_news(const JobStatus *status) {
     fflush(stdout);
 }
 
-static void show_waiting(Display *display, const JobStatus *status) {
-    if (status->elapsed_ms < WAITING_NOTICE_MS ||
-        g_strcmp0(display->waiting_for, status->waiting_for) == 0)
+/* `shown` is the reason that was last printed. */
+static void show_waiting(const JobStatus *status, GString *shown) {
+    if (status->elapsed_ms < WAITING_NOTICE_MS || g_str_equal(shown->str, status->waiting_for))
         return;
-    g_free(display->waiting_for);
-    display->waiting_for = g_strdup(status->waiting_for);
+    g_string_assign(shown, status->waiting_for);
     if (*status->waiting_for)
         fprintf(stderr, "covfarm: waiting: %s\n", status->waiting_for);
 }
 
-static void show_progress(Display *display, const JobStatus *status) {
-    g_autofree char *text = progress_text(status);
-    if (display->terminal) {
-        struct winsize size = {0};
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-        fprintf(stderr, "%.*s", size.ws_col > 1 ? size.ws_col - 1 : INT_MAX, text);
-    } else if (clock_now() >= display->next_plain_line) {
-        display->next_plain_line = clock_now() + PLAIN_INTERVAL_MS;
-        fprintf(stderr, "covfarm: %s\n", text);
-    }
-}
-
 JobStatus *progress_follow(Client *client, uint64_t job, GError **error) {
-    Display display = {
-        .terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-        .next_plain_line = clock_now() + PLAIN_INTERVAL_MS,
-    };
+    StatusLine line = status_line_start();
+    g_autoptr(GString) waiting_for = g_string_new(NULL);
     client->patience = FOLLOWING_PATIENCE_MS;
     JobQuery query = JOB_QUERY__INIT;
     query.job = job;
@@ -97,18 +70,17 @@ JobStatus *progress_follow(Client *client, uint64_t job, GError **error) {
     for (;;) {
         g_autoptr(JobStatus) status =
             client_call_for_status(client, request_new(message_copy(&query)), error);
-        erase_line(&display);
+        status_line_erase(&line);
         if (status)
             show_news(status);
-        if (!status || (status->state == JOB_STATE__DONE && !status->more_news)) {
-            g_free(display.waiting_for);
+        if (!status || (status->state == JOB_STATE__DONE && !status->more_news))
             return g_steal_pointer(&status);
-        }
-        show_waiting(&display, status);
-        show_progress(&display, status);
+        show_waiting(status, waiting_for);
+        g_autofree char *text = progress_text(status);
+        status_line_show(&line, text);
         if (status->n_news > 0)
             query.news_after = status->news[status->n_news - 1]->id;
-        query.wait_ms = display.terminal ? TERMINAL_INTERVAL_MS : QUERY_INTERVAL_MS;
+        query.wait_ms = line.terminal ? TERMINAL_INTERVAL_MS : QUERY_INTERVAL_MS;
         if (status->more_news)
             query.wait_ms = 0;
     }

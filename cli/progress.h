@@ -1,5 +1,4 @@
-/* What a person sees while a job runs: on a terminal one line that changes, elsewhere a plain line
- * now and then; and the output of each test that fails. */
+/* What a person sees while a job runs: a status line, and the output of each test that fails. */
 #pragma once
 
 #include "cli/client.h"

@@ -2,6 +2,7 @@
  */
 #include "cli/project_file.h"
 
+#include "cli/claims.h"
 #include "cli/options.h"
 #include "cli/suite_options.h"
 #include "shared/files.h"
@@ -49,6 +50,12 @@ static void note_command_line(Reading *reading, char **argv) {
         g_hash_table_insert(reading->settled, (void *)entry->long_name, (void *)value);
         if (g_strcmp0(suite_kind_of_option(entry->long_name), entry->long_name) == 0)
             reading->suite = entry->long_name;
+    }
+    /* Either of these on the command line overrides both in the file. */
+    if (g_hash_table_contains(reading->settled, "ship") ||
+        g_hash_table_contains(reading->settled, "shared-fs")) {
+        g_hash_table_insert(reading->settled, "ship", NULL);
+        g_hash_table_insert(reading->settled, "shared-fs", NULL);
     }
     const char *access = g_getenv("COVFARM_ACCESS");
     if (access && *access)
@@ -213,7 +220,7 @@ static void add_usual_profile(Reading *reading) {
 
 static bool add_file(Reading *reading, const char *path, Sections wanted, GError **error) {
     g_auto(GStrv) lines = read_list_file(path, error);
-    if (!lines)
+    if (!lines || !claim_input(path, "the project's settings", error))
         return false;
     g_autoptr(GError) cause = NULL;
     bool good = load_lines(reading->keys, lines, &cause);

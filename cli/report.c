@@ -1,5 +1,6 @@
 #include "shared/report/report.h"
 
+#include "cli/claims.h"
 #include "cli/commands.h"
 #include "cli/report_job.h"
 #include "cli/report_options.h"
@@ -16,9 +17,11 @@ static bool open_job(const ReportOptions *options, const char *name, ReportJob *
     if (!report_job_open(job, name, options->access, error))
         return false;
     const Subject *subject = job->subject;
-    if (subject &&
-        (report_options_write_to(options, name) || report_options_write_to(options, subject->path)))
-        return fail(error, EXIT_USAGE, "an output would overwrite the job %s", name);
+    bool renews_baseline =
+        !subject && name == options->compare && is_same_file(name, options->save);
+    if ((!renews_baseline && !claim_input(name, "a job to report on", error)) ||
+        (subject && !claim_input(subject->path, "the job's profile", error)))
+        return false;
     const char *loss = subject ? subject_first_loss(subject) : NULL;
     return !job->figures->incomplete || options->allow_incomplete ||
            fail(error, EXIT_INCOMPLETE,
@@ -38,6 +41,13 @@ static void keep_counted_sources(const ReportOptions *options, ReportJob *job) {
         figures_restrict(job->figures, &counted);
 }
 
+static bool claim_binaries(const GPtrArray *binaries, GError **error) {
+    for (guint i = 0; i < binaries->len; i++)
+        if (!claim_input(binary_facts(binaries->pdata[i])->path, "a program to report on", error))
+            return false;
+    return true;
+}
+
 static LlvmCov *measure(const ReportOptions *options, ReportJob *job, GError **error) {
     const Scope *scope = &options->scope;
     const char *const *named = (const char *const *)options->binaries;
@@ -45,8 +55,9 @@ static LlvmCov *measure(const ReportOptions *options, ReportJob *job, GError **e
         named ? binaries_open(named, error)
               : binaries_find(job->subject, scope, (const char *const *)options->search, error);
     g_autoptr(LlvmCov) cov =
-        binaries ? llvm_cov_new(options->llvm_cov, job->subject->path, binaries, scope, error)
-                 : NULL;
+        binaries && claim_binaries(binaries, error)
+            ? llvm_cov_new(options->llvm_cov, job->subject->path, binaries, scope, error)
+            : NULL;
     if (!cov || !llvm_cov_measure(cov, job->figures, error))
         return NULL;
     keep_counted_sources(options, job);
@@ -137,7 +148,7 @@ static bool write_outputs(const ReportOptions *options, const LlvmCov *cov, cons
     g_autoptr(GArray) functions = before ? comparison_of_functions(before, now) : NULL;
     Findings findings = {
         {now, before, files, functions, options->depth, options->with_files, options->top}, cov};
-    const char *table = report_options_write_to(options, "-") ? NULL : "-";
+    const char *table = options->stdout_is_taken ? NULL : "-";
     return write_output(&findings, as_text, table, error) &&
            write_output(&findings, as_markdown, options->markdown, error) &&
            write_output(&findings, as_json, options->save, error) &&

@@ -1,7 +1,7 @@
 #include "cli/report_job.h"
 
+#include "cli/download.h"
 #include "cli/ledger.h"
-#include "cli/outputs.h"
 #include "shared/files.h"
 #include "shared/json.h"
 
@@ -13,18 +13,28 @@ void report_job_clear(ReportJob *job) {
     g_free(job->scratch);
 }
 
+static bool fetch_profile(const Download *download, const char *path, GError **error) {
+    if (!download_has(download, ARTIFACT_PROFILE))
+        return fail(error, EXIT_INCOMPLETE, "job %" G_GUINT64_FORMAT " has no profile",
+                    download->status->id);
+    g_autoptr(GBytes) content = download_file(download, ARTIFACT_PROFILE, error);
+    return content && g_file_set_contents_full(path, g_bytes_get_data(content, NULL),
+                                               (gssize)g_bytes_get_size(content),
+                                               G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
 static Subject *open_on_farm(ReportJob *job, uint64_t id, const char *access, GError **error) {
     g_autoptr(Client) client = client_new(access, error);
     g_autoptr(JobStatus) status = client ? client_finished_job(client, id, error) : NULL;
-    json_auto_t *summary = status ? outputs_fetch_summary(client, status, error) : NULL;
+    Download download = {client, status, NULL};
+    json_auto_t *summary = status ? download_summary(&download, error) : NULL;
     job->scratch = summary ? g_dir_make_tmp("covfarm-XXXXXX", error) : NULL;
     if (!job->scratch)
         return NULL;
     g_autofree char *name = g_strdup_printf("job %" G_GUINT64_FORMAT, id);
-    g_autofree char *profile = g_build_filename(job->scratch, DEFAULT_PROFILE, NULL);
-    return outputs_fetch_profile(client, status, profile, error)
-               ? subject_new(name, profile, summary, error)
-               : NULL;
+    g_autofree char *profile = g_build_filename(job->scratch, ARTIFACT_PROFILE, NULL);
+    return fetch_profile(&download, profile, error) ? subject_new(name, profile, summary, error)
+                                                    : NULL;
 }
 
 /* The two may have travelled together, and a later job may have written to the same path. */
@@ -59,7 +69,7 @@ static bool open_file(ReportJob *job, const char *path, GError **error) {
         return false;
     if (indexed_has_magic(bytes_of(content))) {
         ContentHash hash = content_hash(bytes_of(content));
-        json_auto_t *summary = ledger_find(&hash);
+        json_auto_t *summary = ledger_find(path, &hash);
         return (job->subject = subject_new(path, path, summary, error));
     }
     g_autoptr(GString) text = read_text(path, NULL);

@@ -1,11 +1,11 @@
 #include "cli/report_options.h"
 
+#include "cli/claims.h"
+#include "cli/client.h"
 #include "cli/options.h"
 #include "cli/outputs.h"
 #include "cli/project_file.h"
 #include "shared/files.h"
-
-#include <stdlib.h>
 
 enum {
     USUAL_TOP = 30
@@ -55,47 +55,24 @@ static bool parse_limit(ReportOptions *options, const char *text, GError **error
                 text);
 }
 
-static char *identity_of(const char *path) {
-    if (g_str_equal(path, "-"))
-        return g_strdup(path);
-    char *real = realpath(path, NULL);
-    return real ? real : g_canonicalize_filename(path, NULL);
-}
-
-static unsigned outputs_to(const ReportOptions *options, const char *path) {
-    const char *outputs[] = {options->html, options->lcov, options->markdown, options->save};
-    g_autofree char *wanted = identity_of(path);
-    unsigned count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
-        g_autofree char *identity = outputs[i] ? identity_of(outputs[i]) : NULL;
-        count += g_strcmp0(identity, wanted) == 0;
-    }
-    return count;
-}
-
-bool report_options_write_to(const ReportOptions *options, const char *path) {
-    return outputs_to(options, path) > 0;
-}
-
 /* llvm-cov can take minutes, so they are checked first. */
-static bool check_outputs(const ReportOptions *options, GError **error) {
+static bool check_outputs(ReportOptions *options, GError **error) {
     const char *files[] = {options->lcov, options->markdown, options->save};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        if (!files[i])
-            continue;
-        if (outputs_to(options, files[i]) > 1)
-            return fail(error, EXIT_USAGE, "%s is named for two outputs", files[i]);
-        if (!g_str_equal(files[i], "-") && !check_writable(files[i], error))
+        if (g_strcmp0(files[i], "-") == 0) {
+            if (options->stdout_is_taken)
+                return fail(error, EXIT_USAGE, "- is named for two outputs");
+            options->stdout_is_taken = true;
+        } else if (files[i] &&
+                   (!claim_output(files[i], error) || !check_writable(files[i], error))) {
             return false;
+        }
     }
     if (!options->html)
         return true;
     if (!*options->html || g_str_equal(options->html, "-"))
         return fail(error, EXIT_USAGE, "--html takes a folder");
-    if (g_mkdir_with_parents(options->html, 0777) != 0)
-        return fail_errno(error, "cannot make %s", options->html);
-    g_autofree char *index = g_build_filename(options->html, "index.html", NULL);
-    return check_writable(index, error);
+    return claim_output(options->html, error) && check_writable_folder(options->html, error);
 }
 
 static void add_source_options(GOptionContext *context, ReportOptions *options) {

@@ -18,6 +18,7 @@ typedef struct {
     char *lcov; /* this and the next two may be "-" */
     char *markdown;
     char *save;
+    bool stdout_is_taken; /* by one of those */
     int depth;
     gboolean with_files;
     int top;
@@ -28,6 +29,3 @@ void report_options_clear(ReportOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportOptions, report_options_clear)
 
 bool report_options_parse(ReportOptions *options, int argc, char **argv, GError **error);
-
-/* Whether an output goes to this path, or to standard output for "-". */
-bool report_options_write_to(const ReportOptions *options, const char *path);

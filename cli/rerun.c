@@ -1,10 +1,16 @@
 #include "cli/rerun.h"
 
+#include "cli/claims.h"
+#include "cli/download.h"
 #include "coordinator/job.h"
 #include "shared/files.h"
 #include "shared/json.h"
 
-static json_t *read_summary(const char *path, GError **error) {
+/* The new job's summary may take its place, and no other output. */
+static json_t *read_summary(const char *path, const Outputs *outputs, GError **error) {
+    if (!is_same_file(path, outputs->summary) &&
+        !claim_input(path, "the earlier job's summary", error))
+        return NULL;
     g_autoptr(GString) text = read_text(path, error);
     if (!text) {
         g_prefix_error(error, "--rerun-failed: ");
@@ -22,9 +28,9 @@ static json_t *earlier_summary(const JobOptions *options, Client *client, const 
     const char *source = options->rerun_failed;
     uint64_t job = 0;
     if (*source && !(client && g_ascii_string_to_unsigned(source, 10, 1, G_MAXINT64, &job, NULL)))
-        return read_summary(source, error);
+        return read_summary(source, &options->outputs, error);
     if (!client && options->outputs.summary)
-        return read_summary(options->outputs.summary, error);
+        return read_summary(options->outputs.summary, &options->outputs, error);
     if (!client) {
         fail(error, EXIT_USAGE, "--rerun-failed needs the file that an earlier --summary wrote");
         return NULL;
@@ -33,10 +39,10 @@ static json_t *earlier_summary(const JobOptions *options, Client *client, const 
     if (!job && !client_latest_job(client, spec->owner, title, &job, error))
         return NULL;
     g_autoptr(JobStatus) status = client_finished_job(client, job, error);
-    return status ? outputs_fetch_summary(client, status, error) : NULL;
+    return status ? download_summary(&(Download){client, status, NULL}, error) : NULL;
 }
 
-bool rerun_narrow(JobOptions *options, Client *client, JobSpec *spec, GError **error) {
+bool rerun_narrow(const JobOptions *options, Client *client, JobSpec *spec, GError **error) {
     if (!options->rerun_failed)
         return true;
     if (options->tests_from || options->shard)

@@ -1,4 +1,6 @@
+#include "cli/claims.h"
 #include "cli/commands.h"
+#include "cli/delivery.h"
 #include "cli/job_options.h"
 #include "cli/local_farm.h"
 #include "cli/options.h"
@@ -33,6 +35,7 @@ static bool check_settings(const LocalFarmSettings *settings, GError **error) {
                          MOST_LOCAL_WORKERS, error) &&
            option_within("-j", settings->slots, 0, MAX_SLOTS, error) &&
            option_folder("--spool", settings->spool, error) &&
+           claim_output(settings->access_out, error) &&
            (!settings->access_out || check_writable(settings->access_out, error));
 }
 

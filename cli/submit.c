@@ -44,8 +44,8 @@ ExitCode command_submit(int argc, char **argv) {
     if (!project_file_parse(context, SECTION_FARM | SECTION_JOB | SECTION_SUBMIT, argc, argv,
                             &error) ||
         !(spec = job_options_spec(&options, NULL, &error)) ||
-        !ship_options_check(&shipping, argv, &error) ||
-        (!detach && !outputs_check(&options.outputs, &error)))
+        !ship_options_check(&shipping, &error) ||
+        !(detach ? outputs_claim : outputs_check)(&options.outputs, &error))
         return report_error(error, EXIT_USAGE);
     spec->priority = priority;
     spec->output->junit = true; /* for whoever fetches it later */
@@ -55,15 +55,8 @@ ExitCode command_submit(int argc, char **argv) {
     }
 
     g_autoptr(Client) client = client_new(access, &error);
-    const Outputs *outputs = &options.outputs;
-    const char *unshipped[] = {access ? access : g_getenv("COVFARM_ACCESS"),
-                               outputs->profile,
-                               outputs->summary,
-                               outputs->junit,
-                               outputs->per_module,
-                               outputs->per_test};
     if (!client || !rerun_narrow(&options, client, spec, &error) ||
-        !ship(&shipping, unshipped, G_N_ELEMENTS(unshipped), client, spec, &error))
+        !ship(&shipping, &options.outputs, client, spec, &error))
         return report_error(error, EXIT_USAGE);
     g_autoptr(JobStatus) status = client_call_for_status(client, request_to_submit(spec), &error);
     if (!status)

@@ -1,5 +1,6 @@
 #include "cli/suite_options.h"
 
+#include "cli/claims.h"
 #include "cli/options.h"
 #include "shared/files.h"
 
@@ -65,7 +66,7 @@ void suite_options_free(SuiteOptions *options) {
 
 static void add_entry(GOptionGroup *group, const char *name, GOptionArg type, void *value,
                       const char *help, const char *argument) {
-    const GOptionEntry entries[] = {{name, 0, 0, type, value, help, argument}, {0}};
+    const GOptionEntry entries[] = {{name, 0, 0, type, value, help, argument}, G_OPTION_ENTRY_NULL};
     options_add(group, entries);
 }
 
@@ -135,6 +136,8 @@ static bool add_path(SuiteSpec *spec, const char *path, GError **error) {
         (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
     if (spec->kind != SUITE_KIND__COMMANDS || !stream) {
         MESSAGE_APPEND(spec, paths, g_canonicalize_filename(path, NULL));
+        if (!claim_input(path, "the suite", error))
+            return false;
         if (spec->kind != SUITE_KIND__COMMANDS || access(path, R_OK) != 0)
             return true;
         g_autoptr(GString) text = read_text(path, error); /* before a farm waits in vain */
@@ -168,10 +171,12 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
     if (options->configuration)
         spec->configuration = g_strdup(options->configuration);
     const char *program = options->programs[kind];
-    if (program) /* a bare name is looked up on each worker's PATH */
-        spec->program =
-            strchr(program, '/') ? g_canonicalize_filename(program, NULL) : g_strdup(program);
-    return g_steal_pointer(&spec);
+    if (!program || !strchr(program, '/')) {
+        spec->program = g_strdup(program ? program : ""); /* for each worker to find on its PATH */
+        return g_steal_pointer(&spec);
+    }
+    spec->program = g_canonicalize_filename(program, NULL);
+    return claim_input(program, "the suite's program", error) ? g_steal_pointer(&spec) : NULL;
 }
 
 bool suite_spec_check(const SuiteSpec *spec, GError **error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/outputs.h"
+#include "cli/delivery.h"
 
 /* Shows the job's progress until it is done, then writes its outputs. A stop signal ends only the
  * waiting. Reports its own errors. */

@@ -177,6 +177,10 @@ static Reply *receive_cancel(Farm *farm, uint64_t job) {
     return job_status_reply(farm, job);
 }
 
+static Reply *receive_farm_query(const Farm *farm, const FarmQuery *query) {
+    return reply_new(status_of_farm(farm, query->latest, query->latest ? 1 : FINISHED_JOBS_SHOWN));
+}
+
 static Reply *receive_job_query(Coordinator *coordinator, Call *call) {
     bool may_wait = coordinator->watchers.length < MAX_CONNECTIONS;
     call->due = coordinator->farm->now +
@@ -221,7 +225,7 @@ static Reply *dispatch(Coordinator *coordinator, Call *call) {
     case REQUEST__BODY_JOB_QUERY:
         return receive_job_query(coordinator, call);
     case REQUEST__BODY_FARM_QUERY:
-        return reply_new(status_of_farm(farm, FINISHED_JOBS_SHOWN));
+        return receive_farm_query(farm, request->farm_query);
     case REQUEST__BODY_CANCEL:
         return receive_cancel(farm, request->cancel);
     default:

@@ -106,11 +106,11 @@ static WorkerStatus *status_of_worker(const Farm *farm, const Worker *worker) {
     return status;
 }
 
-FarmStatus *status_of_farm(const Farm *farm, unsigned finished_jobs) {
+FarmStatus *status_of_farm(const Farm *farm, const JobFilter *filter, unsigned finished_jobs) {
     FarmStatus *status = MESSAGE_NEW(farm_status);
     for (guint i = 0; i < farm->assignments->len; i++)
         MESSAGE_APPEND(status, jobs, status_of_assignment(farm, farm->assignments->pdata[i]));
-    store_latest_finished_jobs(farm->store, finished_jobs, status);
+    store_latest_finished_jobs(farm->store, filter, finished_jobs, status);
     for (guint i = 0; i < farm->workers->len; i++) {
         const Worker *worker = farm->workers->pdata[i];
         if (worker->poll->slots > 0) /* it has been heard since the restart */

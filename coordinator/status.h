@@ -12,4 +12,6 @@ JobStatus *status_of_job(const Farm *farm, uint64_t id);
 /* Adds the failures and problems that came after that piece of news, up to about a megabyte. */
 void status_add_news(const Farm *farm, JobStatus *status, uint64_t after);
 
-FarmStatus *status_of_farm(const Farm *farm, unsigned finished_jobs);
+/* The open jobs, the workers, and so many of the latest finished jobs that fit `filter`, which may
+ * be NULL. */
+FarmStatus *status_of_farm(const Farm *farm, const JobFilter *filter, unsigned finished_jobs);

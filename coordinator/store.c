@@ -140,13 +140,17 @@ JobStatus *store_finished_job(Store *store, uint64_t id) {
     return rows_next(&rows) ? rows_message(&rows, 0, &job_status__descriptor) : NULL;
 }
 
-void store_latest_finished_jobs(Store *store, unsigned count, FarmStatus *into) {
+void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
+                                FarmStatus *into) {
     g_auto(Rows) rows = database_read(
-        store, "SELECT status FROM jobs WHERE finished_ms IS NOT NULL ORDER BY id DESC LIMIT ?",
-        "i", (int64_t)count);
-    for (JobStatus *job;
-         rows_next(&rows) && (job = rows_message(&rows, 0, &job_status__descriptor));)
-        MESSAGE_APPEND(into, jobs, job);
+        store, "SELECT status FROM jobs WHERE finished_ms IS NOT NULL ORDER BY id DESC", "");
+    while (count > 0 && rows_next(&rows)) {
+        g_autoptr(JobStatus) job = rows_message(&rows, 0, &job_status__descriptor);
+        if (job && job_filter_fits(filter, job)) {
+            MESSAGE_APPEND(into, jobs, g_steal_pointer(&job));
+            count--;
+        }
+    }
 }
 
 GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {

@@ -34,7 +34,8 @@ bool store_lacks_job(Store *store, uint64_t id); /* false if the store cannot be
 GArray *store_unfinished_jobs(Store *store);     /* of uint64_t, oldest first */
 bool store_load_job(Store *store, uint64_t id, JobRecord *job); /* the caller owns its members */
 JobStatus *store_finished_job(Store *store, uint64_t id);       /* NULL if there is none */
-void store_latest_finished_jobs(Store *store, unsigned count, FarmStatus *into);
+void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
+                                FarmStatus *into);
 
 /* Forgets finished jobs beyond the latest `count` or from before `oldest`, and the modules that
  * only they used. Returns their ids. */

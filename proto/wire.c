@@ -37,3 +37,8 @@ Reply *reply_refusal(RefusalKind kind, const char *format, ...) {
     va_end(arguments);
     return reply_new(refusal);
 }
+
+bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
+    return !filter || (g_str_equal(job->owner, filter->owner) &&
+                       (!*filter->title || g_str_equal(job->title, filter->title)));
+}

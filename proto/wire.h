@@ -4,6 +4,8 @@
 #include "proto/message.h"
 #include "proto/wire.pb-c.h"
 
+#include <stdbool.h>
+
 enum {
     PROTOCOL_VERSION = 1,
     OLDEST_PROTOCOL_VERSION = 1, /* that a coordinator still serves */
@@ -34,3 +36,5 @@ Request *request_new(void *body);
 Reply *reply_new(void *body);
 
 Reply *reply_refusal(RefusalKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+bool job_filter_fits(const JobFilter *filter, const JobStatus *job); /* NULL fits any job */

@@ -1,5 +1,6 @@
 #include "cli/ship/filter.h"
 
+#include "cli/delivery.h"
 #include "shared/paths.h"
 
 #include <fnmatch.h>
@@ -70,8 +71,9 @@ bool filter_omits(const Filter *filter, const char *root, const char *path, bool
     for (const char *const *glob = filter->globs; glob && *glob; glob++)
         if (matches(*glob, path, name, is_folder))
             return true;
-    if (g_ptr_array_find_with_equal_func((GPtrArray *)filter->paths, path, g_str_equal, NULL))
-        return true;
+    for (guint i = 0; i < filter->paths->len; i++)
+        if (is_delivered_for(filter->paths->pdata[i], path))
+            return true;
     return filter->lean &&
            (g_str_equal(name, ".git") || (!is_folder && is_built_object(root, path)));
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *const *globs; /* from filter_globs() */
-    const GPtrArray *paths;   /* with no link in them */
+    const GPtrArray *paths;   /* with no link in them; their spare names go too */
     bool lean;                /* also .git, and the object files of a build */
 } Filter;
 

@@ -1,24 +1,15 @@
 #include "cli/ship/meter.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 enum {
-    TERMINAL_INTERVAL_MS = 100,
-    PLAIN_INTERVAL_MS = 10 * 1000,
+    UPDATE_INTERVAL_MS = 100,
     BAR_WIDTH = 24,
 };
 
-static void schedule(Meter *meter) {
-    meter->next_line = clock_now() + (meter->terminal ? TERMINAL_INTERVAL_MS : PLAIN_INTERVAL_MS);
-}
-
 Meter meter_start(const char *activity, uint64_t total) {
-    Meter meter = {.activity = activity,
+    return (Meter){.activity = activity,
                    .total = total,
-                   .terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0};
-    schedule(&meter);
-    return meter;
+                   .line = status_line_start(),
+                   .next_update = clock_now() + UPDATE_INTERVAL_MS};
 }
 
 static char *describe(const Meter *meter) {
@@ -34,16 +25,13 @@ static char *describe(const Meter *meter) {
 
 void meter_advance(Meter *meter, uint64_t bytes) {
     meter->done += bytes;
-    if (clock_now() < meter->next_line)
+    if (clock_now() < meter->next_update)
         return;
+    meter->next_update = clock_now() + UPDATE_INTERVAL_MS;
     g_autofree char *text = describe(meter);
-    fprintf(stderr, meter->terminal ? "\r\033[K%s" : "covfarm: %s\n", text);
-    meter->drawn = meter->terminal;
-    schedule(meter);
+    status_line_show(&meter->line, text);
 }
 
 void meter_erase(Meter *meter) {
-    if (meter->drawn)
-        fputs("\r\033[K", stderr);
-    meter->drawn = false;
+    status_line_erase(&meter->line);
 }

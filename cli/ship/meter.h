@@ -1,18 +1,14 @@
-/* The progress of one long step, on standard error: a line that changes on a terminal, and
- * elsewhere a plain one every ten seconds. A quick step shows nothing. */
+/* The status line of one long step that reads or sends bytes. */
 #pragma once
 
-#include "shared/clock.h"
-
-#include <stdbool.h>
+#include "cli/status_line.h"
 
 typedef struct {
     const char *activity;
     uint64_t total; /* in bytes; 0 if it is not known */
     uint64_t done;
-    bool terminal;
-    bool drawn;
-    Millis next_line;
+    StatusLine line;
+    Millis next_update;
 } Meter;
 
 Meter meter_start(const char *activity, uint64_t total);

@@ -27,16 +27,10 @@ void ship_options_clear(ShipOptions *options) {
     g_strfreev(options->excluded);
 }
 
-bool ship_options_check(ShipOptions *options, char **argv, GError **error) {
+bool ship_options_check(const ShipOptions *options, GError **error) {
     if (options->roots && g_strv_contains((const char *const *)options->roots, ""))
         return fail(error, EXIT_USAGE, "--ship was given an empty name; for this folder, say '.'");
-    if (!options->shared_fs || !options->roots)
-        return true;
-    bool ships = false;
-    for (char **word = argv; *word; word++)
-        ships |= g_str_equal(*word, "--ship") || g_str_has_prefix(*word, "--ship=");
-    options->shared_fs = g_strv_contains((const char *const *)argv, "--shared-fs");
-    return ships != options->shared_fs ||
+    return !options->shared_fs || !options->roots ||
            fail(error, EXIT_USAGE, "give --ship or --shared-fs, not both");
 }
 
@@ -61,17 +55,18 @@ static void conclude(const Inventory *inventory, uint64_t sent) {
                sent ? sent_size : "");
 }
 
-bool ship(const ShipOptions *options, const char *const *unshipped, size_t unshipped_count,
-          Client *client, JobSpec *spec, GError **error) {
+bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, JobSpec *spec,
+          GError **error) {
     if (options->shared_fs)
         return true;
     Shipment *shipment = spec->shipment = MESSAGE_NEW(shipment);
     if (!roots_choose(spec, (const char *const *)options->roots, shipment, error))
         return false;
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < unshipped_count; i++)
-        if (unshipped[i])
-            add_real_path(paths, unshipped[i]);
+    g_auto(GStrv) written = outputs_paths(outputs);
+    for (char **path = written; *path; path++)
+        add_real_path(paths, *path);
+    add_real_path(paths, client->access_path);
     g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);
     add_real_path(paths, own_cache);
     g_auto(GStrv) globs = filter_globs((const char *const *)options->excluded);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/client.h"
+#include "cli/outputs.h"
 
 typedef struct {
     gboolean shared_fs;
@@ -15,10 +16,9 @@ GOptionGroup *ship_options_group(ShipOptions *options);
 void ship_options_clear(ShipOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ShipOptions, ship_options_clear)
 
-/* Of --ship and --shared-fs, the one in `argv` wins over the one in covfarm.conf. */
-bool ship_options_check(ShipOptions *options, char **argv, GError **error);
+bool ship_options_check(const ShipOptions *options, GError **error);
 
 /* Unless the file system is shared: says what is shipped, sends what the coordinator lacks, and
- * gives the job its shipment. The `unshipped` files stay here; any of them may be NULL. */
-bool ship(const ShipOptions *options, const char *const *unshipped, size_t unshipped_count,
-          Client *client, JobSpec *spec, GError **error);
+ * gives the job its shipment. The outputs and the client's access file stay here. */
+bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, JobSpec *spec,
+          GError **error);

@@ -13,7 +13,7 @@ typedef struct {
 
 static void take_overview(const Farm *farm, void *context) {
     Overview *overview = context;
-    overview->status = status_of_farm(farm, overview->finished_jobs);
+    overview->status = status_of_farm(farm, NULL, overview->finished_jobs);
 }
 
 /* One member of what `covfarm status --json` prints. */

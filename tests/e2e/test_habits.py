@@ -90,6 +90,21 @@ def test_plain_submit_wait_and_rerun_on_a_farm(farm, project, marker):
     assert "no test failed" in client("submit", "--rerun-failed", expect=2).stderr
 
 
+def test_your_latest_job_is_found_behind_those_of_others(farm, marker, tmp_path):
+    farm.start_coordinator()
+    farm.start_worker()
+    (tmp_path / "list").write_text(f"{marker} 0\n{marker} 1 fails\n")
+    farm.job("submit", "--shared-fs", "--commands", "list", expect=1)
+    for _ in range(20):
+        other = farm.detach(["true"], "--owner", "nightly")
+        farm.client("cancel", other, expect=0)
+    farm.client("wait", other, expect=3)
+    assert farm.job("wait", expect=1).summary["job"] == 1
+    again = farm.job("submit", "--shared-fs", "--commands", "list", "--rerun-failed", expect=1)
+    assert marks_in(again.profile) == {1: 1}
+    assert "is the access file" in farm.client("fetch", 1, "-o", farm.client_access, expect=2).stderr
+
+
 @pytest.mark.parametrize("lid", [signal.SIGSTOP, signal.SIGHUP, signal.SIGKILL])
 def test_the_job_goes_on_while_the_lid_is_closed(farm, marker, tmp_path, lid):
     farm.start_coordinator()

@@ -32,6 +32,22 @@ def memory_cap():
     return ["prlimit", f"--as={256 << 20}"]
 
 
+def test_no_input_is_overwritten_but_a_sum_that_grows(covfarm, good, tmp_path, out):
+    shutil.copy(good.files[0], tmp_path / "a.profraw")
+    shutil.copy(good.program, tmp_path / "program")
+    (tmp_path / "list").write_text("a.profraw\n")
+    (tmp_path / "cut").write_bytes(good.indexed.read_bytes()[:100])
+    for name, arguments in (("a.profraw", ["a.profraw"]), ("a.profraw", ["."]), ("list", ["@list"]),
+                            ("list", ["-f", "list"]), ("cut", ["cut", "a.profraw"]),
+                            ("program", ["--search", "program", "a.profraw"])):
+        content = (tmp_path / name).read_bytes()
+        assert "cannot be an output" in covfarm("merge", "-o", name, *arguments, expect=2).stderr
+        assert (tmp_path / name).read_bytes() == content
+    shutil.copy(good.indexed, out)
+    covfarm("merge", "-o", out, out, good.raw, expect=0)
+    assert_same_profile(out, [good.indexed, good.raw])
+
+
 @pytest.mark.parametrize("name", DAMAGE)
 def test_damaged_file_is_named_and_left_out(covfarm, good, tmp_path, out, name):
     how, kind, words = DAMAGE[name]

@@ -364,6 +364,41 @@ def test_an_incomplete_job_is_refused_unless_allowed(covfarm, cc, tmp_path):
     assert "crashed" in refused.stderr and not (tmp_path / "none.md").exists()
 
 
+def test_a_merge_is_as_incomplete_as_its_inputs(covfarm, cc, tmp_path):
+    whole = run(covfarm, cc, "x")
+    partial = run(covfarm, cc, "1", "", options=["--strict"], expect=3)
+    for options, code in (([], 3), (["--failure-mode=all"], 0), (["--ignore-manifests"], 0)):
+        merged = covfarm("merge", whole, partial, "-o", "sum", *options, expect=code)
+        assert f"{partial} was incomplete when it was written [incomplete-input]" in merged.stderr
+        assert "--allow-incomplete" in covfarm("report", "sum", expect=3).stderr
+    (tmp_path / "sum").rename(tmp_path / "moved")
+    assert "incomplete-input" in covfarm("merge", "moved", whole, "-o", "sum", expect=3).stderr
+
+
+def test_a_merges_loss_marks_no_whole_profile_with_the_same_bytes(covfarm, cc, tmp_path):
+    whole = run(covfarm, cc, "x")
+    covfarm("merge", whole, "absent", "-o", "sum", expect=3)
+    assert (tmp_path / "sum").read_bytes() == whole.read_bytes()
+    covfarm("report", "sum", expect=3)
+    covfarm("report", whole, expect=0)
+    for inputs, code in ((["absent"], 3), ([], 0)):
+        covfarm("merge", whole, whole, *inputs, "-o", "twice", expect=code)
+        covfarm("report", "twice", "--binary", cc, expect=code)
+    covfarm("merge", "twice", "absent", "-o", "sum", expect=3)
+    covfarm("report", "twice", "--binary", cc, expect=0)
+
+
+def test_only_save_may_replace_the_report_that_is_compared(covfarm, cc, tmp_path):
+    before, now = run(covfarm, cc, "1 emit"), run(covfarm, cc, "x")
+    covfarm("report", before, "--save", "main.json", expect=0)
+    saved = (tmp_path / "main.json").read_text()
+    for arguments in ([now, "--compare", "main.json", "--markdown"], ["main.json", "--save"]):
+        assert "cannot be an output" in covfarm("report", *arguments, "main.json", expect=2).stderr
+    assert (tmp_path / "main.json").read_text() == saved
+    covfarm("report", now, "--compare", "main.json", "--save", "main.json", expect=0)
+    assert (tmp_path / "main.json").read_text() != saved
+
+
 def test_a_farms_jobs_are_reported_by_number(farm, cc):
     farm.start_coordinator()
     jobs = [farm.detach([f"{cc} {test}"]) for test in ("1", "1 emit")]
@@ -396,7 +431,8 @@ def test_bad_input_is_named_and_harms_nothing(covfarm, cc, tmp_path):
         ([profile, "--binary", "/bin/sh"], "no coverage mapping"),
         ([profile, "--lcov", "no/such"], "cannot write no/such"),
         ([profile, "--lcov", "-", "--save", "-"], "two outputs"),
-        ([profile.with_suffix(".json"), "--save", profile.name], "would overwrite"),
+        ([profile.with_suffix(".json"), "--save", profile.name], "cannot be an output"),
+        ([profile, "--binary", cc, "--lcov", cc], "is a program to report on"),
     ]:
         assert cause in covfarm("report", *arguments, expect=2).stderr, arguments
     assert profile.read_bytes() == content

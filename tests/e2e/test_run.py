@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import tempfile
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -100,6 +101,13 @@ def test_tests_get_the_callers_environment_and_folder(covfarm, marker, tmp_path)
     (["--retries", "-1"], "--retries takes"),
     (["-j9999"], "-j takes a number from 0 to 4096, not 9999"),
     (["-o", "list"], "list is the suite"),
+    (["--per-test", "list"], "list is the suite"),
+    (["--junit", "link"], "link is the suite"),
+    (["--listen", "127.0.0.1:0", "--access-out", "list"], "list is the suite"),
+    (["--tests-from", "covfarm.profdata"], "covfarm.profdata is the list of tests"),
+    (["--summary", "covfarm.conf"], "covfarm.conf is the project's settings"),
+    (["--rerun-failed", "earlier.json", "--junit", "earlier.json"], "is the earlier job's summary"),
+    (["-o", "same", "--per-module", "same"], "two outputs"),
     (["--workers", "0"], "--workers takes"),
     (["--abrupt-exits", "some"], "drop, exits or all"),
     (["--indexed-version", "99"], "99"),
@@ -111,6 +119,9 @@ def test_tests_get_the_callers_environment_and_folder(covfarm, marker, tmp_path)
 ])
 def test_bad_usage_is_found_before_any_test_runs(covfarm, tmp_path, arguments, cause):
     (tmp_path / "list").write_text("touch ran\n")
+    (tmp_path / "link").symlink_to("list")
+    (tmp_path / "covfarm.conf").touch()
+    (tmp_path / "earlier.json").write_text('{"failed_tests": ["touch ran"]}')
     (tmp_path / "covfarm.profdata").write_text("earlier")
     assert cause in covfarm("run", "--commands", "list", *arguments, expect=2).stderr
     assert not (tmp_path / "ran").exists()
@@ -142,6 +153,13 @@ def test_the_deadline_writes_what_was_counted_and_names_the_rest(covfarm, marker
     assert "deadline" in job.stderr and "INCOMPLETE" in job.stdout
     assert [(tmp_path / f"job1.profdata.{end}").read_text() for end in ("earlier", "earlier2")] \
         == ["earliest", "earlier"]
+
+
+def test_an_output_in_shared_memory_is_an_ordinary_file(covfarm, marker):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        covfarm("run", "--commands", "-", "--shard", "1/1", "-o", f"{folder}/out",
+                input=f"{marker} 0\n", expect=0)
+        assert sorted(os.listdir(folder)) == ["out", "out.shard.json"]
 
 
 def test_the_audit_fails_on_a_difference(covfarm, marker, tmp_path):

@@ -152,7 +152,9 @@ def test_only_what_changed_travels(farm, worker, project):
 
 def test_what_is_left_out(farm, worker, project):
     write(project, dict.fromkeys(["a.log", "docs/x", "src/docs", "src/gen/y", "gen/z", "b.o",
-                                  ".git/HEAD", "covfarm.profdata", "private/x", "own/x"], ""))
+                                  ".git/HEAD", "covfarm.profdata", "private/x", "own/x",
+                                  "covfarm.profdata.earlier", "covfarm.profdata.partial2",
+                                  "covfarm.profdata.shard.json", "covfarm.profdata.txt"], ""))
     (project.parent / "shortcut").symlink_to(project)
     os.mkfifo(project / "pipe")
     shutil.copy(farm.client_access, project / "secret")
@@ -163,7 +165,10 @@ def test_what_is_left_out(farm, worker, project):
     (project.parent / "list").write_text(f"./marker 0; find . ! -type d > {farm.folder}/seen\n")
     assert f"leaving out {project}/pipe" in farm.covfarm("submit", cwd=project, expect=0).stderr
     assert set((farm.folder / "seen").read_text().split()) == {
-        "./marker", "./covfarm.conf", "./src/docs", "./gen/z", "./b.o", "./.git/HEAD"}
+        "./marker", "./covfarm.conf", "./src/docs", "./gen/z", "./b.o", "./.git/HEAD",
+        "./covfarm.profdata.txt"}
+    assert "shipping" not in farm.covfarm("submit", "--shared-fs", "--detach", cwd=project,
+                                          expect=0).stderr
     assert "empty name" in farm.covfarm("submit", "--ship", "", cwd=project, expect=2).stderr
 
 
