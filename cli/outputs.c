@@ -15,7 +15,7 @@ void outputs_clear(Outputs *outputs) {
 GOptionGroup *outputs_group(Outputs *outputs) {
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &outputs->profile,
-         "The profile to write (default: " DEFAULT_PROFILE ")", "FILE"},
+         "The profile to write (default: " DEFAULT_PROFILE "; for wait, none)", "FILE"},
         {"summary", 0, 0, G_OPTION_ARG_FILENAME, &outputs->summary,
          "Write the counts, modules and problems as JSON", "FILE"},
         {"junit", 0, 0, G_OPTION_ARG_FILENAME, &outputs->junit, "Write the verdicts as JUnit XML",

@@ -92,7 +92,8 @@ static void add_source_options(GOptionContext *context, ReportOptions *options) 
         G_OPTION_ENTRY_NULL,
     };
     g_option_context_add_group(context, options_group("sources", "Sources and binaries:",
-                                                      "Show only this group", entries, NULL));
+                                                      "Show the options for sources and binaries",
+                                                      entries, NULL));
 }
 
 static void add_output_options(GOptionContext *context, ReportOptions *options) {
@@ -112,7 +113,7 @@ static void add_output_options(GOptionContext *context, ReportOptions *options) 
     };
     g_option_context_add_group(
         context, options_group("outputs", "The outputs (a FILE may be - for standard output):",
-                               "Show only this group", entries, NULL));
+                               "Show the options for outputs", entries, NULL));
 }
 
 bool report_options_parse(ReportOptions *options, int argc, char **argv, GError **error) {
