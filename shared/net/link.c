@@ -100,8 +100,10 @@ static int open_socket(Link *link) {
 Link *link_new(const Access *access, GError **error) {
     g_autoptr(nng_tls_config) tls = NULL;
     if (g_str_has_prefix(access->url, ACCESS_TLS_SCHEME) &&
-        !(tls = tls_client_config(access, error)))
+        !(tls = tls_client_config(access, error))) {
+        g_prefix_error(error, "the access file is damaged, so copy all of it again: ");
         return NULL;
+    }
     Link *link = g_new(Link, 1);
     *link = (Link){.url = g_strdup(access->url),
                    .token = g_strdup(access->token),

@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import textwrap
 
 import pytest
 
@@ -100,10 +101,15 @@ def test_lists_of_profiles(covfarm, folder, form):
 def test_access_files(farm, folder):
     farm.start_coordinator()
     job = farm.detach(["true"])
+    whole = farm.client_access.read_text()
     for name, form in TYPED.items():
-        save(folder / "accès", form(farm.client_access.read_text().replace("=tls", " =\ttls", 1)))
+        save(folder / "accès", form(whole.replace("=tls", " =\ttls", 1)))
         said = farm.covfarm("status", "--json", "--access", "accès", expect=0).stdout
         assert [each["id"] for each in json.loads(said)["jobs"]] == [job], name
+    for damaged in (whole[:-100], textwrap.fill(whole, 72, replace_whitespace=False)):
+        save(folder / "accès", damaged)
+        assert re.search("access file.* is damaged",
+                         farm.covfarm("status", "--access", "accès", expect=2).stderr)
 
 
 # ---- JSON ----
