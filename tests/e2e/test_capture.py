@@ -129,7 +129,7 @@ def test_a_program_that_a_test_builds_is_left_out(covfarm, actor, tmp_path, flag
 
 
 def test_a_late_worker_counts_the_program_that_it_came_with(covfarm, actor, tmp_path):
-    covfarm.start("coordinator", "--state", "farm", "--listen", f"localhost:{free_port()}", "-q")
+    covfarm.start("coordinator", "--state", "farm", "--listen", f"127.0.0.1:{free_port()}", "-q")
     client, worker = (tmp_path / f"farm/{role}.access" for role in ("client", "worker"))
     wait_until(lambda: client.exists() and worker.exists())
     (tmp_path / "list").write_text("./delivered red\n")
