@@ -1,5 +1,5 @@
 /* What `run --shard` writes beside its profile, so that a merge can account for every shard.
- * docs/profiles.md describes the file. */
+ * docs/architecture.md describes the file. */
 #pragma once
 
 #include "shared/bytes.h"

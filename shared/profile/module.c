@@ -1,5 +1,5 @@
-/* A module is a view of its encoding, which docs/profiles.md describes. What is derived from it is
- * made on first use, once, whichever thread asks. */
+/* A module is a view of its encoding, which docs/architecture.md describes. What is derived from it
+ * is made on first use, once, whichever thread asks. */
 #include "shared/profile/module.h"
 
 #include "shared/profile/names.h"
