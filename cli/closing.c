@@ -1,7 +1,6 @@
 #include "cli/closing.h"
 
 #include "shared/clock.h"
-#include "shared/error.h"
 #include "shared/json.h"
 #include "shared/llvm/tools.h"
 

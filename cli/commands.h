@@ -20,6 +20,5 @@ Command command_run;
 Command command_status;
 Command command_submit;
 Command command_tests_for;
-Command command_version;
 Command command_wait;
 Command command_worker;

@@ -95,7 +95,7 @@ ExitCode command_credential(int argc, char **argv) {
          "For add: worker, client, or viewer (reads over HTTP)", "ROLE"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments.output,
          "For add: the access file to write; a viewer gets a bare token", "FILE"},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &arguments.words, NULL, NULL},
+        WORDS_OPTION(&arguments.words),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = options_new(&usage, entries);

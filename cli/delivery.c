@@ -1,5 +1,6 @@
 #include "cli/delivery.h"
 
+#include "cli/claims.h"
 #include "cli/closing.h"
 #include "cli/download.h"
 #include "cli/ledger.h"
@@ -98,7 +99,7 @@ static bool save_modules(const Delivery *delivery, GError **error) {
             continue;
         g_autofree char *base = g_path_get_basename(name);
         g_autofree char *path = g_build_filename(folder, base, NULL);
-        if (!save(delivery, name, path, error))
+        if (!claim_output(path, error) || !save(delivery, name, path, error))
             return false;
         any = true;
     }
@@ -153,8 +154,8 @@ ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *stat
     delivery.summary = summary;
     if (!summary || !save_profile(&delivery, &error) ||
         (outputs->junit && !save(&delivery, ARTIFACT_JUNIT, outputs->junit, &error)) ||
-        !save_modules(&delivery, &error) || !save_index(&delivery, &error) ||
-        !save_summary(&delivery, &error) || !save_manifest(&delivery, &error))
+        !save_index(&delivery, &error) || !save_summary(&delivery, &error) ||
+        !save_manifest(&delivery, &error) || !save_modules(&delivery, &error))
         return report_error(error, EXIT_INCOMPLETE);
     closing_print(summary, outputs->profile);
     return (ExitCode)status->exit_code;

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/suite_options.h"
+#include "worker/slots.h"
 
 #include <stdio.h>
 
@@ -39,19 +40,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 static bool parse(int argc, char **argv, Arguments *arguments, SuiteOptions *suite,
                   GError **error) {
     const GOptionEntry entries[] = {
-        {"program", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&arguments->programs,
+        {"program", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->programs,
          "Also examine this program, library or folder", "PATH"},
-        {"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&arguments->modules,
+        {"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->modules,
          "Count only the suite's modules that match", "GLOB"},
-        {"exclude-module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&arguments->excluded,
+        {"exclude-module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->excluded,
          "Leave out the suite's modules that match", "GLOB"},
-        {"spool", 0, 0, G_OPTION_ARG_FILENAME, (void *)&arguments->spool,
+        {"spool", 0, 0, G_OPTION_ARG_FILENAME, &arguments->spool,
          "Where the run will keep its spools", "DIR"},
         {"slots", 'j', 0, G_OPTION_ARG_INT, &arguments->slots,
          "How many tests it will run at once (default: the CPUs)", "N"},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&arguments->words, NULL,
-         NULL},
-        {0},
+        WORDS_OPTION(&arguments->words),
+        G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     g_option_context_add_group(context, suite_options_group(suite));
@@ -94,7 +94,7 @@ static ExitCode print_findings(const GPtrArray *findings) {
 
 ExitCode command_doctor(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
-    g_auto(Arguments) arguments = {.slots = (int)g_get_num_processors()};
+    g_auto(Arguments) arguments = {.slots = (int)usable_cpus()};
     g_autoptr(SuiteOptions) options = suite_options_new();
     if (!parse(argc, argv, &arguments, options, &error))
         return report_error(error, EXIT_USAGE);

@@ -33,8 +33,8 @@ static void print_value(json_t *value) {
 static void print_records(json_t *records, int indent) {
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
-        printf("%*s%s (%s): ", indent, "", json_string_value(json_object_get(record, "name")),
-               json_string_value(json_object_get(record, "hash")));
+        printf("%*s%s (%s): ", indent, "", json_text_at(record, "name"),
+               json_text_at(record, "hash"));
         print_value(json_object_get(record, "counts"));
         putchar('\n');
     }
@@ -105,7 +105,7 @@ ExitCode command_inspect(int argc, char **argv) {
         {"functions", 0, 0, G_OPTION_ARG_NONE, &functions,
          "List a profile's functions with their counters", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one line of JSON for each file", NULL},
-        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, NULL},
+        WORDS_OPTION(&paths),
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GError) error = NULL;

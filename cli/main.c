@@ -3,6 +3,11 @@
 #include <locale.h>
 #include <stdio.h>
 
+static ExitCode command_version(int argc G_GNUC_UNUSED, char **argv G_GNUC_UNUSED) {
+    puts("covfarm " COVFARM_VERSION);
+    return EXIT_WHOLE;
+}
+
 /* Those without a summary are for covfarm's own use. */
 static const struct {
     const char *name;
@@ -28,11 +33,6 @@ static const struct {
     {"executor", command_executor, NULL},
     {"version", command_version, "Print covfarm's version"},
 };
-
-ExitCode command_version(int argc G_GNUC_UNUSED, char **argv G_GNUC_UNUSED) {
-    puts("covfarm " COVFARM_VERSION);
-    return EXIT_WHOLE;
-}
 
 static void print_help(FILE *out) {
     fputs(

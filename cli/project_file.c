@@ -1,5 +1,4 @@
-/* The file's settings become words in front of the command line's, so that one parser judges both.
- */
+/* The file's settings become words before the command line's, so that one parser judges both. */
 #include "cli/project_file.h"
 
 #include "cli/claims.h"

@@ -4,6 +4,7 @@
 #include "coordinator/authority.h"
 
 #include "coordinator/certificates.h"
+#include "shared/descriptor.h"
 #include "shared/error.h"
 #include "shared/files.h"
 #include "shared/log.h"
@@ -37,16 +38,13 @@ static const DefaultCredential defaults[] = {
     {"http", ROLE_VIEWER, "http.token"},
 };
 
-typedef int FolderLock;
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(FolderLock, close, -1)
-
-static bool lock_folder(const Authority *authority, FolderLock *lock, GError **error) {
+static bool lock_folder(const Authority *authority, Descriptor *lock, GError **error) {
     g_autofree char *path = g_strconcat(authority->credentials_path, ".lock", NULL);
     *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     return (*lock >= 0 && flock(*lock, LOCK_EX) == 0) || fail_errno(error, "cannot lock %s", path);
 }
 
-static Credentials *load_for_change(const Authority *authority, FolderLock *lock, GError **error) {
+static Credentials *load_for_change(const Authority *authority, Descriptor *lock, GError **error) {
     if (!lock_folder(authority, lock, error))
         return NULL;
     return credentials_load(authority->credentials_path, error);
@@ -85,7 +83,7 @@ Authority *authority_open(const char *state_folder, bool tls, GError **error) {
         return NULL;
     }
     g_autoptr(Authority) authority = authority_new(state_folder);
-    g_auto(FolderLock) lock = -1;
+    g_auto(Descriptor) lock = -1;
     if (!lock_folder(authority, &lock, error) ||
         (tls && !open_certificates(authority, true, error)) || !open_credentials(authority, error))
         return NULL;
@@ -179,7 +177,7 @@ static bool write_default(const Authority *authority, Credentials *credentials,
 }
 
 bool authority_write_default_access(Authority *authority, const char *url, GError **error) {
-    g_auto(FolderLock) lock = -1;
+    g_auto(Descriptor) lock = -1;
     g_autoptr(Credentials) credentials = load_for_change(authority, &lock, error);
     if (!credentials)
         return false;
@@ -221,7 +219,7 @@ bool authority_issue(Authority *authority, const char *name, Role role, const ch
                      GError **error) {
     if (!credential_check_name(name, error))
         return false;
-    g_auto(FolderLock) lock = -1;
+    g_auto(Descriptor) lock = -1;
     g_autoptr(Credentials) credentials = load_for_change(authority, &lock, error);
     if (!credentials)
         return false;
@@ -235,7 +233,7 @@ bool authority_issue(Authority *authority, const char *name, Role role, const ch
 }
 
 bool authority_revoke(Authority *authority, const char *name, GError **error) {
-    g_auto(FolderLock) lock = -1;
+    g_auto(Descriptor) lock = -1;
     g_autoptr(Credentials) credentials = load_for_change(authority, &lock, error);
     if (!credentials)
         return false;

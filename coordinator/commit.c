@@ -1,5 +1,6 @@
 #include "coordinator/commit.h"
 
+#include "coordinator/footprint_store.h"
 #include "coordinator/footprints.h"
 #include "coordinator/health.h"
 #include "coordinator/limits.h"
@@ -135,8 +136,7 @@ static Receipt *refuse_malformed(const Delivery *delivery, const GError *error) 
     return refuse(delivery, error->message);
 }
 
-/* Appends each use's module, or NULL if it was left out. Returns the answer if that cannot be done.
- */
+/* Appends each use's module, or NULL if it was left out. Returns the answer if it cannot. */
 static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
                                 GPtrArray *modules) {
     for (size_t i = 0; i < counts->n_modules; i++) {
@@ -246,7 +246,7 @@ Receipt *commit_delta(Farm *farm, uint64_t worker, const Delta *delta) {
     Assignment *assignment = farm_find_open_job(farm, delta->job);
     if (!assignment)
         return receipt_new(OUTCOME__REFUSED, "the job is over");
-    assignment->job->delta_bytes += delta->results.len + delta->counts.len + delta->footprints.len;
+    assignment->job->delta_bytes += delta_size(delta);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Results) results =

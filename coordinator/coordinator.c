@@ -3,6 +3,7 @@
 #include "coordinator/commit.h"
 #include "coordinator/limits.h"
 #include "coordinator/modules.h"
+#include "coordinator/review.h"
 #include "coordinator/scheduler.h"
 #include "coordinator/status.h"
 #include "shared/log.h"
@@ -101,12 +102,11 @@ static Reply *receive_delta(Coordinator *coordinator, const Request *request) {
     Receipt *receipt = commit_delta(coordinator->farm, request->worker, request->delta);
     coordinator->counters.deltas_accepted += receipt->outcome == OUTCOME__ACCEPTED;
     coordinator->counters.deltas_refused += receipt->outcome == OUTCOME__REFUSED;
-    coordinator->counters.delta_bytes += request->delta->results.len + request->delta->counts.len;
+    coordinator->counters.delta_bytes += delta_size(request->delta);
     return reply_new(receipt);
 }
 
-/* A coordinator that was frozen or busy has heard nobody. No worker or test is to blame for that.
- */
+/* A coordinator that was frozen or busy has heard nobody. No worker or test is to blame. */
 static void excuse_stall(Farm *farm, Millis stall) {
     if (stall < farm->policy->lease / 3)
         return;
@@ -166,7 +166,7 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
     log_info("job-submitted", "job", LOG_NUMBER(id), "owner", spec->owner, "suite", title);
     JobRecord record = {.id = id, .submitted = farm->now, .spec = g_steal_pointer(&submit->spec)};
     farm_add_job(farm, job_new(record));
-    scheduler_review_jobs(farm);
+    review_jobs(farm);
     return job_status_reply(farm, id);
 }
 
@@ -287,7 +287,7 @@ void coordinator_settle(Coordinator *coordinator, Millis now) {
         excuse_stall(farm, now - coordinator->settled_at);
         expire_workers(coordinator);
         modules_expire_uploads(farm);
-        scheduler_review_jobs(farm);
+        review_jobs(farm);
         answer_polls(coordinator, false);
         scheduler_rebalance(farm);
         answer_polls(coordinator, true);

@@ -1,6 +1,7 @@
 #include "coordinator/database.h"
 
 #include "shared/error.h"
+#include "shared/hash.h"
 
 enum {
     BUSY_TIMEOUT_MS = 10 * 1000
@@ -96,6 +97,9 @@ static int bind(sqlite3_stmt *statement, int place, char type, va_list *argument
     if (type == 't')
         return sqlite3_bind_text(statement, place, va_arg(*arguments, const char *), -1,
                                  SQLITE_STATIC);
+    if (type == 'h')
+        return sqlite3_bind_blob(statement, place, va_arg(*arguments, const ContentHash *),
+                                 sizeof(ContentHash), SQLITE_STATIC);
     Bytes bytes = va_arg(*arguments, Bytes);
     return sqlite3_bind_blob64(statement, place, bytes.size ? bytes.data : (const uint8_t *)"",
                                bytes.size, SQLITE_STATIC);
@@ -156,6 +160,16 @@ const char *rows_text(const Rows *rows, int column) {
 Bytes rows_bytes(const Rows *rows, int column) {
     const uint8_t *data = sqlite3_column_blob(rows->statement, column);
     return (Bytes){data, (size_t)sqlite3_column_bytes(rows->statement, column)};
+}
+
+GArray *rows_collect_integers(Rows rows) {
+    GArray *integers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    while (rows_next(&rows)) {
+        uint64_t integer = (uint64_t)rows_integer(&rows, 0);
+        g_array_append_val(integers, integer);
+    }
+    rows_close(&rows);
+    return integers;
 }
 
 void rows_close(Rows *rows) {

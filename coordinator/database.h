@@ -15,8 +15,8 @@ void database_close(Database *database); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
 /* `sql` is a string literal. `types` has a letter for each argument: i for int64_t (or uint64_t),
- * t for a string, b for Bytes. A write joins the open transaction, or opens one, and returns the
- * rowid that it inserted. */
+ * t for a string, b for Bytes, h for a ContentHash's address. A write joins the open transaction,
+ * or opens one, and returns the rowid that it inserted. */
 int64_t database_write(Database *database, const char *sql, const char *types, ...);
 
 /* The rows of a query. Its arguments must outlive it. */
@@ -30,6 +30,7 @@ bool rows_next(Rows *rows); /* false at the end, and after any error */
 int64_t rows_integer(const Rows *rows, int column);
 const char *rows_text(const Rows *rows, int column);
 Bytes rows_bytes(const Rows *rows, int column);
+GArray *rows_collect_integers(Rows rows); /* the first column, as uint64_t; closes the rows */
 void rows_close(Rows *rows);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_close)
 

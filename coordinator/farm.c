@@ -1,6 +1,7 @@
 #include "coordinator/farm.h"
 
 #include "coordinator/health.h"
+#include "coordinator/trend.h"
 #include "shared/log.h"
 #include "shared/packed.h"
 #include "shared/problem.h"
@@ -263,21 +264,9 @@ void farm_close_job_if_complete(Farm *farm, Assignment *assignment) {
                              STRIKES_TO_GIVE_UP);
 }
 
-static void extend_trend(Farm *farm, const JobSpec *spec, const JobStatus *status) {
-    TrendPoint point = {
-        .job = status->id,
-        .finished = farm->now,
-        .tests = status->total,
-        .partial = status->exit_code > EXIT_TESTS_FAILED || job_is_narrowed(spec),
-        .reach = *status->reach,
-    };
-    store_add_trend_point(farm->store, status->title, &point);
-}
-
 void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status) {
     store_finish_job(farm->store, status, farm->now);
-    if (status->reach)
-        extend_trend(farm, assignment->job->record.spec, status);
+    trend_add(farm->store, assignment->job->record.spec, status, farm->now);
     history_remember(farm->history, assignment->job, farm->now);
     g_ptr_array_remove(farm->assignments, assignment);
 }

@@ -6,14 +6,14 @@
 #include "coordinator/history.h"
 #include "coordinator/test_queue.h"
 
-typedef struct Call Call;
+typedef struct Call Call; /* a request that coordinator.c has yet to answer */
 typedef struct Farm Farm;
 
 typedef struct {
     Millis lease;
     Millis patience;      /* with a job that none of the workers can serve */
     bool second_opinions; /* whether workers differ enough for one alone to be sick */
-    bool single_job;
+    bool single_job;      /* it belongs to a `covfarm run` */
 } FarmPolicy;
 
 typedef struct {
@@ -42,8 +42,8 @@ typedef struct {
     GHashTable *doubts;      /* test index to the Standing of the worker where it failed */
     GQueue accused;          /* Standings with tests that wait for a second opinion */
     char *obstacle;          /* why its results cannot be written just now, or NULL */
-    uint32_t fit_workers;
-    uint32_t proven_workers;
+    uint32_t fit_workers;    /* at the latest census: those that are not set aside */
+    uint32_t proven_workers; /* of those, the ones that pass tests and are in no doubt */
 } Assignment;
 
 typedef struct {
@@ -56,7 +56,7 @@ typedef struct {
     uint32_t running;
     uint32_t recall; /* how many the worker is being asked to give back */
     bool recall_sent;
-    bool suspect;
+    bool suspect; /* its test is from the suspects */
     GList in_assignment;
     GList in_worker;
 } Lease;
@@ -86,6 +86,7 @@ Assignment *farm_add_job(Farm *farm, Job *job); /* takes the reference over */
 Assignment *farm_find_job(const Farm *farm, uint64_t id);
 Assignment *farm_find_open_job(const Farm *farm, uint64_t id);
 bool farm_has_open_jobs(const Farm *farm);
+
 /* What to start workers for: the unfinished tests, or 1 for the listing. A job that every worker
  * has turned down gets no more of the same kind, or its patience would start over with each. */
 uint64_t farm_demand_of(const Assignment *assignment);
@@ -104,8 +105,7 @@ void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status
 Worker *farm_find_worker(const Farm *farm, uint64_t id);
 Worker *farm_add_worker(Farm *farm, uint64_t id);
 
-/* Ends its leases. If it was `lost`, their tests may be to blame. Its poll must have been answered.
- */
+/* Ends its leases; if it was `lost`, their tests get a strike. Its poll must have been answered. */
 void farm_remove_worker(Farm *farm, Worker *worker, bool lost);
 
 /* ---- Leases ---- */
@@ -115,7 +115,8 @@ Lease *farm_grant_lease(Farm *farm, Assignment *assignment, Worker *worker, GArr
 bool lease_holds(const Lease *lease, uint32_t test);
 void lease_set_running(Lease *lease, uint32_t running);
 
-/* Queues a test again, if the lease still holds it. Call farm_tidy_lease afterwards. */
+/* Queues a test again, if the lease still holds it. A `strike` says that it may have killed its
+ * worker; after a few it is given up. Call farm_tidy_lease afterwards. */
 void farm_release_test(Farm *farm, Lease *lease, uint32_t test, bool strike);
 
 /* Ends a lease of tests if it holds none any more. */

@@ -1,5 +1,6 @@
 #include "coordinator/footprints.h"
 
+#include "coordinator/footprint_store.h"
 #include "shared/answers/atlas.h"
 #include "shared/answers/footprint.h"
 #include "shared/compress.h"

@@ -40,8 +40,8 @@ static ContentHash suite_key(const Job *job) {
 
 static GArray *read_times(History *history, const ContentHash *suite) {
     GArray *times = g_array_sized_new(FALSE, FALSE, sizeof(Time), 1);
-    g_auto(Rows) rows = database_read(history, "SELECT times FROM suites WHERE suite = ?", "b",
-                                      (Bytes){suite->bytes, sizeof suite->bytes});
+    g_auto(Rows) rows =
+        database_read(history, "SELECT times FROM suites WHERE suite = ?", "h", suite);
     if (rows_next(&rows)) {
         Bytes stored = rows_bytes(&rows, 0);
         g_array_append_vals(times, stored.data, (guint)(stored.size / sizeof(Time)));
@@ -96,8 +96,7 @@ void history_remember(History *history, const Job *job, Millis now) {
             g_array_append_val(times, time);
     }
     g_array_sort(times, compare_times);
-    database_write(history, "REPLACE INTO suites VALUES (?, ?, ?)", "bib",
-                   (Bytes){suite.bytes, sizeof suite.bytes}, now,
+    database_write(history, "REPLACE INTO suites VALUES (?, ?, ?)", "hib", &suite, now,
                    (Bytes){(const uint8_t *)times->data, times->len * sizeof(Time)});
     database_write(history,
                    "DELETE FROM suites WHERE suite NOT IN "

@@ -2,8 +2,7 @@
 
 #include "shared/packed.h"
 
-/* A checkpoint costs about as much as one large delta, and spares a restart from adding them all.
- */
+/* A checkpoint costs about as much as one large delta, and spares a restart many of them. */
 enum {
     LEAST_BYTES_BETWEEN_CHECKPOINTS = 256 << 10,
     CHECKPOINT_SPACING = 64, /* times the size of the last one */

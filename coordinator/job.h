@@ -45,7 +45,7 @@ Job *job_ref(Job *job);
 void job_unref(Job *job); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_unref)
 
-/* NULL if there is no such job. A finished one comes without its sums. */
+/* Rebuilds an unfinished job. NULL if there is none; damage makes the store's next commit fail. */
 Job *job_load(Store *store, uint64_t id);
 
 void job_set_tests(Job *job, const Listing *listing);

@@ -2,6 +2,5 @@
 
 #include "coordinator/ending.h"
 
-/* One case for each test of the job, from its final attempt. One that never finished is an error.
- */
+/* One case for each test, from its final attempt. One that never finished is an <error>. */
 bool junit_write(Ending *ending, GError **error);

@@ -1,5 +1,6 @@
 #include "coordinator/per_test.h"
 
+#include "coordinator/footprint_store.h"
 #include "shared/answers/index_writer.h"
 #include "shared/compress.h"
 #include "shared/problem.h"

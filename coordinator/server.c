@@ -89,11 +89,15 @@ static gboolean tick(void *data) {
     return G_SOURCE_CONTINUE;
 }
 
+static Millis oldest_kept(const ServerSettings *settings) {
+    return clock_now() - (SECONDS(24 * 60 * 60) * settings->keep_days);
+}
+
 static gboolean expire_jobs(void *data) {
     Server *server = data;
     const ServerSettings *settings = server->settings;
-    Millis oldest = clock_now() - (SECONDS(24 * 60 * 60) * settings->keep_days);
-    g_autoptr(GArray) expired = store_expire_jobs(server->store, settings->keep_jobs, oldest);
+    g_autoptr(GArray) expired =
+        store_expire_jobs(server->store, settings->keep_jobs, oldest_kept(settings));
     settle(server);
     if (coordinator_trouble(server->coordinator))
         return G_SOURCE_CONTINUE;
@@ -110,8 +114,7 @@ static gboolean expire_trees(void *data) {
     const Server *server = data;
     const Farm *farm = coordinator_farm(server->coordinator);
     if (farm)
-        tree_service_expire(server->trees, farm,
-                            clock_now() - (SECONDS(24 * 60 * 60) * server->settings->keep_days));
+        tree_service_expire(server->trees, farm, oldest_kept(server->settings));
     return G_SOURCE_CONTINUE;
 }
 
@@ -136,7 +139,7 @@ static bool open_state(Server *server, GError **error) {
         !(server->store = store_open(server->store_path, durable, error)) ||
         !(server->authority = authority_open(settings->state, settings->listen != NULL, error)))
         return false;
-    if (!settings->policy.single_job &&
+    if (durable &&
         !(server->trees = tree_service_new(settings->state, settings->tree_limit, error)))
         return false;
     server->history = settings->history ? history_open(settings->history, durable) : NULL;

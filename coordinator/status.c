@@ -1,7 +1,7 @@
 #include "coordinator/status.h"
 
 #include "coordinator/health.h"
-#include "coordinator/scheduler.h"
+#include "coordinator/review.h"
 
 enum {
     NEWS_BYTES_IN_REPLY = 1 << 20
@@ -38,7 +38,7 @@ static JobStatus *status_of_assignment(const Farm *farm, const Assignment *assig
         leased += ((const Lease *)link->data)->held;
     status->queued = job->test_count - job->done_count - leased;
     status->running = assignment->running;
-    status->waiting_for = scheduler_waiting_for(farm, assignment);
+    status->waiting_for = review_waiting_for(farm, assignment);
     if (job->done_count > 0 && leased > 0) {
         /* Tests that were leased a moment ago are not yet known to run. */
         uint32_t at_once = assignment->running > 0 ? assignment->running : leased;

@@ -1,6 +1,5 @@
 #include "coordinator/store.h"
 
-#include "coordinator/limits.h"
 #include "shared/compress.h"
 #include "shared/packed.h"
 
@@ -64,19 +63,7 @@ static void *rows_message(const Rows *rows, int column, const ProtobufCMessageDe
     return message;
 }
 
-static GArray *collect_ids(Rows rows) {
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    while (rows_next(&rows)) {
-        uint64_t id = (uint64_t)rows_integer(&rows, 0);
-        g_array_append_val(ids, id);
-    }
-    rows_close(&rows);
-    return ids;
-}
-
-static Bytes id_bytes(const ContentHash *id) {
-    return (Bytes){id->bytes, sizeof id->bytes};
-}
+/* ---- Jobs ---- */
 
 uint64_t store_add_job(Store *store, const JobSpec *spec, uint64_t nonce, Millis now) {
     g_autoptr(GBytes) packed = packed_blob(spec);
@@ -112,7 +99,7 @@ bool store_lacks_job(Store *store, uint64_t id) {
 }
 
 GArray *store_unfinished_jobs(Store *store) {
-    return collect_ids(
+    return rows_collect_integers(
         database_read(store, "SELECT id FROM jobs WHERE finished_ms IS NULL ORDER BY id", ""));
 }
 
@@ -154,7 +141,7 @@ void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned 
 }
 
 GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
-    GArray *ids = collect_ids(database_read(
+    GArray *ids = rows_collect_integers(database_read(
         store,
         "SELECT id FROM jobs WHERE finished_ms IS NOT NULL AND (finished_ms < ? OR id "
         "NOT IN (SELECT id FROM jobs ORDER BY finished_ms DESC, id DESC LIMIT ?))",
@@ -172,54 +159,6 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
     return ids;
 }
 
-void store_add_trend_point(Store *store, const char *suite, const TrendPoint *point) {
-    const Reach *reach = &point->reach;
-    database_write(store, "INSERT INTO trend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "itiiiiiii",
-                   point->job, suite, (int64_t)point->partial, point->finished,
-                   (int64_t)point->tests, reach->functions, reach->functions_reached,
-                   reach->counters, reach->counters_reached);
-    database_write(store,
-                   "DELETE FROM trend WHERE job IN (SELECT job FROM trend WHERE suite = ? "
-                   "AND partial = ? ORDER BY job DESC LIMIT -1 OFFSET ?)",
-                   "tii", suite, (int64_t)point->partial, (int64_t)MAX_TREND_POINTS_OF_SUITE);
-    database_write(store,
-                   "DELETE FROM trend WHERE job IN "
-                   "(SELECT job FROM trend ORDER BY job DESC LIMIT -1 OFFSET ?)",
-                   "i", (int64_t)MAX_TREND_POINTS);
-}
-
-GStrv store_trend_suites(Store *store, unsigned count) {
-    g_auto(Rows) rows = database_read(
-        store, "SELECT suite FROM trend GROUP BY suite ORDER BY max(job) DESC LIMIT ?", "i",
-        (int64_t)count);
-    g_autoptr(GStrvBuilder) suites = g_strv_builder_new();
-    while (rows_next(&rows))
-        g_strv_builder_add(suites, rows_text(&rows, 0));
-    return g_strv_builder_end(suites);
-}
-
-void store_each_trend_point(Store *store, const char *suite, TrendVisitor *visit, void *context) {
-    g_auto(Rows) rows = database_read(
-        store,
-        "SELECT job, finished_ms, tests, partial, functions, functions_reached, counters, "
-        "counters_reached FROM trend WHERE suite = ? ORDER BY finished_ms, job",
-        "t", suite);
-    while (rows_next(&rows)) {
-        TrendPoint point = {
-            .job = (uint64_t)rows_integer(&rows, 0),
-            .finished = rows_integer(&rows, 1),
-            .tests = (uint32_t)rows_integer(&rows, 2),
-            .partial = rows_integer(&rows, 3) != 0,
-            .reach = REACH__INIT,
-        };
-        point.reach.functions = (uint64_t)rows_integer(&rows, 4);
-        point.reach.functions_reached = (uint64_t)rows_integer(&rows, 5);
-        point.reach.counters = (uint64_t)rows_integer(&rows, 6);
-        point.reach.counters_reached = (uint64_t)rows_integer(&rows, 7);
-        visit(&point, context);
-    }
-}
-
 void store_set_listing(Store *store, uint64_t job, Bytes packed) {
     database_write(store, "INSERT INTO listings VALUES (?, ?)", "ib", job, packed);
 }
@@ -229,6 +168,8 @@ Listing *store_listing(Store *store, uint64_t job) {
         database_read(store, "SELECT listing FROM listings WHERE job = ?", "i", job);
     return rows_next(&rows) ? rows_message(&rows, 0, &listing__descriptor) : NULL;
 }
+
+/* ---- Leases ---- */
 
 uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char *worker_name,
                          const GArray *tests) {
@@ -256,6 +197,8 @@ void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
               (uint64_t)rows_integer(&rows, 3), rows_text(&rows, 4), tests, context);
     }
 }
+
+/* ---- Results ---- */
 
 void store_add_entry(Store *store, uint64_t job, const Entry *entry, Bytes packed, bool notable) {
     database_write(store, "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "iitiiib", job,
@@ -347,82 +290,30 @@ void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *con
     }
 }
 
-void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
-                     Bytes packed) {
-    database_write(store, "INSERT OR IGNORE INTO atlases VALUES (?, ?, ?, ?)", "ibib", job,
-                   id_bytes(id), (int64_t)probes, packed);
-}
-
-bool store_has_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes) {
-    g_auto(Rows) rows = database_read(store, "SELECT probes FROM atlases WHERE job = ? AND id = ?",
-                                      "ib", job, id_bytes(id));
-    bool found = rows_next(&rows);
-    *probes = found ? (uint32_t)rows_integer(&rows, 0) : 0;
-    return found;
-}
-
-static GBytes *only_blob(Rows rows) {
-    Bytes blob = rows_next(&rows) ? rows_bytes(&rows, 0) : (Bytes){0};
-    GBytes *copy = g_bytes_new(blob.data, blob.size);
-    rows_close(&rows);
-    return copy;
-}
-
-GBytes *store_atlas(Store *store, uint64_t job, const ContentHash *id) {
-    return only_blob(database_read(store, "SELECT atlas FROM atlases WHERE job = ? AND id = ?",
-                                   "ib", job, id_bytes(id)));
-}
-
-GArray *store_used_atlases(Store *store, uint64_t job) {
-    g_auto(Rows) rows = database_read(
-        store, "SELECT DISTINCT atlas FROM footprints WHERE job = ? ORDER BY atlas", "i", job);
-    GArray *ids = g_array_new(FALSE, FALSE, sizeof(ContentHash));
-    for (ContentHash id; rows_next(&rows) && content_hash_from_bytes(rows_bytes(&rows, 0), &id);)
-        g_array_append_val(ids, id);
-    return ids;
-}
-
-void store_add_footprint(Store *store, uint64_t job, const Footprint *footprint) {
-    database_write(store, "INSERT OR IGNORE INTO footprints VALUES (?, ?, ?, ?)", "ibib", job,
-                   BYTES_OF_FIELD(footprint->atlas), (int64_t)footprint->test,
-                   BYTES_OF_FIELD(footprint->probes));
-}
-
-GArray *store_atlas_users(Store *store, uint64_t job, const ContentHash *id) {
-    return collect_ids(database_read(
-        store, "SELECT test FROM footprints WHERE job = ? AND atlas = ?", "ib", job, id_bytes(id)));
-}
-
-GBytes *store_footprint(Store *store, uint64_t job, const ContentHash *atlas, uint32_t test) {
-    return only_blob(database_read(
-        store, "SELECT probes FROM footprints WHERE job = ? AND atlas = ? AND test = ?", "ibi", job,
-        id_bytes(atlas), (int64_t)test));
-}
+/* ---- Modules ---- */
 
 void store_keep_module(Store *store, uint64_t job, const ContentHash *id) {
-    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?)", "ib", job,
-                   id_bytes(id));
+    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?)", "ih", job, id);
 }
 
 void store_remove_module(Store *store, const ContentHash *id) {
-    database_write(store, "DELETE FROM modules WHERE id = ?", "b", id_bytes(id));
-    database_write(store, "DELETE FROM module_pieces WHERE module = ?", "b", id_bytes(id));
+    database_write(store, "DELETE FROM modules WHERE id = ?", "h", id);
+    database_write(store, "DELETE FROM module_pieces WHERE module = ?", "h", id);
 }
 
 void store_add_module_piece(Store *store, const ContentHash *id, uint64_t offset, Bytes packed) {
-    database_write(store, "INSERT INTO module_pieces VALUES (?, ?, ?)", "bib", id_bytes(id), offset,
-                   packed);
+    database_write(store, "INSERT INTO module_pieces VALUES (?, ?, ?)", "hib", id, offset, packed);
 }
 
 void store_complete_module(Store *store, const ContentHash *id, uint64_t size) {
-    database_write(store, "INSERT INTO modules VALUES (?, ?)", "bi", id_bytes(id), size);
+    database_write(store, "INSERT INTO modules VALUES (?, ?)", "hi", id, size);
 }
 
 Module *store_module(Store *store, const ContentHash *id) {
     g_auto(Rows) rows = database_read(store,
                                       "SELECT size, data FROM modules JOIN module_pieces "
                                       "ON module = id WHERE id = ? ORDER BY start",
-                                      "b", id_bytes(id));
+                                      "h", id);
     if (!rows_next(&rows))
         return NULL;
     g_autoptr(GByteArray) whole =

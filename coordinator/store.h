@@ -1,5 +1,6 @@
-/* The coordinator's durable state: every table, and every statement on them. Changes take effect
- * together at database_commit, which also reports any read or write that failed. */
+/* The coordinator's durable state: every table, and the statements on them but for those of trend.h
+ * and footprint_store.h. Changes take effect together at database_commit, which also reports any
+ * read or write that failed. */
 #pragma once
 
 #include "coordinator/database.h"
@@ -44,23 +45,6 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest);
 void store_set_listing(Store *store, uint64_t job, Bytes packed);
 Listing *store_listing(Store *store, uint64_t job); /* NULL if there is none yet */
 
-/* ---- The trend: what each finished job reached. It outlives the job. ---- */
-
-typedef struct {
-    uint64_t job;
-    Millis finished;
-    uint32_t tests;
-    bool partial; /* the job was incomplete, or ran a selection of its suite */
-    Reach reach;
-} TrendPoint;
-
-/* Also forgets the oldest points beyond the limits. */
-void store_add_trend_point(Store *store, const char *suite, const TrendPoint *point);
-GStrv store_trend_suites(Store *store, unsigned count); /* the latest first */
-
-typedef void TrendVisitor(const TrendPoint *point, void *context);
-void store_each_trend_point(Store *store, const char *suite, TrendVisitor *visit, void *context);
-
 /* ---- Leases ---- */
 
 /* Ids never repeat. `tests` holds uint32_t indexes; none means the listing. */
@@ -104,18 +88,6 @@ void store_add_audit(Store *store, uint64_t job, const AuditReference *reference
 
 typedef void AuditVisitor(const AuditReference *reference, void *context);
 void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *context);
-
-/* ---- What each test reached, until its job is finished ---- */
-
-void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
-                     Bytes packed);
-bool store_has_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes);
-GBytes *store_atlas(Store *store, uint64_t job, const ContentHash *id); /* packed */
-GArray *store_used_atlases(Store *store, uint64_t job);                 /* of ContentHash, sorted */
-
-void store_add_footprint(Store *store, uint64_t job, const Footprint *footprint);
-GArray *store_atlas_users(Store *store, uint64_t job, const ContentHash *id); /* of uint64_t */
-GBytes *store_footprint(Store *store, uint64_t job, const ContentHash *atlas, uint32_t test);
 
 /* ---- Modules ---- */
 

@@ -108,9 +108,8 @@ static json_t *describe_job(Ending *ending) {
                                 "complete", status->exit_code <= EXIT_TESTS_FAILED, "exit_code",
                                 status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
     json_object_set_new(summary, "tests", describe_tests(status));
-    const Selection *selection = job->record.spec->selection;
-    json_object_set_new(summary, "rerun", json_boolean(selection && selection->rerun));
-    if (job->all_shards && selection)
+    json_object_set_new(summary, "rerun", json_boolean(job->record.spec->selection->rerun));
+    if (job->all_shards)
         json_object_set_new(summary, "shard", describe_shard(job));
     json_object_set_new(summary, "failed_tests", names_with_verdict(job, VERDICT__FAILED));
     json_object_set_new(summary, "not_run_tests", names_with_verdict(job, VERDICT__NOT_RUN));

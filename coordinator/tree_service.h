@@ -11,8 +11,7 @@ TreeService *tree_service_new(const char *state, uint64_t limit, GError **error)
 
 bool is_tree_request(const Request *request);
 
-/* Takes the request over, and replies later. The trees of the farm's open jobs are never dropped.
- */
+/* Takes the request over, and replies later. The trees of open jobs are never dropped. */
 void tree_service_receive(TreeService *service, const Farm *farm, Request *request,
                           Exchange *exchange);
 

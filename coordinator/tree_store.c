@@ -2,7 +2,6 @@
 
 #include "coordinator/database.h"
 #include "shared/compress.h"
-#include "shared/error.h"
 #include "shared/log.h"
 #include "shared/tree/object.h"
 
@@ -41,20 +40,14 @@ TreeStore *tree_store_open(const char *path, uint64_t limit, GError **error) {
     return store;
 }
 
-void tree_store_close(TreeStore *store) {
-    if (store)
-        database_close(store->database);
-    g_free(store);
-}
-
 static bool has(TreeStore *store, const ContentHash *id) {
     g_auto(Rows) rows =
-        database_read(store->database, "SELECT 1 FROM objects WHERE id = ?", "b", ids_bytes(id, 1));
+        database_read(store->database, "SELECT 1 FROM objects WHERE id = ?", "h", id);
     return rows_next(&rows);
 }
 
 static void drop(TreeStore *store, const ContentHash *id) {
-    database_write(store->database, "DELETE FROM objects WHERE id = ?", "b", ids_bytes(id, 1));
+    database_write(store->database, "DELETE FROM objects WHERE id = ?", "h", id);
 }
 
 /* Of rows whose first column holds ids. */
@@ -81,8 +74,8 @@ typedef struct {
 static bool keep(Sweep *sweep, const ContentHash *id, unsigned depth) {
     if (g_hash_table_contains(sweep->kept, id))
         return true;
-    Rows rows = database_read(sweep->database, "SELECT size, parts FROM objects WHERE id = ?", "b",
-                              ids_bytes(id, 1));
+    Rows rows =
+        database_read(sweep->database, "SELECT size, parts FROM objects WHERE id = ?", "h", id);
     bool found = rows_next(&rows);
     uint64_t size = found ? (uint64_t)rows_integer(&rows, 0) : 0;
     Bytes column = found ? rows_bytes(&rows, 1) : (Bytes){0};
@@ -155,8 +148,8 @@ static Reply *answer_query(TreeStore *store, const ObjectQuery *query, Millis no
     ObjectsLacking *lacking = MESSAGE_NEW(objects_lacking);
     for (uint32_t i = 0; i < count; i++) {
         if (has(store, &ids[i]))
-            database_write(store->database, "UPDATE objects SET used_ms = ? WHERE id = ?", "ib",
-                           now, ids_bytes(&ids[i], 1));
+            database_write(store->database, "UPDATE objects SET used_ms = ? WHERE id = ?", "ih",
+                           now, &ids[i]);
         else
             MESSAGE_APPEND(lacking, places, i);
     }
@@ -178,8 +171,8 @@ static void add(TreeStore *store, const ContentHash *id, const Object *object, B
                 Millis now) {
     uint64_t size = stored_size(packed, object);
     int64_t number =
-        database_write(store->database, "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?)", "biib",
-                       ids_bytes(id, 1), now, size, ids_bytes(object->parts, object->part_count));
+        database_write(store->database, "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?)", "hiib", id,
+                       now, size, ids_bytes(object->parts, object->part_count));
     database_write(store->database, "INSERT INTO contents VALUES (?, ?)", "ib", number, packed);
     store->size += size;
 }
@@ -218,9 +211,8 @@ static void drop_with_holders(TreeStore *store, const ContentHash *id) {
         if (!has(store, next))
             continue;
         drop(store, next);
-        g_autoptr(GArray) holders = collect_ids(
-            database_read(store->database, "SELECT id FROM objects WHERE instr(parts, ?)", "b",
-                          ids_bytes(next, 1)));
+        g_autoptr(GArray) holders = collect_ids(database_read(
+            store->database, "SELECT id FROM objects WHERE instr(parts, ?)", "h", next));
         for (guint i = 0; i < holders->len; i++)
             g_queue_push_tail(doomed, id_copy(&g_array_index(holders, ContentHash, i)));
     }
@@ -231,7 +223,7 @@ static void drop_with_holders(TreeStore *store, const ContentHash *id) {
 static ProtobufCBinaryData read_object(TreeStore *store, const ContentHash *id) {
     g_auto(Rows) rows = database_read(
         store->database, "SELECT packed FROM objects JOIN contents USING (number) WHERE id = ?",
-        "b", ids_bytes(id, 1));
+        "h", id);
     Bytes packed = rows_next(&rows) ? rows_bytes(&rows, 0) : (Bytes){0};
     g_autoptr(GBytes) plain = object_unpack(packed, id);
     return message_bytes(packed.data, plain ? packed.size : 0);

@@ -10,10 +10,8 @@
 
 typedef struct TreeStore TreeStore;
 
-/* `limit` is in compressed bytes. */
+/* `limit` is in compressed bytes. It lasts as long as the process. */
 TreeStore *tree_store_open(const char *path, uint64_t limit, GError **error);
-void tree_store_close(TreeStore *store); /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TreeStore, tree_store_close)
 
 /* Answers an ObjectQuery, an ObjectUpload or an ObjectFetch. `needed` holds the ContentHash of each
  * tree that must stay. */

@@ -38,6 +38,10 @@ Reply *reply_refusal(RefusalKind kind, const char *format, ...) {
     return reply_new(refusal);
 }
 
+size_t delta_size(const Delta *delta) {
+    return delta->results.len + delta->counts.len + delta->footprints.len;
+}
+
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
     return !filter || (g_str_equal(job->owner, filter->owner) &&
                        (!*filter->title || g_str_equal(job->title, filter->title)));

@@ -31,10 +31,14 @@ MESSAGE_AUTOPTR(Poll)
 MESSAGE_AUTOPTR(Reply)
 MESSAGE_AUTOPTR(Request)
 
-/* Each puts a body, such as a Poll or a Grant, in its envelope, which takes it over. */
+/* Each puts a body, such as a Poll or a Grant, in its envelope, which takes it over. A request's
+ * is NULL if the caller will set one that is no message. */
 Request *request_new(void *body);
 Reply *reply_new(void *body);
 
 Reply *reply_refusal(RefusalKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* What it adds to `bytes.deltas`: its atlas counts as a module, and its audit not at all. */
+size_t delta_size(const Delta *delta);
 
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job); /* NULL fits any job */

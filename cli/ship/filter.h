@@ -17,6 +17,5 @@ GStrv filter_globs(const char *const *typed);
 /* For an entry under `root`. */
 bool filter_omits(const Filter *filter, const char *root, const char *path, bool is_folder);
 
-/* Whether it lies in a folder where suites keep their inputs, which may be programs for any system.
- */
+/* Whether it lies where suites keep their inputs, which may be programs for any system. */
 bool is_test_input(const char *root, const char *path);

@@ -8,9 +8,9 @@
 
 GOptionGroup *ship_options_group(ShipOptions *options) {
     const GOptionEntry entries[] = {
-        {"ship", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->roots,
+        {"ship", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->roots,
          "Send all of DIR; the workers show it at the same path", "DIR"},
-        {"ship-exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->excluded,
+        {"ship-exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->excluded,
          "Do not send the files and folders that match", "GLOB"},
         {"no-preflight", 0, 0, G_OPTION_ARG_NONE, &options->no_preflight,
          "Run the tests even where a shipped program could not start", NULL},

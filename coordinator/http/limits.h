@@ -9,8 +9,7 @@ enum {
     HTTP_DEFAULT_JOBS = 50,            /* finished ones in a list */
     HTTP_MAX_JOBS = 1000,
     HTTP_MAX_SUITES = 100,
-    HTTP_RESULTS_IN_PAGE =
-        5000, /* that are searched for failures; the last delivery may add more */
+    HTTP_RESULTS_IN_PAGE = 5000, /* searched for failures; the last delivery may add more */
     HTTP_PROBLEMS_OF_KIND = 100,
     HTTP_SPANS_OF_WORKER = 200,
     HTTP_SPANS_IN_TIMELINE = 5000, /* but each worker has at least one */

@@ -1,6 +1,7 @@
 #include "coordinator/http/trend.h"
 
 #include "coordinator/http/limits.h"
+#include "coordinator/trend.h"
 #include "shared/json.h"
 #include "shared/status_json.h"
 
@@ -12,7 +13,7 @@ static void add_point(const TrendPoint *point, void *points) {
 }
 
 HttpResponse answer_trend(const Query *query) {
-    g_auto(GStrv) names = store_trend_suites(query->store, HTTP_MAX_SUITES);
+    g_auto(GStrv) names = trend_suites(query->store, HTTP_MAX_SUITES);
     json_t *suites = json_array();
     for (char **name = names; *name; name++)
         json_array_append_new(suites, json_text(*name));
@@ -20,7 +21,7 @@ HttpResponse answer_trend(const Query *query) {
     const char *suite = asked ? asked : names[0];
     json_t *points = json_array();
     if (suite)
-        store_each_trend_point(query->store, suite, add_point, points);
+        trend_each_point(query->store, suite, add_point, points);
     return http_json(json_pack("{s:o,s:o,s:o}", "suites", suites, "suite",
                                suite ? json_text(suite) : json_null(), "points", points));
 }

@@ -118,7 +118,8 @@ def test_an_address_that_cannot_be_served_is_named(farm, covfarm):
 def test_metrics_and_scale_follow_a_job(farm, marker, tmp_path):
     site = Site(farm)
     assert site.api("scale") == {"tests": 0, "workers": 0}
-    job = farm.detach([f"{marker} {n}; {held(tmp_path, n)}" for n in range(5)])
+    job = farm.detach([f"{marker} {n}; {held(tmp_path, n)}" for n in range(5)],
+                      "--per-test", "index")
     assert site.api("scale") == {"tests": 1, "workers": 1} and metrics(site)["jobs listing"] == 1
 
     worker = farm.start_worker("--name", "one", slots=2)

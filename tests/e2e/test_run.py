@@ -9,7 +9,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from farm_support import marks_in, once_each
-from support import assert_same_profile, reference_run, tool
+from support import assert_same_profile, profile_records, reference_run, tool
 
 BRANCHY = """
 #include <stdlib.h>
@@ -153,6 +153,14 @@ def test_the_deadline_writes_what_was_counted_and_names_the_rest(covfarm, marker
     assert "deadline" in job.stderr and "INCOMPLETE" in job.stdout
     assert [(tmp_path / f"job1.profdata.{end}").read_text() for end in ("earlier", "earlier2")] \
         == ["earliest", "earlier"]
+
+
+def test_a_modules_profile_does_not_replace_the_whole(covfarm, build, marker, tmp_path):
+    other = build("int main(void) {}", name="other")
+    ran = covfarm("run", "--commands", "-", "-o", "other.profdata", "--per-module", ".",
+                  input=f"{marker} 0\n{other}\n", expect=2)
+    assert "other.profdata is named for two outputs" in ran.stderr
+    assert {name for name, _ in profile_records(tmp_path / "other.profdata")[1]} > {"mark_0"}
 
 
 def test_an_output_in_shared_memory_is_an_ordinary_file(covfarm, marker):
