@@ -1,35 +1,9 @@
 #include "shared/answers/prober.h"
 
-#include "shared/answers/footprint.h"
+#include "shared/answers/prober_programs.h"
 #include "shared/order.h"
 
-/* A function's values lie in slots: zero, then its counters, then the result of each step. A slot's
- * probe is the function's first probe plus its number; slot 0 lends its probe to "it ran". */
-typedef struct {
-    uint32_t left;
-    uint32_t right;
-    bool subtracts;
-} Step;
-
-typedef struct {
-    uint32_t first_counter;
-    uint32_t counter_count;
-    uint32_t first_step;
-    uint32_t step_count;
-    uint32_t first_probe;
-    bool is_mapped;
-} Program;
-
-struct Prober {
-    GArray *programs; /* by first counter, once it is built */
-    GArray *steps;
-    uint32_t probes;
-    size_t most_slots;
-};
-
-/* ---- Compiling ---- */
-
-/* An area whose probe is still a slot of that record, or that has none. */
+/* One function's areas, whose probes are still slots of its record. */
 typedef struct {
     uint64_t name_hash;
     uint32_t record;
@@ -38,8 +12,6 @@ typedef struct {
 } Placed;
 
 #define NO_RECORD UINT32_MAX
-#define UNVISITED UINT32_MAX
-#define VISITING (UINT32_MAX - 1)
 
 typedef struct {
     const Module *module;
@@ -51,53 +23,7 @@ typedef struct {
     GHashTable *used_names;    /* name hashes of the functions that have code */
     GArray *areas;
     GArray *placed;
-    GArray *slots; /* of the current function's expressions */
-    GArray *stack;
 } Compiler;
-
-static uint32_t *expression_slot(const Compiler *compiler, Term term) {
-    return &g_array_index(compiler->slots, uint32_t, term.index);
-}
-
-static bool is_unvisited(const Compiler *compiler, Term term) {
-    return term.kind >= TERM_DIFFERENCE && *expression_slot(compiler, term) == UNVISITED;
-}
-
-/* A counter that the record lacks, and an expression that depends on itself, count as zero. */
-static uint32_t known_slot(const Compiler *compiler, const Program *program, Term term) {
-    if (term.kind == TERM_ZERO)
-        return 0;
-    if (term.kind == TERM_COUNTER)
-        return term.index < program->counter_count ? 1 + term.index : 0;
-    uint32_t slot = *expression_slot(compiler, term);
-    return slot == VISITING ? 0 : slot;
-}
-
-/* Without recursion: the sum after a generated switch is as deep as that has cases. */
-static uint32_t compile_term(Compiler *compiler, const MappedFunction *function, Program *program,
-                             Term wanted) {
-    GArray *stack = compiler->stack;
-    if (is_unvisited(compiler, wanted))
-        g_array_append_val(stack, wanted);
-    while (stack->len > 0) {
-        Term term = g_array_index(stack, Term, stack->len - 1);
-        Expression expression = g_array_index(function->expressions, Expression, term.index);
-        *expression_slot(compiler, term) = VISITING;
-        if (is_unvisited(compiler, expression.left)) {
-            g_array_append_val(stack, expression.left);
-        } else if (is_unvisited(compiler, expression.right)) {
-            g_array_append_val(stack, expression.right);
-        } else {
-            Step step = {known_slot(compiler, program, expression.left),
-                         known_slot(compiler, program, expression.right),
-                         term.kind == TERM_DIFFERENCE};
-            g_array_append_val(compiler->prober->steps, step);
-            *expression_slot(compiler, term) = 1 + program->counter_count + program->step_count++;
-            g_array_set_size(stack, stack->len - 1);
-        }
-    }
-    return known_slot(compiler, program, wanted);
-}
 
 /* The use of a macro counts as the first region of what it expands to. */
 static Term region_term(const MappedFunction *function, const Region *const *first_regions,
@@ -120,8 +46,8 @@ static uint32_t file_number(Compiler *compiler, const char *path) {
     return number - 1;
 }
 
-/* `program` is NULL for a function that the compiler left out as unused. */
-static void add_areas(Compiler *compiler, const MappedFunction *function, Program *program) {
+/* `formula` is NULL for a function that the compiler left out as unused. */
+static void add_areas(Compiler *compiler, const MappedFunction *function, Formula *formula) {
     const Region *regions = (const Region *)function->regions->data;
     g_autofree const Region **first_regions = g_new0(const Region *, function->files->len);
     g_autofree bool *expanded = g_new0(bool, function->files->len);
@@ -131,14 +57,14 @@ static void add_areas(Compiler *compiler, const MappedFunction *function, Progra
             expanded[regions[i].expanded_file] = true;
     }
     Area extent = {
-        .kind = AREA_FUNCTION, .first_line = UINT32_MAX, .probe = program ? 0 : NO_PROBE};
+        .kind = AREA_FUNCTION, .first_line = UINT32_MAX, .probe = formula ? 0 : NO_PROBE};
     uint32_t own_file = UINT32_MAX;
     for (guint i = 0; i < function->regions->len; i++) {
         const Region *region = &regions[i];
         if (region->kind > REGION_GAP)
             continue;
         Term term = region_term(function, first_regions, region);
-        uint32_t slot = program ? compile_term(compiler, function, program, term) : 0;
+        uint32_t slot = formula ? formula_slot(formula, term) : 0;
         Area area = {file_number(compiler, function->files->pdata[region->file]),
                      (AreaKind)region->kind,
                      region->first_line,
@@ -174,25 +100,30 @@ static uint32_t find_record(const Compiler *compiler, const MappedFunction *func
     return next ? next - 1 : NO_RECORD;
 }
 
+static void compile_program(Compiler *compiler, const MappedFunction *function, Program *program) {
+    g_auto(Formula) formula = formula_of(function, program->counter_count);
+    add_areas(compiler, function, &formula);
+    program->is_mapped = true;
+    program->first_step = compiler->prober->steps->len;
+    program->step_count = formula.steps->len;
+    g_array_append_vals(compiler->prober->steps, formula.steps->data, formula.steps->len);
+}
+
 static void compile_function(const MappedFunction *function, void *context) {
     Compiler *compiler = context;
     Placed placed = {function->name_hash, NO_RECORD, compiler->areas->len, 0};
-    Program *program = NULL;
-    if (!is_unused(function)) {
+    if (is_unused(function)) {
+        add_areas(compiler, function, NULL);
+    } else {
         g_hash_table_add(compiler->used_names, hash_key(function->name_hash));
         placed.record = find_record(compiler, function);
         if (placed.record == NO_RECORD) /* the linker or --only-source dropped it */
             return;
-        program = &g_array_index(compiler->prober->programs, Program, placed.record);
+        Program *program = &g_array_index(compiler->prober->programs, Program, placed.record);
         if (program->is_mapped)
             return;
-        program->is_mapped = true;
-        program->first_step = compiler->prober->steps->len;
-        g_array_set_size(compiler->slots, function->expressions->len);
-        for (guint i = 0; i < compiler->slots->len; i++)
-            g_array_index(compiler->slots, uint32_t, i) = UNVISITED;
+        compile_program(compiler, function, program);
     }
-    add_areas(compiler, function, program);
     placed.end_area = compiler->areas->len;
     g_array_append_val(compiler->placed, placed);
 }
@@ -262,11 +193,16 @@ Prober *prober_new(const Module *module, const CoverageMapping *mapping, Atlas *
     g_autoptr(GHashTable) used_names = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(Area));
     g_autoptr(GArray) placed = g_array_new(FALSE, FALSE, sizeof(Placed));
-    g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(Term));
-    Compiler compiler = {module,          prober,       made,       last_records,
-                         earlier_records, file_numbers, used_names, areas,
-                         placed,          slots,        stack};
+    Compiler compiler = {.module = module,
+                         .prober = prober,
+                         .atlas = made,
+                         .last_records = last_records,
+                         .earlier_records = earlier_records,
+                         .file_numbers = file_numbers,
+                         .used_names = used_names,
+                         .areas = areas,
+                         .placed = placed};
+
     list_records(&compiler, records);
     if ((mapping && !coverage_mapping_each(mapping, compile_function, &compiler, error)) ||
         !number_probes(&compiler, error))
@@ -283,63 +219,4 @@ void prober_free(Prober *prober) {
     g_array_unref(prober->programs);
     g_array_unref(prober->steps);
     g_free(prober);
-}
-
-/* ---- Running ---- */
-
-/* A place in the list of counters that counter_sum.h describes. */
-typedef struct {
-    Reader reader;
-    uint64_t place; /* UINT64_MAX at the end */
-    uint64_t count;
-} Cursor;
-
-static inline void cursor_advance(Cursor *cursor) {
-    do {
-        uint64_t step = reader_uleb(&cursor->reader);
-        cursor->place = step ? cursor->place + step : UINT64_MAX;
-        cursor->count = step ? reader_uleb(&cursor->reader) : 1;
-    } while (cursor->count == 0);
-}
-
-static inline void mark(uint8_t *bits, size_t probe, bool reached) {
-    bits[probe / 8] |= (uint8_t)(reached << (probe % 8));
-}
-
-/* Takes the cursor by value, since records may share counters. */
-static void run_program(const Prober *prober, const Program *program, Cursor cursor,
-                        uint64_t *slots, uint8_t *bits) {
-    memset(slots, 0, (1 + (size_t)program->counter_count) * sizeof *slots);
-    for (; cursor.place - program->first_counter < program->counter_count;
-         cursor_advance(&cursor)) {
-        size_t slot = 1 + cursor.place - program->first_counter;
-        slots[slot] = cursor.count;
-        mark(bits, program->first_probe + slot, true);
-    }
-    for (uint32_t i = 0; i < program->step_count; i++) {
-        const Step *step = &g_array_index(prober->steps, Step, program->first_step + i);
-        size_t slot = 1 + (size_t)program->counter_count + i;
-        slots[slot] = step->subtracts ? slots[step->left] - slots[step->right]
-                                      : slots[step->left] + slots[step->right];
-        mark(bits, program->first_probe + slot, slots[slot] != 0);
-    }
-}
-
-GBytes *prober_footprint(const Prober *prober, Bytes counts) {
-    size_t size = footprint_size(prober->probes);
-    g_autofree uint8_t *bits = g_malloc0(size + 1);
-    g_autofree uint64_t *slots = g_new(uint64_t, prober->most_slots + 1);
-    Cursor cursor = {reader_of(counts), UINT64_MAX, 0};
-    cursor_advance(&cursor);
-    for (guint i = 0; i < prober->programs->len; i++) {
-        const Program *program = &g_array_index(prober->programs, Program, i);
-        while (cursor.place < program->first_counter)
-            cursor_advance(&cursor);
-        if (cursor.place - program->first_counter >= program->counter_count)
-            continue;
-        mark(bits, program->first_probe, true);
-        if (program->is_mapped)
-            run_program(prober, program, cursor, slots, bits);
-    }
-    return footprint_encode((Bytes){bits, size});
 }

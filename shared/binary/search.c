@@ -1,6 +1,6 @@
 #include "shared/binary/search.h"
 
-#include "shared/binary/binary.h"
+#include "shared/binary/function_set.h"
 #include "shared/order.h"
 #include "shared/walk.h"
 
@@ -109,27 +109,9 @@ GStrv binary_index_owners(const BinaryIndex *index, const RawProfile *raw) {
     return g_strv_builder_end(paths);
 }
 
-static gpointer function_key(const FunctionRecord *record) {
-    return hash_key(record->name_hash ^ record->function_hash);
-}
-
-static bool shares_functions(const char *path, GHashTable *functions) {
+static bool has_functions(const char *path, const FunctionSet *functions) {
     g_autoptr(Binary) binary = binary_open(path, NULL);
-    if (!binary)
-        return false;
-    unsigned version = binary_raw_version(binary, NULL);
-    g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
-    bool has_others = false;
-    for (Reader reader = reader_of(binary_section(binary, "__llvm_prf_data").bytes);
-         reader_left(&reader) > 0;) {
-        RawRecord own = raw_record_read(&reader, version, binary_facts(binary)->pointer_size);
-        if (g_hash_table_contains(functions, function_key(&own.record)))
-            g_hash_table_add(shared, function_key(&own.record));
-        else
-            has_others = true;
-    }
-    guint count = g_hash_table_size(shared);
-    return count > 0 && (!has_others || count == g_hash_table_size(functions));
+    return binary && function_set_nests_with(functions, binary);
 }
 
 GStrv binary_index_indexed_owners(const BinaryIndex *index, const IndexedProfile *profile) {
@@ -137,16 +119,14 @@ GStrv binary_index_indexed_owners(const BinaryIndex *index, const IndexedProfile
     Reader list = reader_of(profile->binary_ids);
     for (Bytes id; binary_ids_next(&list, &id);)
         g_hash_table_add(ids, build_id_text(id));
-    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
-    for (IndexedWalk walk = indexed_walk(profile); indexed_walk_next(&walk);)
-        g_hash_table_add(functions, function_key(&walk.function.record));
+    g_autoptr(FunctionSet) functions = function_set_of(profile);
 
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     for (GTreeNode *node = g_tree_node_first(index->entries); node; node = g_tree_node_next(node)) {
         const char *build_id = ((Entry *)g_tree_node_value(node))->build_id;
         if (*build_id && g_hash_table_size(ids) > 0
                 ? g_hash_table_contains(ids, build_id)
-                : shares_functions(g_tree_node_key(node), functions))
+                : has_functions(g_tree_node_key(node), functions))
             g_strv_builder_add(paths, g_tree_node_key(node));
     }
     return g_strv_builder_end(paths);

@@ -1,14 +1,26 @@
 #include "shared/report/binaries.h"
 
+#include "shared/binary/function_set.h"
 #include "shared/binary/search.h"
 #include "shared/json.h"
 
 typedef struct {
     const Subject *subject;
     const char *const *folders;
-    BinaryIndex *index; /* made when it is first needed, since that reads a whole tree */
     GPtrArray *found;
+
+    /* Each is made when it is first needed, since that reads a whole tree or profile. */
+    BinaryIndex *index;
+    GStrv owners; /* those of the index that the profile may be of */
+    FunctionSet *functions;
 } Search;
+
+static void search_clear(Search *search) {
+    binary_index_free(search->index);
+    g_strfreev(search->owners);
+    function_set_free(search->functions);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
 static GPtrArray *binary_array_new(void) {
     return g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
@@ -19,33 +31,22 @@ static Binary *open_absolute(const char *path, GError **error) {
     return binary_open(absolute, error);
 }
 
-/* A profile may lack functions, being sparse or limited to some sources. But one that it has under
- * another hash is from another build. */
-static bool functions_fit(Binary *binary, const Subject *subject) {
-    g_autoptr(GHashTable) counters = subject_counters(subject);
-    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-    for (IndexedWalk walk = indexed_walk(&subject->profile); indexed_walk_next(&walk);)
-        g_hash_table_add(names, hash_key(walk.function.record.name_hash));
-    unsigned version = binary_raw_version(binary, NULL);
-    for (Reader reader = reader_of(binary_section(binary, "__llvm_prf_data").bytes);
-         reader_left(&reader) > 0;) {
-        FunctionRecord own =
-            raw_record_read(&reader, version, binary_facts(binary)->pointer_size).record;
-        if (g_hash_table_contains(names, hash_key(own.name_hash)) &&
-            !g_hash_table_contains(counters, function_key(own.name_hash, own.function_hash)))
-            return false;
-    }
-    return binary_facts(binary)->is_instrumented;
+/* A profile may lack functions, being sparse or limited to some sources. */
+static bool functions_fit(Search *search, Binary *binary) {
+    if (!search->functions)
+        search->functions = function_set_of(&search->subject->profile);
+    return binary_facts(binary)->is_instrumented &&
+           !function_set_clashes_with(search->functions, binary);
 }
 
 /* Keeps in `best` the first file of the module's build that has a mapping, or else any of it. */
-static void consider(const Search *search, const json_t *module, const char *path, Binary **best) {
+static void consider(Search *search, const json_t *module, const char *path, Binary **best) {
     if (*best && binary_facts(*best)->has_coverage_mapping)
         return;
     g_autoptr(Binary) binary = open_absolute(path, NULL);
     const char *build_id = json_text_at(module, "build_id");
     if (!binary || !(*build_id ? g_str_equal(binary_facts(binary)->build_id, build_id)
-                               : functions_fit(binary, search->subject)))
+                               : functions_fit(search, binary)))
         return;
     binary_free(*best);
     *best = g_steal_pointer(&binary);
@@ -58,13 +59,18 @@ static bool make_index(Search *search, GError **error) {
     return search->index != NULL;
 }
 
+static GStrv owners_in_index(Search *search) {
+    if (!search->owners)
+        search->owners = binary_index_indexed_owners(search->index, &search->subject->profile);
+    return search->owners;
+}
+
 /* Without a build id, only its name tells one of the job's programs from another. */
-static void consider_index(const Search *search, const json_t *module, Binary **best) {
+static void consider_index(Search *search, const json_t *module, Binary **best) {
     const char *build_id = json_text_at(module, "build_id");
     g_autofree char *wanted = g_path_get_basename(json_text_at(module, "path"));
-    g_auto(GStrv) paths =
-        *build_id ? binary_index_with_build_id(search->index, build_id)
-                  : binary_index_indexed_owners(search->index, &search->subject->profile);
+    g_auto(GStrv) paths = *build_id ? binary_index_with_build_id(search->index, build_id)
+                                    : g_strdupv(owners_in_index(search));
     for (char **path = paths; *path; path++) {
         g_autofree char *name = g_path_get_basename(*path);
         if (*build_id || g_str_equal(name, wanted))
@@ -111,7 +117,7 @@ static bool find_module(Search *search, const Scope *scope, const json_t *module
 static bool find_owners(Search *search, GError **error) {
     if (!make_index(search, error))
         return false;
-    g_auto(GStrv) paths = binary_index_indexed_owners(search->index, &search->subject->profile);
+    GStrv paths = owners_in_index(search);
     for (char **path = paths; *path; path++) {
         g_autoptr(Binary) binary = binary_open(*path, NULL);
         if (binary && binary_facts(binary)->has_coverage_mapping)
@@ -127,12 +133,11 @@ static bool find_owners(Search *search, GError **error) {
 GPtrArray *binaries_find(const Subject *subject, const Scope *scope, const char *const *folders,
                          GError **error) {
     g_autoptr(GPtrArray) found = binary_array_new();
-    Search search = {.subject = subject, .folders = folders, .found = found};
+    g_auto(Search) search = {.subject = subject, .folders = folders, .found = found};
     const json_t *modules = json_object_get(subject->summary, "modules");
     bool good = modules || find_owners(&search, error);
     for (size_t i = 0; good && i < json_array_size(modules); i++)
         good = find_module(&search, scope, json_array_get(modules, i), error);
-    binary_index_free(search.index);
     if (good && found->len == 0)
         good = fail(error, EXIT_USAGE,
                     "no binary of %s has a coverage mapping: build with -fprofile-instr-generate "

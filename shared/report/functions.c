@@ -1,6 +1,7 @@
 #include "shared/report/functions.h"
 
-#include "shared/binary/region_counts.h"
+#include "shared/binary/formula.h"
+#include "shared/binary/function_set.h"
 #include "shared/profile/names.h"
 
 typedef struct {
@@ -11,6 +12,17 @@ typedef struct {
     GHashTable *files; /* a path of the current mapping -> its FileFigures, or NULL */
     GChecksum *md5;
 } Survey;
+
+/* The counters (Bytes, a u64 each) of the profile's functions, by function_key. */
+static GHashTable *index_counters(const Subject *subject) {
+    GHashTable *counters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (IndexedWalk walk = indexed_walk(&subject->profile); indexed_walk_next(&walk);) {
+        const FunctionRecord *record = &walk.function.record;
+        g_hash_table_insert(counters, function_key(record->name_hash, record->function_hash),
+                            g_memdup2(&walk.function.counters, sizeof(Bytes)));
+    }
+    return counters;
+}
 
 static void note_name(Bytes name, void *context) {
     Survey *survey = context;
@@ -70,7 +82,7 @@ static bool measure_binary(Survey *survey, Binary *binary, GError **error) {
 
 bool functions_measure(const Subject *subject, const GPtrArray *binaries, const Scope *scope,
                        Figures *figures, GError **error) {
-    g_autoptr(GHashTable) counters = subject_counters(subject);
+    g_autoptr(GHashTable) counters = index_counters(subject);
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);

@@ -53,13 +53,3 @@ char *subject_title(const Subject *subject) {
             (int)json_integer_at(tests, "failed"), (int)json_integer_at(tests, "skipped"));
     return g_string_free(title, FALSE);
 }
-
-GHashTable *subject_counters(const Subject *subject) {
-    GHashTable *counters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (IndexedWalk walk = indexed_walk(&subject->profile); indexed_walk_next(&walk);) {
-        const FunctionRecord *record = &walk.function.record;
-        g_hash_table_insert(counters, function_key(record->name_hash, record->function_hash),
-                            g_memdup2(&walk.function.counters, sizeof(Bytes)));
-    }
-    return counters;
-}

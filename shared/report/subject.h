@@ -21,10 +21,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
 bool subject_is_incomplete(const Subject *subject);
 const char *subject_first_loss(const Subject *subject); /* NULL if none is known */
 char *subject_title(const Subject *subject);
-
-/* The counters (Bytes, a u64 each) of the profile's functions, by function_key. */
-GHashTable *subject_counters(const Subject *subject);
-
-static inline gpointer function_key(uint64_t name_hash, uint64_t function_hash) {
-    return hash_key(name_hash ^ function_hash);
-}

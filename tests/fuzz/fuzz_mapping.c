@@ -1,5 +1,5 @@
 /* The two sections of a coverage mapping. */
-#include "shared/binary/region_counts.h"
+#include "shared/binary/formula.h"
 #include "tests/fuzz/support.h"
 
 static void check_term(const MappedFunction *function, Term term) {
