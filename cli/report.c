@@ -5,6 +5,7 @@
 #include "cli/report_job.h"
 #include "cli/report_options.h"
 #include "shared/files.h"
+#include "shared/paths.h"
 #include "shared/report/binaries.h"
 #include "shared/report/comparison.h"
 #include "shared/report/functions.h"
@@ -79,21 +80,31 @@ static bool measure_earlier(const ReportOptions *options, ReportJob *job, const 
     return true;
 }
 
-/* A folder that matches nothing is a typing error, which must not pass --fail-under unseen. */
+static bool holds_any(const char *folder, const GPtrArray *files) {
+    for (guint i = 0; i < files->len; i++)
+        if (path_lies_in_any(((const FileFigures *)files->pdata[i])->path,
+                             (const char *[]){folder, NULL}))
+            return true;
+    return false;
+}
+
+/* A folder that matches nothing is likely a typing error. One of --only must not pass --fail-under
+ * unseen; one of --exclude may just be absent from this build. */
 static bool apply_scope(const Scope *scope, Figures *figures, GError **error) {
     g_autoptr(GPtrArray) files = figures_list(figures);
     if (files->len == 0)
         return fail(error, EXIT_USAGE, "the binaries have no source that the job counted");
-    for (char **folder = scope->only; folder && *folder; folder++) {
-        Scope alone = {.only = (char *[]){*folder, NULL}};
-        guint i = 0;
-        while (i < files->len && !scope_covers(&alone, ((FileFigures *)files->pdata[i])->path))
-            i++;
-        if (i == files->len)
+    const char *example = ((const FileFigures *)files->pdata[0])->path;
+    for (char **folder = scope->only; folder && *folder; folder++)
+        if (!holds_any(*folder, files))
             return fail(error, EXIT_USAGE,
                         "--only: no source is under %s. They have paths such as %s; see --remap",
-                        *folder, ((FileFigures *)files->pdata[0])->path);
-    }
+                        *folder, example);
+    for (char **folder = scope->excluded; folder && *folder; folder++)
+        if (!holds_any(*folder, files))
+            g_printerr(
+                "covfarm: warning: --exclude: no source is under %s. They have paths such as %s\n",
+                *folder, example);
     figures_restrict(figures, scope);
     return g_tree_nnodes(figures->files) > 0 ||
            fail(error, EXIT_USAGE, "--exclude leaves no source");

@@ -162,6 +162,10 @@ def test_folders_sum_what_they_hold_and_limit_every_output(covfarm, cc, tmp_path
     assert sorted(pages(tmp_path / "pages")) == ["main.c", "parse.c"]
     assert re.findall("SF:.*/(.*)", (tmp_path / "lcov").read_text()) == ["parse.c", "main.c"]
     assert "no source is under" in covfarm("report", profile, "--only", "link/li", expect=2).stderr
+    assert "warning" not in limited.stderr
+    mistyped = covfarm("report", profile, "--exclude", "link/li", expect=0)
+    assert "warning: --exclude: no source is under link/li." in mistyped.stderr
+    assert table(mistyped.stdout) == rows
 
     counted = run(covfarm, cc, options=["--only-source", cc.parent / "lib"])
     assert table(covfarm("report", counted, expect=0).stdout)["TOTAL"] == rows["lib/"]
