@@ -71,10 +71,9 @@ static Patch *read_patch(const Settings *settings, GError **error) {
 }
 
 static char *find_root(const Settings *settings, const TestIndex *index, const Patch *patch,
-                       GError **error) {
+                       const char *top, GError **error) {
     if (settings->source_root)
         return source_root_named(index, settings->source_root);
-    g_autofree char *top = git_top();
     g_autofree char *local = g_build_filename(top, "/", NULL);
     char *root = source_root_infer(index, patch, top, error);
     if (root && *root && !g_str_equal(root, local))
@@ -155,10 +154,11 @@ ExitCode command_affected(int argc, char **argv) {
         fail(&error, EXIT_USAGE, "name the change with --diff; see '%s --help'", g_get_prgname());
     g_autoptr(TestIndex) index = error ? NULL : question_open(settings.index, &error);
     g_autoptr(GPtrArray) patch = index && settings.diff ? read_patch(&settings, &error) : NULL;
-    g_autofree char *root = patch ? find_root(&settings, index, patch, &error) : NULL;
+    g_autofree char *top = patch ? git_top() : NULL;
+    g_autofree char *root = patch ? find_root(&settings, index, patch, top, &error) : NULL;
     if (!root)
         return report_error(error, EXIT_USAGE);
-    g_autoptr(Impact) impact = impact_of(index, patch, root);
+    g_autoptr(Impact) impact = impact_of(index, patch, root, top);
     return question_check(index, &error) ? print_impact(index, impact, settings.or_all)
                                          : report_error(error, EXIT_USAGE);
 }

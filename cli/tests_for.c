@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 static const Usage usage = {
-    .arguments = "NAME|SOURCE[:LINE[-LAST]]...",
+    .arguments = "NAME|SOURCE[:NAME|:LINE[-LAST]]...",
     .summary = "Prints the tests that reach any of these functions, files or lines, one a line.\n"
                "A name may be mangled or not. The end of a path is enough.",
     .examples = "  covfarm tests-for --per-test mc.index AsmParser::parseDirectiveFill\n"

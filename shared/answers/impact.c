@@ -1,8 +1,8 @@
 #include "shared/answers/impact.h"
 
 #include "shared/answers/edit_scope.h"
+#include "shared/answers/test_files.h"
 #include "shared/order.h"
-#include "shared/paths.h"
 
 /* One changed file being judged. */
 typedef struct {
@@ -147,36 +147,16 @@ static void judge_source(Judge *judge, const ChangedFile *file) {
     choose(judge, all.tests, REASON_FILE);
 }
 
-/* lit names a test "SUITE :: PATH". A test's input often has the name of a test. */
-static bool is_own_file(const char *test, const char *path) {
-    const char *separator = strstr(test, " :: ");
-    const char *name = separator ? separator + strlen(" :: ") : "";
-    return path_ends_with(path, name) &&
-           !g_strstr_len(path, (gssize)(strlen(path) - strlen(name)), "Inputs/");
-}
-
-static bool names_file(const char *test, const char *path) {
-    g_auto(GStrv) words = g_strsplit_set(test, " \t'\"=<>|;&(),", -1);
-    for (char **word = words; *word; word++)
-        if (path_ends_with(*word, path) ||
-            path_ends_with(path, g_str_has_prefix(*word, "./") ? *word + 2 : *word))
-            return true;
-    return strchr(path, ' ') && strstr(test, path);
-}
-
-static void judge_other_file(const Judge *judge, const ChangedFile *file) {
+static void judge_other_file(const Judge *judge, const ChangedFile *file, const char *const *tops) {
     g_autofree char *base = g_path_get_basename(file->path);
     const IndexedTest *tests = index_tests(judge->index);
     bool is_test = false;
     bool is_named = false;
     for (uint32_t i = 0; i < index_test_count(judge->index); i++) {
-        if (!strstr(tests[i].name, base))
-            continue;
-        bool is_own = is_own_file(tests[i].name, file->path);
-        if (!is_own && !names_file(tests[i].name, file->path))
+        if (!strstr(tests[i].name, base) || !test_names_file(tests[i].name, file->path))
             continue;
         choice_of(judge, i)->reason = REASON_CHANGED;
-        is_test |= is_own;
+        is_test = is_test || test_is_file(judge->index, i, file->path, tops);
         is_named = true;
     }
     if (is_test && !file->whole)
@@ -186,7 +166,7 @@ static void judge_other_file(const Judge *judge, const ChangedFile *file) {
     note(judge, judge->impact->unjudged, 0, 0, file->whole ? file->whole : remark);
 }
 
-static void judge_file(TestIndex *index, const ChangedFile *file, const char *root,
+static void judge_file(TestIndex *index, const ChangedFile *file, const char *root, const char *top,
                        Impact *impact) {
     g_autofree char *path =
         g_build_filename(g_path_is_absolute(file->path) ? "" : root, file->path, NULL);
@@ -197,7 +177,7 @@ static void judge_file(TestIndex *index, const ChangedFile *file, const char *ro
     if (source)
         judge_source(&judge, file);
     else
-        judge_other_file(&judge, file);
+        judge_other_file(&judge, file, (const char *[]){top, root, NULL});
 }
 
 static int compare_choices(const void *first, const void *second) {
@@ -209,7 +189,7 @@ static int compare_choices(const void *first, const void *second) {
     return order ? order : ORDER(a->test, b->test);
 }
 
-Impact *impact_of(TestIndex *index, const Patch *patch, const char *root) {
+Impact *impact_of(TestIndex *index, const Patch *patch, const char *root, const char *top) {
     Impact *impact = g_new(Impact, 1);
     *impact = (Impact){
         .choices = g_array_new(FALSE, FALSE, sizeof(Choice)),
@@ -223,7 +203,7 @@ Impact *impact_of(TestIndex *index, const Patch *patch, const char *root) {
         g_array_append_val(impact->choices, choice);
     }
     for (guint i = 0; i < patch->len; i++)
-        judge_file(index, patch->pdata[i], root, impact);
+        judge_file(index, patch->pdata[i], root, top, impact);
     g_array_sort(impact->choices, compare_choices);
     for (guint i = 0; i < impact->choices->len; i++)
         impact->chosen += g_array_index(impact->choices, Choice, i).reason != REASON_NONE;

@@ -36,7 +36,8 @@ typedef struct {
     GArray *unjudged;  /* of Finding */
 } Impact;
 
-/* `root` is as source_root.h describes it. Ask index_check afterwards. */
-Impact *impact_of(TestIndex *index, const Patch *patch, const char *root);
+/* `root` and the local checkout's `top` are as source_root.h describes them. Ask index_check
+ * afterwards. */
+Impact *impact_of(TestIndex *index, const Patch *patch, const char *root, const char *top);
 void impact_free(Impact *impact);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Impact, impact_free)

@@ -165,12 +165,33 @@ void gathering_clear(Gathering *gathering) {
     g_hash_table_unref(gathering->seen);
 }
 
+static void gather_set(TestIndex *index, SetId set, Gathering *into) {
+    if (g_hash_table_add(into->seen, hash_key(set)))
+        add_set(index, set, into->tests);
+}
+
 void index_gather(TestIndex *index, SetList sets, Gathering *into) {
+    for (Reader reader = reader_of(sets); reader_left(&reader) > 0;)
+        gather_set(index, reader_uleb(&reader), into);
+}
+
+void sets_add_ids(SetList sets, GHashTable *ids) {
+    if (sets.size == 0)
+        g_hash_table_add(ids, hash_key(0));
+    for (Reader reader = reader_of(sets); reader_left(&reader) > 0;)
+        g_hash_table_add(ids, hash_key(reader_uleb(&reader)));
+}
+
+bool index_gather_among(TestIndex *index, SetList sets, GHashTable *ids, Gathering *into) {
+    bool found = sets.size == 0 && g_hash_table_contains(ids, hash_key(0));
     for (Reader reader = reader_of(sets); reader_left(&reader) > 0;) {
         SetId set = reader_uleb(&reader);
-        if (g_hash_table_add(into->seen, hash_key(set)))
-            add_set(index, set, into->tests);
+        if (g_hash_table_contains(ids, hash_key(set))) {
+            gather_set(index, set, into);
+            found = true;
+        }
     }
+    return found;
 }
 
 bool index_sets_have(TestIndex *index, SetList sets, uint32_t test, GHashTable *known) {

@@ -37,6 +37,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Gathering, gathering_clear)
 
 void index_gather(TestIndex *index, SetList sets, Gathering *into);
 
+/* Adds the ids of the sets to a GHashTable with direct keys; for an empty list, 0. */
+void sets_add_ids(SetList sets, GHashTable *ids);
+/* Gathers only the sets that are among such ids. Returns whether any is. */
+bool index_gather_among(TestIndex *index, SetList sets, GHashTable *ids, Gathering *into);
+
 /* Whether a test is in one of the sets. `known` is the caller's memo for that test. */
 bool index_sets_have(TestIndex *index, SetList sets, uint32_t test, GHashTable *known);
 

@@ -76,6 +76,7 @@ static bool gather_source(TestIndex *index, uint32_t number, Lines lines, const 
 typedef struct {
     TestIndex *index;
     const FunctionQuery *query;
+    GHashTable *within; /* the ids of the sets that count, or NULL for all */
     Gathering *into;
     bool found;
 } Search;
@@ -84,8 +85,34 @@ static void consider_function(const char *name, SetList sets, void *context) {
     Search *search = context;
     if (!function_query_matches(search->query, name))
         return;
-    index_gather(search->index, sets, search->into);
-    search->found = true;
+    if (search->within) {
+        search->found |= index_gather_among(search->index, sets, search->within, search->into);
+    } else {
+        index_gather(search->index, sets, search->into);
+        search->found = true;
+    }
+}
+
+/* Returns whether any function has that name. */
+static bool gather_functions(TestIndex *index, const char *name, GHashTable *within,
+                             Gathering *into) {
+    g_autoptr(FunctionQuery) query = function_query_new(name);
+    Search search = {index, query, within, into, false};
+    index_each_function(index, consider_function, &search);
+    return search.found;
+}
+
+/* The index does not say where a name is defined. But a function's name and its span have the same
+ * set, so a name with a set that none of the file's functions has is defined elsewhere. */
+static bool gather_functions_of(TestIndex *index, uint32_t number, const char *name,
+                                Gathering *into, GError **error) {
+    g_autoptr(IndexedSource) source = index_source(index, number);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < source->functions->len; i++)
+        sets_add_ids(g_array_index(source->functions, Span, i).sets, ids);
+    return gather_functions(index, name, ids, into) ||
+           fail(error, EXIT_USAGE, "%s has no function '%s'",
+                (char *)index_paths(index)->pdata[number], name);
 }
 
 bool place_gather(TestIndex *index, const char *place, Gathering *into, GError **error) {
@@ -96,11 +123,19 @@ bool place_gather(TestIndex *index, const char *place, Gathering *into, GError *
         return fail_ambiguous(index, path, sources, error);
     if (sources->len == 1)
         return gather_source(index, g_array_index(sources, uint32_t, 0), lines, place, into, error);
-    g_autoptr(FunctionQuery) query = function_query_new(place);
-    Search search = {index, query, into, false};
-    index_each_function(index, consider_function, &search);
-    return search.found ||
-           fail(error, EXIT_USAGE,
+    if (gather_functions(index, place, NULL, into))
+        return true;
+
+    for (const char *colon = place; (colon = strchr(colon, ':')); colon++) {
+        g_autofree char *file = g_strndup(place, (size_t)(colon - place));
+        g_autoptr(GArray) files = find_sources(index, file);
+        if (files->len > 1)
+            return fail_ambiguous(index, file, files, error);
+        if (files->len == 1)
+            return gather_functions_of(index, g_array_index(files, uint32_t, 0), colon + 1, into,
+                                       error);
+    }
+    return fail(error, EXIT_USAGE,
                 "the programs that the tests ran have no function or source file '%s'%s", path,
                 index_paths(index)->len > 0
                     ? ""

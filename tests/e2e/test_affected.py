@@ -225,6 +225,10 @@ def test_a_broken_compiler_fails_only_chosen_tests(covfarm, tmp_path):
     again = run("--tests-from", "chosen.txt", expect=1)
     assert sorted(again["failed_tests"]) == sorted(failed)
     assert again["tests"]["total"] == len(chosen.splitlines()) < total / 2
-    namesake = "suite/Inputs/primes.pb"
-    covfarm("affected", "--per-test", tmp_path / "tests.index", "--diff", "-", cwd=top, expect=3,
-            input=f"--- {namesake}\n+++ {namesake}\n@@ -1 +1 @@\n-one\n+two\n")
+    (top / "tables").mkdir()
+    shutil.copy(top / "suite/primes.pb", top / "tables")
+    for path, code in {"suite/primes.pb": 0, "suite/Inputs/primes.pb": 3,
+                       "tables/primes.pb": 3}.items():
+        answer = covfarm("affected", "--per-test", tmp_path / "tests.index", "--diff", "-", cwd=top,
+                         input=f"--- {path}\n+++ {path}\n@@ -1 +1 @@\n-one\n+two\n", expect=code)
+        assert answer.stdout.splitlines()[0].endswith(":: primes.pb")

@@ -174,6 +174,23 @@ def test_a_file_name_that_fits_twice_is_refused(covfarm, build):
     assert index.tests_for("b é/u.c:1") == [0]
 
 
+def test_a_function_is_found_within_its_file(covfarm, build):
+    program = build({
+        "a.cpp": "int f(int), f(long), g(int);\nint main(int, char **v) {\n"
+                 "  return *v[1] == '0' ? f(0) : *v[1] == '1' ? f(0L) : g(0);\n}\n",
+        "b.cpp": "int f(int x) { return x; }\nint idle() { return 0; }\n",
+        "c.cpp": "int f(long x) { return x; }\nstatic int h() { return 0; }\n"
+                 "namespace n { int k() { return h(); } }\nint g(int) { return n::k(); }\n"},
+        language="cpp")
+    index = Index(covfarm, program, 3)
+    for place, tests in {"f": [0, 1], "b.cpp:f": [0], "c.cpp:f": [1], "c.cpp:f(long)": [1],
+                         "c.cpp:h": [2], "c.cpp:n::k": [2], "c.cpp:::g": [2],
+                         "a.cpp:main": [0, 1, 2], "b.cpp:idle": []}.items():
+        assert index.tests_for(place) == tests, place
+    for place in ("b.cpp:g", "c.cpp:idle", "a.cpp:", "a.cpp:mian"):
+        assert ".cpp has no function" in index.ask("tests-for", place, expect=2).stderr
+
+
 def test_without_a_mapping_functions_are_still_known(covfarm, build):
     index = Index(covfarm, build(SHAPES, language="cpp", instrument=["-fprofile-generate"]), 3)
     assert index.job.problems("no-lines")

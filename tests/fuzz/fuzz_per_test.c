@@ -35,14 +35,15 @@ static void ask(GBytes *file) {
     if (!index)
         return;
     g_auto(Gathering) reaching = index_gathering(index);
-    for (const char *const *place = (const char *[]){"f", "a.c", "a.c:3", NULL}; *place; place++)
+    for (const char *const *place = (const char *[]){"f", "a.c", "a.c:3", "a.c:f", NULL}; *place;
+         place++)
         place_gather(index, *place, &reaching, NULL);
     g_assert_cmpuint(test_set_count(reaching.tests), <=, index_test_count(index));
 
     char text[] = "--- a.c\n+++ a.c\n@@ -2,2 +2,3 @@\n-a;\n+case b:\n c\n+d;\n@@ -9 +9,0 @@\n-e;\n"
                   "--- t.s\n+++ t.s\n@@ -1 +1 @@\n-a\n+b\n";
     g_autoptr(GPtrArray) patch = patch_parse(text, NULL);
-    g_autoptr(Impact) impact = impact_of(index, patch, "/");
+    g_autoptr(Impact) impact = impact_of(index, patch, "/", "/");
     g_assert_cmpuint(impact->choices->len, ==, index_test_count(index));
 }
 
