@@ -150,6 +150,17 @@ static void read_names(Parser *parser) {
         parser->file->whole = "it is deleted";
 }
 
+/* "OLD and NEW". If the file's own name holds " and ", both do. */
+static char *path_of_pair(const char *names) {
+    g_auto(GStrv) parts = g_strsplit(names, " and ", -1);
+    guint half = g_strv_length(parts) / 2;
+    if (half == 0)
+        return g_strdup(names);
+    g_autofree char *new = g_strjoinv(" and ", parts + half);
+    g_autofree char *old = g_strndup(names, strlen(names) - strlen(" and ") - strlen(new));
+    return common_path(old, new);
+}
+
 /* What `diff -r` says of files whose lines it does not show. */
 static void read_remark(Parser *parser) {
     const char *only = after_prefix(parser->line, "Only in ");
@@ -159,9 +170,7 @@ static void read_remark(Parser *parser) {
         start_file(parser, g_build_filename(parts[0], parts[1], NULL), "it is new or deleted");
     } else if (binary && strstr(binary, " and ") && g_str_has_suffix(binary, " differ")) {
         g_autofree char *names = g_strndup(binary, strlen(binary) - strlen(" differ"));
-        g_auto(GStrv) parts = g_strsplit(names, " and ", 2);
-        start_file(parser, *parts && parts[1] ? common_path(parts[0], parts[1]) : g_strdup(names),
-                   NULL);
+        start_file(parser, path_of_pair(names), NULL);
     }
 }
 
