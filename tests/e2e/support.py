@@ -15,6 +15,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 ROOT = Path(__file__).resolve().parents[2]
 COVFARM = Path(os.environ.get("COVFARM", ROOT / "build/covfarm")).resolve()
 TIMEOUT = 120
@@ -45,11 +47,16 @@ def wait_until(condition, seconds=30):
 
 
 def let_exit(process):
-    """A process that is killed writes no profile."""
-    process.terminate()
-    process.send_signal(signal.SIGCONT)
+    """Stops a process, and the covfarm that it may wrap. One that is killed writes no profile."""
+    family = [psutil.Process(process.pid)]
+    family += family[0].children(recursive=True)
+    os.killpg(process.pid, signal.SIGTERM)
+    os.killpg(process.pid, signal.SIGCONT)
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(5)
+    for survivor in psutil.wait_procs(family[1:], 5)[1]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            survivor.kill()
 
 
 def free_port():
@@ -163,7 +170,7 @@ class Covfarm:
 
     def close(self):
         for process in reversed(self.started):
-            if MEASURED:
+            if MEASURED and process.poll() is None:
                 let_exit(process)
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
