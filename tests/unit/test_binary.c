@@ -1,6 +1,6 @@
 /* Coverage mappings and program headers that no compiler at hand writes. */
+#include "shared/binary/formula.h"
 #include "shared/binary/platform.h"
-#include "shared/binary/region_counts.h"
 #include "shared/profile/names.h"
 #include "shared/writer.h"
 #include "tests/unit/checks.h"

@@ -1,6 +1,7 @@
 /* What the coordinator does with deliveries that no sound worker sends, and with a damaged store.
  * tests/sim has the sound ones. */
 #include "coordinator/coordinator.h"
+#include "coordinator/footprint_store.h"
 #include "coordinator/health.h"
 #include "shared/answers/atlas.h"
 #include "shared/log.h"
