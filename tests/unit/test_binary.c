@@ -57,14 +57,13 @@ static char *describe_all(const GString *functions, GError **error) {
 
 static void test_unusual_functions(void) {
     g_autoptr(GString) functions = g_string_new(NULL);
-    append_function(functions,
-                    LITERAL(FUNCTION_START "\4"
-                                           "\2\3\1\4\2"
-                                           "\3\1\5\0\x89\x80\x80\x80\x08"
-                                           "\x10\1\0\1\0" /* whole lines */
-                                           "\x25\0\1\0\2" /* a counter that is absent */));
-    append_function(functions, LITERAL("\1\1\1\3\1\1\3\1\1\0\2")); /* a sum of itself and 7 */
-    append_function(functions, LITERAL("\1\1\0\1\4\1\1\0\2"));     /* it expands itself */
+    append_function(functions, LITERAL("\1\1\2\1\5\1\5\4"
+                                       "\2\3\1\4\2"                   /* a difference */
+                                       "\7\1\5\0\x89\x80\x80\x80\x08" /* a sum, in a gap */
+                                       "\x10\1\0\1\0"                 /* whole lines */
+                                       "\x25\0\1\0\2"));              /* an absent counter */
+    append_function(functions, LITERAL("\1\1\1\3\1\1\3\1\1\0\2"));    /* a sum of itself and 7 */
+    append_function(functions, LITERAL("\1\1\0\1\4\1\1\0\2"));        /* it expands itself */
     g_autoptr(GError) error = NULL;
     g_autofree char *text = describe_all(functions, &error);
     g_assert_no_error(error);
