@@ -134,7 +134,7 @@ JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
          "job %" G_GUINT64_FORMAT
          " is not done (%u of %u tests): use 'covfarm wait', or cancel it to get what "
          "it has",
-         job, status->passed + status->failed + status->skipped, status->total);
+         job, job_status_done(status), status->total);
     return NULL;
 }
 

@@ -1,3 +1,4 @@
+#include "cli/claims.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "coordinator/authority.h"
@@ -30,6 +31,18 @@ static void arguments_clear(Arguments *arguments) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
+/* A credential may be written into the state folder, but not over what else is there. */
+static bool claim_state(const char *state, GError **error) {
+    g_autoptr(GDir) folder = g_dir_open(state, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(state, name, NULL);
+        if (!g_str_has_suffix(name, ".access") && !g_str_has_suffix(name, ".token") &&
+            !claim_input(path, "part of the coordinator's state", error))
+            return false;
+    }
+    return true;
+}
+
 static bool add(Authority *authority, const Arguments *arguments, GError **error) {
     const char *name = arguments->words[1];
     Role role;
@@ -37,7 +50,8 @@ static bool add(Authority *authority, const Arguments *arguments, GError **error
         return fail(error, EXIT_USAGE, "'add' needs --role worker, client or viewer");
     if (!arguments->output)
         return fail(error, EXIT_USAGE, "'add' needs -o FILE, to write the credential to");
-    if (!authority_issue(authority, name, role, arguments->output, error))
+    if (!claim_state(arguments->state, error) || !claim_output(arguments->output, error) ||
+        !authority_issue(authority, name, role, arguments->output, error))
         return false;
     fprintf(stderr, "Wrote the %s credential '%s' to %s. Keep it secret.\n", role_name(role), name,
             arguments->output);

@@ -15,7 +15,7 @@ char *progress_text(const JobStatus *status) {
     if (status->state == JOB_STATE__LISTING)
         return g_strdup(status->shipped ? "a worker is fetching the files and listing the tests"
                                         : "listing the tests");
-    uint32_t done = status->passed + status->failed + status->skipped;
+    uint32_t done = job_status_done(status);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u/%u tests, %u failed", done, status->total, status->failed);
     if (status->state == JOB_STATE__REDUCING)

@@ -76,8 +76,7 @@ static bool put_entry(const Entry *entry, void *context) {
 
 static void put_totals(FILE *out, const JobStatus *status) {
     fprintf(out, " tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" time=\"%.3f\">\n",
-            status->total, status->failed,
-            status->total - status->passed - status->failed - status->skipped, status->skipped,
+            status->total, status->failed, status->total - job_status_done(status), status->skipped,
             (double)status->elapsed_ms / 1000);
 }
 

@@ -10,7 +10,7 @@ enum {
 static json_t *describe_tests(const JobStatus *status) {
     return json_pack("{s:i,s:i,s:i,s:i,s:i}", "total", status->total, "passed", status->passed,
                      "failed", status->failed, "skipped", status->skipped, "not_run",
-                     status->total - status->passed - status->failed - status->skipped);
+                     status->total - job_status_done(status));
 }
 
 static json_t *names_with_verdict(const Job *job, Verdict verdict) {

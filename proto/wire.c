@@ -42,6 +42,10 @@ size_t delta_size(const Delta *delta) {
     return delta->results.len + delta->counts.len + delta->footprints.len;
 }
 
+uint32_t job_status_done(const JobStatus *status) {
+    return status->passed + status->failed + status->skipped;
+}
+
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
     return !filter || (g_str_equal(job->owner, filter->owner) &&
                        (!*filter->title || g_str_equal(job->title, filter->title)));

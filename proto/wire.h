@@ -41,4 +41,5 @@ Reply *reply_refusal(RefusalKind kind, const char *format, ...) G_GNUC_PRINTF(2,
 /* What it adds to `bytes.deltas`: its atlas counts as a module, and its audit not at all. */
 size_t delta_size(const Delta *delta);
 
+uint32_t job_status_done(const JobStatus *status); /* the tests that have a verdict */
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job); /* NULL fits any job */

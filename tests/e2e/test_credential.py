@@ -52,3 +52,13 @@ def test_concurrent_changes_are_all_kept(covfarm, credential, tmp_path):
                                   "--state", tmp_path / "état de ferme") for name in names]:
         covfarm.finish(process, expect=0)
     assert sorted(row[0] for row in listed(credential)) == names
+
+
+def test_a_credential_is_not_written_over_the_state(farm):
+    farm.start_coordinator()
+    certificates = farm.state / "certificates"
+    content = certificates.read_bytes()
+    refused = farm.covfarm("credential", "add", "ci", "--role", "client", "--state", farm.state,
+                           "-o", certificates, expect=2)
+    assert "part of the coordinator's state" in refused.stderr
+    assert certificates.read_bytes() == content

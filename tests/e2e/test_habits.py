@@ -102,7 +102,8 @@ def test_your_latest_job_is_found_behind_those_of_others(farm, marker, tmp_path)
     assert farm.job("wait", expect=1).summary["job"] == 1
     again = farm.job("submit", "--shared-fs", "--commands", "list", "--rerun-failed", expect=1)
     assert marks_in(again.profile) == {1: 1}
-    assert "is the access file" in farm.client("fetch", 1, "-o", farm.client_access, expect=2).stderr
+    refused = farm.client("fetch", 1, "-o", farm.client_access, expect=2)
+    assert "is the access file" in refused.stderr
 
 
 @pytest.mark.parametrize("lid", [signal.SIGSTOP, signal.SIGHUP, signal.SIGKILL])
