@@ -7,5 +7,5 @@ ExitCode command_executor(int argc, char **argv) {
     process_restore_name();
     if (argc == 2 && g_str_equal(argv[1], COMMAND_RUNNER_ARGUMENT))
         return command_runner_main();
-    return executor_main(EXECUTOR_SOCKET);
+    return executor_main();
 }

@@ -15,6 +15,11 @@ static inline Bytes bytes_of(GBytes *owned) {
     return (Bytes){g_bytes_get_data(owned, NULL), g_bytes_get_size(owned)};
 }
 
+/* Without its NUL. */
+static inline Bytes bytes_of_text(const char *text) {
+    return (Bytes){(const uint8_t *)text, strlen(text)};
+}
+
 static inline bool bytes_equal(Bytes a, Bytes b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

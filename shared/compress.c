@@ -1,6 +1,7 @@
 #include "shared/compress.h"
 
 #include "shared/error.h"
+#include "shared/reader.h"
 
 #include <lz4.h>
 #include <string.h>
@@ -27,9 +28,8 @@ GBytes *decompress_bytes(Bytes packed, size_t limit, GError **error) {
         fail(error, EXIT_INCOMPLETE, "%zu bytes cannot be lz4 data", packed.size);
         return NULL;
     }
-    uint32_t prefix;
-    memcpy(&prefix, packed.data, PREFIX_SIZE);
-    size_t size = GUINT32_FROM_LE(prefix);
+    Reader reader = reader_of(packed);
+    size_t size = reader_u32(&reader);
     size_t most = MIN(MIN(limit, LZ4_MAX_INPUT_SIZE), packed.size * BEST_POSSIBLE_RATIO);
     if (size > most) {
         fail(error, EXIT_INCOMPLETE, "lz4 data claims to hold %zu bytes; the limit is %zu", size,

@@ -3,7 +3,7 @@
 
 #include "shared/bytes.h"
 
-GBytes *compress_bytes(Bytes plain); /* under 2 GB */
+GBytes *compress_bytes(Bytes plain); /* aborts unless it is under 2 GB */
 
 /* Refuses, before it allocates, anything that claims to hold more than `limit` bytes. */
 GBytes *decompress_bytes(Bytes packed, size_t limit, GError **error);

@@ -1,6 +1,7 @@
 #include "shared/log.h"
 
-#include <jansson.h>
+#include "shared/json.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -24,8 +25,7 @@ static void append_value(GString *line, const char *value) {
         g_string_append(line, value);
         return;
     }
-    g_autofree char *valid = g_utf8_make_valid(value, -1);
-    json_auto_t *string = json_string(valid);
+    json_auto_t *string = json_text(value);
     g_autofree char *quoted = json_dumps(string, JSON_ENCODE_ANY);
     g_string_append(line, quoted);
 }

@@ -8,4 +8,5 @@
 ProtobufCBinaryData pack_bytes(Bytes plain);
 ProtobufCBinaryData pack_message(const void *message);
 
+/* Fails if it is malformed, or unpacks to more than MAX_UNPACKED_SIZE. */
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, Bytes packed, GError **error);

@@ -18,8 +18,7 @@ typedef struct Agent Agent;
 Agent *agent_new(const AgentSettings *settings, Host *host, Millis now); /* borrows both */
 void agent_free(Agent *agent); /* closes its executors; accepts NULL */
 
-/* Acts on what it has heard. Call it after each of the functions below, and twenty times a second.
- */
+/* Acts on what it has heard. Call it after each function below, and twenty times a second. */
 void agent_advance(Agent *agent, Millis now);
 
 /* `reply` is borrowed, and NULL if none came. Repeated and stale replies do no harm. */
@@ -36,6 +35,5 @@ void agent_hear_audit(Agent *agent, uint64_t tag, AuditReference *reference); /*
 /* Takes no more work, sends what is finished and gives back the rest, within four seconds. */
 void agent_drain(Agent *agent, Millis now);
 
-/* Whether it is over; if so, `code` is the exit code, and `reason` is NULL or says what went wrong.
- */
+/* Whether it is over; then `code` is the exit code, and `reason` is NULL or what went wrong. */
 bool agent_is_done(const Agent *agent, ExitCode *code, const char **reason);

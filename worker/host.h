@@ -21,9 +21,9 @@ struct Host {
     /* A module that the job's executor has just named in a harvest. */
     Module *(*load_module)(Host *host, uint64_t job, const ContentHash *id, GError **error);
 
-    /* Merges and deletes these profiles of llvm-profdata's. The result goes to agent_hear_audit. */
-    void (*audit)(Host *host, uint64_t tag, const char *const *profiles, unsigned llvm_major);
-
     /* The encoding of an atlas that the job's executor has just named in a harvest. */
     GBytes *(*load_atlas)(Host *host, uint64_t job, const ContentHash *id, GError **error);
+
+    /* Merges and deletes these profiles of llvm-profdata's. The result goes to agent_hear_audit. */
+    void (*audit)(Host *host, uint64_t tag, const char *const *profiles, unsigned llvm_major);
 };

@@ -39,8 +39,9 @@ typedef struct {
 void leases_init(Leases *leases);
 void leases_clear(Leases *leases);
 
+/* Copies the tests, as unstarted tasks. A shard without any is the task of listing. */
 void leases_add(Leases *leases, const Shard *shard);
-Task *leases_find(const Leases *leases, uint64_t ticket);
+Task *leases_find(const Leases *leases, uint64_t ticket); /* NULL once it is removed */
 void leases_set_state(Leases *leases, Task *task, TaskState state);
 
 /* The next poll gives it back, unless the coordinator has its result. Accepts NULL. */
@@ -54,6 +55,7 @@ uint32_t leases_busy_slots(const Leases *leases);
 /* Whether a task of the job is running or waiting to. */
 bool leases_have_work_of(const Leases *leases, uint64_t job);
 
+/* Adds the holdings, and marks their tasks as described. */
 void leases_describe(Leases *leases, Poll *poll);
 
 /* The coordinator has answered the poll that was described last. */

@@ -185,10 +185,6 @@ Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis bega
     return tether;
 }
 
-uint64_t tether_job(const Tether *tether) {
-    return tether->job;
-}
-
 const char *tether_scratch(const Tether *tether) {
     return tether->scratch;
 }

@@ -23,7 +23,6 @@ typedef struct {
  * the job's tree was shipped, that is fetched first, and orders wait meanwhile. */
 Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis began);
 
-uint64_t tether_job(const Tether *tether);
 const char *tether_scratch(const Tether *tether);
 void tether_order(Tether *tether, const Order *order);
 

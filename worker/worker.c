@@ -187,8 +187,13 @@ ExitCode worker_run(const WorkerSettings *settings) {
     static Machine machine; /* sources that refer to it stay until the process ends */
     g_autoptr(GError) error = NULL;
     machine = (Machine){
-        .host = {send_request, open_executor, order_executor, close_executor, load_module,
-                 request_audit, map_stored},
+        .host = {.send = send_request,
+                 .open = open_executor,
+                 .order = order_executor,
+                 .close = close_executor,
+                 .load_module = load_module,
+                 .load_atlas = map_stored,
+                 .audit = request_audit},
         .started = clock_now(),
         .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),
                            .name = settings->name,

@@ -4,7 +4,7 @@
 
 enum {
     MOST_IDLE_EXECUTORS = 4,
-    LISTING_TIMEOUT_MINUTES = 60,
+    LISTING_TIMEOUT_MS = 60 * 60 * 1000,
 };
 
 typedef enum {
@@ -194,21 +194,29 @@ static void start_tasks(Workshop *workshop, Millis now) {
     }
 }
 
-static void end_overdue_listing(Workshop *workshop, Millis now) {
+static const Task *running_listing(const Workshop *workshop, const LocalJob *job) {
     for (const GList *link = workshop->leases.by_state[TASK_RUNNING].head; link;
          link = link->next) {
         const Task *task = link->data;
-        if (task->test || now - task->started < SECONDS(60) * LISTING_TIMEOUT_MINUTES)
-            continue;
-        LocalJob *job = find_job(workshop, task->job);
-        fault_job(workshop, job, "listing the suite's tests did not end within an hour");
-        close_executor(workshop, job, false);
-        return;
+        if (task->job == job->offer->id && !task->test)
+            return task;
+    }
+    return NULL;
+}
+
+static void end_overdue_listings(Workshop *workshop, Millis now) {
+    for (guint i = 0; i < workshop->jobs->len; i++) {
+        LocalJob *job = workshop->jobs->pdata[i];
+        const Task *listing = running_listing(workshop, job);
+        if (listing && now - listing->started >= LISTING_TIMEOUT_MS) {
+            fault_job(workshop, job, "listing the suite's tests did not end within an hour");
+            close_executor(workshop, job, false);
+        }
     }
 }
 
 void workshop_advance(Workshop *workshop, Millis now) {
-    end_overdue_listing(workshop, now);
+    end_overdue_listings(workshop, now);
     start_tasks(workshop, now);
     for (guint i = 0; i < workshop->jobs->len; i++) {
         LocalJob *job = workshop->jobs->pdata[i];
@@ -256,17 +264,10 @@ void workshop_hear_report(Workshop *workshop, uint64_t id, Report *report, Milli
     }
 }
 
-static bool is_listing(const Workshop *workshop, uint64_t job) {
-    for (const GList *link = workshop->leases.by_state[TASK_RUNNING].head; link; link = link->next)
-        if (((const Task *)link->data)->job == job && !((const Task *)link->data)->test)
-            return true;
-    return false;
-}
-
 void workshop_hear_executor_end(Workshop *workshop, uint64_t id, const char *how) {
     LocalJob *job = find_job(workshop, id);
     log_warning("executor-ended", "job", LOG_NUMBER(id), "how", how);
-    bool before_any_test = job->executor == EXECUTOR_OPENING || is_listing(workshop, id);
+    bool before_any_test = job->executor == EXECUTOR_OPENING || running_listing(workshop, job);
     if (before_any_test) {
         g_autofree char *reason = g_strconcat("the process that runs its tests ", how, NULL);
         fault_job(workshop, job, reason);

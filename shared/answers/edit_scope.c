@@ -78,17 +78,17 @@ static Outline outline_of(const char *text) {
 }
 
 EditScope edit_scope(const Edit *edit) {
-    g_auto(Outline) old = outline_of(edit->removed->str);
-    g_auto(Outline) new = outline_of(edit->added->str);
-    if (old.ends_in_comment != new.ends_in_comment)
+    g_auto(Outline) before = outline_of(edit->removed->str);
+    g_auto(Outline) after = outline_of(edit->added->str);
+    if (before.ends_in_comment != after.ends_in_comment)
         return SCOPE_UNKNOWN;
-    if (g_string_equal(old.code, new.code))
+    if (g_string_equal(before.code, after.code))
         return SCOPE_NOTHING;
-    if (old.has_directive || new.has_directive)
+    if (before.has_directive || after.has_directive)
         return SCOPE_UNKNOWN;
-    if (old.redirects || new.redirects || old.depth != new.depth)
+    if (before.redirects || after.redirects || before.depth != after.depth)
         return SCOPE_FUNCTION;
-    return old.statements == new.statements &&old.code->len > 0 && new.code->len > 0
+    return before.statements == after.statements && before.code->len > 0 && after.code->len > 0
                ? SCOPE_LINES
                : SCOPE_NEIGHBOURS;
 }

@@ -68,7 +68,7 @@ static void read_root(TestIndex *index, uint64_t offset) {
 
 static bool read_index(TestIndex *index, GError **error) {
     Reader reader = reader_of(bytes_of(index->file));
-    Bytes magic = {(const uint8_t *)INDEX_MAGIC, strlen(INDEX_MAGIC)};
+    Bytes magic = bytes_of_text(INDEX_MAGIC);
     if (!bytes_equal(reader_take(&reader, magic.size), magic))
         return fail(error, EXIT_USAGE,
                     "%s is not a per-test index; 'covfarm run --per-test FILE' writes one",

@@ -1,7 +1,6 @@
 /* Turns "the probes of each test" into "the tests of each probe" in one pass, without holding the
  * matrix. Probes that the same tests reach form a class, which keeps one list of turns; a test that
- * tells them apart splits it. The work for a test is that of its differences from the one before.
- */
+ * tells them apart splits it. A test costs only its differences from the one before. */
 #pragma once
 
 #include "shared/answers/atlas.h"

@@ -31,13 +31,11 @@ static unsigned llvm_of_rust(unsigned minor) {
 static unsigned major_in_comment(Binary *binary, unsigned raw_version) {
     unsigned newest = 0;
     Reader reader = reader_of(binary_section(binary, ".comment").bytes);
-    for (reader_skip_zeros(&reader); reader_left(&reader) > 0; reader_skip_zeros(&reader)) {
-        g_autoptr(GString) comment = g_string_new(NULL);
-        for (char letter; (letter = (char)reader_u8(&reader));)
-            g_string_append_c(comment, letter);
-        unsigned major = llvm_of_rust(number_after(comment->str, "rustc version 1."));
+    while (reader_left(&reader) > 0) {
+        const char *comment = reader_string(&reader);
+        unsigned major = llvm_of_rust(number_after(comment, "rustc version 1."));
         if (major == 0)
-            major = number_after(comment->str, "clang version ");
+            major = number_after(comment, "clang version ");
         unsigned writes = llvm_raw_version(major);
         if (raw_version == 0 || writes == raw_version || (writes == 0 && major > LLVM_NEWEST_KNOWN))
             newest = MAX(newest, major);

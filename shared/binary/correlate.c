@@ -83,7 +83,7 @@ static void read_variable(Correlator *correlator, Dwarf_Die *variable) {
     Dwarf_Addr address;
     if (!name || count > PROFILE_PLACE_LIMIT || !variable_address(variable, &address))
         return;
-    Bytes text = {(const uint8_t *)name, strlen(name)};
+    Bytes text = bytes_of_text(name);
     FunctionRecord record = {.name_hash = name_hash(correlator->md5, text),
                              .function_hash = hash,
                              .counter_count = (uint32_t)count};

@@ -39,10 +39,7 @@ static void skip_padding(Reader *reader) {
 
 /* A count of things that each take at least a byte. */
 static uint32_t read_count(Reader *reader) {
-    uint64_t count = reader_uleb(reader);
-    if (count > MIN(reader_left(reader), UINT32_MAX))
-        reader_fail(reader);
-    return reader->failed ? 0 : (uint32_t)count;
+    return reader_at_most(reader, (uint32_t)MIN(reader_left(reader), UINT32_MAX));
 }
 
 static const char *keep_path(CoverageMapping *mapping, const char *directory, Bytes name) {
@@ -129,10 +126,7 @@ void coverage_mapping_free(CoverageMapping *mapping) {
 }
 
 static uint32_t read_u32_uleb(Reader *reader) {
-    uint64_t number = reader_uleb(reader);
-    if (number > UINT32_MAX)
-        reader_fail(reader);
-    return (uint32_t)number;
+    return reader_at_most(reader, UINT32_MAX);
 }
 
 static Term term_of(Reader *reader, uint32_t encoded, const MappedFunction *function) {

@@ -1,6 +1,5 @@
 /* The coverage mapping of a binary: which source regions each counter stands for. It reads the
- * formats of LLVM 11 and later. llc has about 200,000 functions, so they are decoded one at a time.
- */
+ * formats of LLVM 11 and later. llc has about 200,000 functions, so it decodes one at a time. */
 #pragma once
 
 #include "shared/binary/binary.h"
@@ -56,8 +55,7 @@ typedef struct {
 
 typedef struct CoverageMapping CoverageMapping;
 
-/* Borrows the bytes of the sections __llvm_covmap and __llvm_covfun. Errors are in PROFILE_ERROR.
- */
+/* Borrows the sections __llvm_covmap and __llvm_covfun. Errors are in PROFILE_ERROR. */
 CoverageMapping *coverage_mapping_new(Bytes file_lists, Bytes functions, GError **error);
 
 /* Borrows the binary. Fails if it has no mapping. */

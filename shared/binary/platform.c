@@ -101,8 +101,7 @@ static ProgramNeeds needs_of_script(Bytes file) {
 static bool has_at(Bytes file, uint64_t offset, const char *magic) {
     Reader reader = reader_of(file);
     reader_seek(&reader, offset);
-    return bytes_equal(reader_take(&reader, strlen(magic)),
-                       (Bytes){(const uint8_t *)magic, strlen(magic)});
+    return bytes_equal(reader_take(&reader, strlen(magic)), bytes_of_text(magic));
 }
 
 ProgramNeeds program_needs(Bytes file) {

@@ -1,5 +1,4 @@
-/* The user's llvm-cov, set up for one profile and its binaries. Its warnings reach standard error.
- */
+/* The user's llvm-cov for one profile and its binaries. Its warnings reach standard error. */
 #pragma once
 
 #include "shared/report/figures.h"

@@ -11,10 +11,6 @@ struct Table {
     GPtrArray *cells; /* the headings are the first row */
 };
 
-static char *printable(const char *text) {
-    return name_text((Bytes){(const uint8_t *)text, strlen(text)});
-}
-
 /* A code span, in which nothing is markup, a mention or a link. */
 static void write_code(FILE *out, const char *name, bool in_table) {
     long length = g_utf8_strlen(name, -1);
@@ -43,7 +39,7 @@ void page_sentence(const Page *page, const char *words) {
 }
 
 void page_label(const Page *page, const char *label, const char *name) {
-    g_autofree char *text = printable(name);
+    g_autofree char *text = name_text(bytes_of_text(name));
     if (page->style == PAGE_TEXT) {
         fprintf(page->out, "%-10s%s\n", label, text);
         return;
@@ -76,7 +72,7 @@ void table_add_cell(Table *table, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_ptr_array_add(table->cells, printable(text));
+    g_ptr_array_add(table->cells, name_text(bytes_of_text(text)));
 }
 
 static ColumnKind kind_of(const Table *table, guint cell) {

@@ -12,6 +12,7 @@ typedef struct {
 void scope_clear(Scope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
 
+/* Fails if a remap is malformed. It must pass before scope_local_path. */
 bool scope_check(const Scope *scope, GError **error);
 
 /* The absolute path here of one that the build recorded. The longest FROM that fits is used. */

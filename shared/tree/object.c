@@ -55,6 +55,6 @@ ContentHash *id_copy(const ContentHash *id) {
 }
 
 HashText root_entry_name(const char *path) {
-    ContentHash hash = content_hash((Bytes){(const uint8_t *)path, strlen(path)});
+    ContentHash hash = content_hash(bytes_of_text(path));
     return content_hash_text(&hash);
 }

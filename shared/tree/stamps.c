@@ -25,7 +25,7 @@ static ContentHash seal_of(Bytes array, const char *era) {
     ContentHash hash = content_hash(array);
     g_autofree char *text =
         g_strdup_printf("stamps %d %s %s", TREE_FORMAT, content_hash_text(&hash).text, era);
-    return content_hash((Bytes){(const uint8_t *)text, strlen(text)});
+    return content_hash(bytes_of_text(text));
 }
 
 Stamps *stamps_load(const char *path, const char *era) {

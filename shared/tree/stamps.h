@@ -9,12 +9,12 @@
 
 typedef struct Stamps Stamps;
 
-/* Starts empty if the file is missing, damaged, of another version, or was saved in another `era`.
- */
+/* Starts empty if the file is missing, damaged, or of another version or `era`. */
 Stamps *stamps_load(const char *path, const char *era);
 void stamps_free(Stamps *stamps); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stamps, stamps_free)
 
+/* False, with `hash` unchanged, unless the file is as it was when its hash was added. */
 bool stamps_find(Stamps *stamps, const char *name, const struct stat *file, ContentHash *hash);
 void stamps_add(Stamps *stamps, const char *name, const struct stat *file, const ContentHash *hash);
 

@@ -4,6 +4,7 @@
 #include "worker/executor/command_runner.h"
 #include "worker/executor/executor.h"
 #include "worker/executor/process.h"
+#include "worker/executor/process_tree.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -195,7 +196,7 @@ static void test_missing_folder(Fixture *fixture, const void *data G_GNUC_UNUSED
 
 int main(int argc, char **argv) {
     if (argc > 1 && g_str_equal(argv[1], "executor"))
-        return (int)(argc > 2 ? command_runner_main() : executor_main(EXECUTOR_SOCKET));
+        return (int)(argc > 2 ? command_runner_main() : executor_main());
     g_test_init(&argc, &argv, NULL);
     g_test_add("/executor/ours", Fixture, NULL, set_up, test_only_descendants_are_ours, tear_down);
     g_test_add("/executor/kill-order", Fixture, NULL, set_up, test_kill_order, tear_down);

@@ -4,7 +4,6 @@
 #include "worker/executor/channel.h"
 #include "worker/executor/process.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -105,22 +104,14 @@ static bool try_tests(int executor, Trial *trial, GError **error) {
 bool trial_run(const Patient *patient, Trial *trial, GError **error) {
     *trial = (Trial){.modules = g_ptr_array_new_with_free_func(message_free),
                      .problems = problem_array_new()};
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return fail_errno(error, "cannot start an executor");
-    pid_t executor =
-        process_start(&(Launch){.argv = (const char *[]){"/proc/self/exe", "executor", NULL},
-                                .env = (const char *const *)environ,
-                                .output = STDERR_FILENO,
-                                .socket = sockets[1]});
+    int socket;
+    pid_t executor = process_start_self((const char *[]){"executor", NULL}, &socket, error);
     if (executor < 0)
-        fail_errno(error, "cannot start an executor");
-    close(sockets[1]);
-    g_autofree char *scratch = executor > 0 ? g_dir_make_tmp("covfarm-XXXXXX", error) : NULL;
-    bool tried = scratch && open_job(sockets[0], patient, scratch, error) &&
-                 try_tests(sockets[0], trial, error);
-    close(sockets[0]);
-    if (executor > 0)
-        process_finish(executor, EXIT_PATIENCE_MS);
+        return false;
+    g_autofree char *scratch = g_dir_make_tmp("covfarm-XXXXXX", error);
+    bool tried =
+        scratch && open_job(socket, patient, scratch, error) && try_tests(socket, trial, error);
+    close(socket);
+    process_finish(executor, EXIT_PATIENCE_MS);
     return tried;
 }

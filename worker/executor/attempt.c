@@ -1,17 +1,14 @@
 #include "worker/executor/attempt.h"
 
-#include "shared/hash.h"
 #include "shared/problem.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    LOCK_POLL_MS = 10,
-    MESSAGE_LIMIT = 4096,
+    MESSAGE_LIMIT = 4096
 };
 
 void attempt_begin(Attempt *attempt) {
@@ -38,7 +35,7 @@ void attempt_judge(Attempt *attempt, Verdict verdict, const char *code) {
     g_strlcpy(attempt->code, code, sizeof attempt->code);
 }
 
-static Request on_behalf_of(Attempt *attempt, Request request) {
+static RunnerRequest on_behalf_of(Attempt *attempt, RunnerRequest request) {
     if (request.timeout_ms == 0 ||
         (attempt->timeout_ms && attempt->timeout_ms < request.timeout_ms))
         request.timeout_ms = attempt->timeout_ms;
@@ -50,7 +47,7 @@ static Request on_behalf_of(Attempt *attempt, Request request) {
     return request;
 }
 
-static void note_left_running(Attempt *attempt, const Reply *reply) {
+static void note_left_running(Attempt *attempt, const RunnerReply *reply) {
     if (reply->left_running && *reply->left_running)
         g_ptr_array_add(attempt->problems,
                         problem_new(SEVERITY__NOTE, "left-running",
@@ -59,10 +56,10 @@ static void note_left_running(Attempt *attempt, const Reply *reply) {
 }
 
 bool attempt_settle(Attempt *attempt, GError **error) {
-    Request request = on_behalf_of(attempt, (Request){0});
+    RunnerRequest request = on_behalf_of(attempt, (RunnerRequest){0});
     while (attempt->keepers->len > 0) {
         Runner *keeper = g_ptr_array_steal_index(attempt->keepers, attempt->keepers->len - 1);
-        g_auto(Reply) reply = {0};
+        g_auto(RunnerReply) reply = {0};
         if (!runner_pool_settle(attempt->commands, keeper, &request, &reply, error))
             return false;
         note_left_running(attempt, &reply);
@@ -70,10 +67,10 @@ bool attempt_settle(Attempt *attempt, GError **error) {
     return true;
 }
 
-bool attempt_request(Attempt *attempt, RunnerPool *pool, Request request, GStrv *answer,
+bool attempt_request(Attempt *attempt, RunnerPool *pool, RunnerRequest request, GStrv *answer,
                      GError **error) {
     request = on_behalf_of(attempt, request);
-    g_auto(Reply) reply = {0};
+    g_auto(RunnerReply) reply = {0};
     gint64 began = g_get_monotonic_time();
     if (!runner_pool_run(pool, &request, &reply, error))
         return false;
@@ -135,10 +132,10 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
     *exit_code = NO_EXIT_CODE;
     g_auto(GStrv) words = program_request(program, attempt->spool);
     g_auto(GStrv) answer = NULL;
-    Request request = {.words = (const char *const *)words,
-                       .timeout_ms = program->timeout_ms,
-                       .later = program->later,
-                       .keeps_children = program->keeps_children};
+    RunnerRequest request = {.words = (const char *const *)words,
+                             .timeout_ms = program->timeout_ms,
+                             .later = program->later,
+                             .keeps_children = program->keeps_children};
     if (!attempt_request(attempt, attempt->commands, request, &answer, error))
         return false;
     if (!answer)
@@ -182,40 +179,9 @@ char *attempt_read(Attempt *attempt, Program program, GError **error) {
     return NULL;
 }
 
-const char *machine_lock_file(void) {
-    static _Thread_local char path[40];
-    g_snprintf(path, sizeof path, "/tmp/.covfarm-locks-%u", getuid()); /* TMPDIR differs by job */
-    return path;
-}
-
-/* Each holder's place is one byte of the lock file, found by hashing, so the file stays empty and
- * one is enough for any number of names. */
-static bool take_a_place(int file, const Lock *lock) {
-    ContentHash hash = content_hash((Bytes){(const uint8_t *)lock->name, strlen(lock->name)});
-    uint64_t first;
-    memcpy(&first, hash.bytes, sizeof first);
-    for (unsigned place = 0; place < lock->holders; place++) {
-        struct flock range = {.l_type = lock->shared ? F_RDLCK : F_WRLCK,
-                              .l_start = (off_t)((first >> 2) + place),
-                              .l_len = 1};
-        if (fcntl(file, F_OFD_SETLK, &range) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool attempt_lock(Attempt *attempt, const Lock *lock, GError **error) {
-    int file = open(lock->file, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (file < 0)
-        return fail_errno(error, "cannot open the lock file %s", lock->file);
-    g_array_append_val(attempt->locks, file);
-    while (!take_a_place(file, lock)) {
-        if (errno != EAGAIN && errno != EACCES)
-            return fail_errno(error, "cannot lock %s", lock->file);
-        if (!pause_unless_cancelled(attempt->cancel, LOCK_POLL_MS, error))
-            return false;
-    }
-    if (lock->passing)
-        fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
-    return true;
+    int held = lock_take(lock, attempt->cancel, error);
+    if (held >= 0)
+        g_array_append_val(attempt->locks, held);
+    return held >= 0;
 }

@@ -2,6 +2,7 @@
  * An error from here is the machine's fault, or means that the test was cancelled. */
 #pragma once
 
+#include "worker/executor/lock.h"
 #include "worker/executor/runner.h"
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     /* Kept by the functions below. */
     GPtrArray *problems;
     gint64 running_us;
-    GArray *locks;
+    GArray *locks;      /* of descriptors */
     GPtrArray *keepers; /* runners whose children may still be running */
 } Attempt;
 
@@ -37,7 +38,7 @@ void attempt_judge(Attempt *attempt, Verdict verdict, const char *code);
 /* Sends a request to a runner. Its `timeout_ms`, unless 0, may shorten the job's; its descriptor,
  * spool and output are the attempt's. If the time runs out or the runner dies, judges the attempt a
  * failure and leaves `answer` NULL. */
-bool attempt_request(Attempt *attempt, RunnerPool *pool, Request request, GStrv *answer,
+bool attempt_request(Attempt *attempt, RunnerPool *pool, RunnerRequest request, GStrv *answer,
                      GError **error);
 
 typedef struct {
@@ -63,18 +64,6 @@ bool attempt_settle(Attempt *attempt, GError **error);
 /* Runs a program that lists tests, uncounted, and returns what it printed. Fails with that text
  * unless it exits with 0. */
 char *attempt_read(Attempt *attempt, Program program, GError **error);
-
-/* A lock shared by all processes that name the same file. */
-typedef struct {
-    const char *file;
-    const char *name;
-    unsigned holders; /* how many may hold it at once */
-    bool shared;      /* with one holder: exclude only those who do not share it */
-    bool passing;     /* release it as soon as it is had */
-} Lock;
-
-/* The lock file of all this user's workers on this machine. */
-const char *machine_lock_file(void);
 
 /* Waits for the lock, which costs the test none of its time, and holds it to the attempt's end. */
 bool attempt_lock(Attempt *attempt, const Lock *lock, GError **error);

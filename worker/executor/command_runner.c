@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 bool command_runner_start(void *context, int socket, int output, GError **error) {
-    const char *argv[] = {"/proc/self/exe", "executor", COMMAND_RUNNER_ARGUMENT, NULL};
+    const char *argv[] = {OWN_PROGRAM, "executor", COMMAND_RUNNER_ARGUMENT, NULL};
     Launch launch = {.argv = argv, .env = context, .output = output, .socket = socket};
     return process_start(&launch) > 0 || fail_errno(error, "cannot start a process to run tests");
 }

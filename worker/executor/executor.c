@@ -6,6 +6,7 @@
 #include "worker/executor/channel.h"
 #include "worker/executor/guardian.h"
 #include "worker/executor/process.h"
+#include "worker/executor/process_tree.h"
 #include "worker/executor/runner.h"
 #include "worker/executor/session.h"
 
@@ -192,7 +193,8 @@ static bool serve_job(int socket, const Order *first, int stop, GError **error) 
     return served;
 }
 
-ExitCode executor_main(int socket) {
+ExitCode executor_main(void) {
+    int socket = PROCESS_SOCKET;
     fcntl(socket, F_SETFD, FD_CLOEXEC);
     g_autoptr(GError) error = NULL;
     g_autoptr(Order) first = channel_receive(socket, &order__descriptor);

@@ -1,8 +1,8 @@
 /* The process that runs one job's tests for a worker. It is separate so that it can take on the
  * job's folder and environment, and so that it outlives a killed worker long enough to clean up.
  *
- * Orders and reports (proto/executor.proto) cross one stream socket, each preceded by its size as a
- * native u32. The first order is `open`; others may follow without waiting for its report. Every
+ * Orders and reports (proto/executor.proto) cross one stream socket, as channel.h
+ * describes. The first order is `open`; others may follow without waiting for its report. Every
  * `open`, `list` and `run` gets exactly one report, in any order. Runs are concurrent, and the
  * worker limits their number. A listing has the job's selection applied and its indexes set.
  * Retries happen here: only the final attempt is reported.
@@ -13,8 +13,5 @@
 
 #include "shared/error.h"
 
-enum {
-    EXECUTOR_SOCKET = 3 /* the descriptor on which `covfarm executor` finds its worker */
-};
-
-ExitCode executor_main(int socket);
+/* `covfarm executor`, which finds its worker on PROCESS_SOCKET. */
+ExitCode executor_main(void);

@@ -2,7 +2,7 @@
 
 #include "shared/files.h"
 #include "worker/capture/collector.h"
-#include "worker/executor/process.h"
+#include "worker/executor/process_tree.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

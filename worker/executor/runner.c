@@ -2,7 +2,8 @@
 
 #include "worker/executor/channel.h"
 #include "worker/executor/guardian.h"
-#include "worker/executor/process.h"
+#include "worker/executor/process_tree.h"
+#include "worker/executor/watch.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,18 +13,7 @@
 #include <unistd.h>
 
 enum {
-    LINGER_MS = 2000,     /* for a finished test's children to end by themselves */
-    TERMINATE_MS = 2000,  /* between SIGTERM and SIGKILL */
-    LAST_WORDS_MS = 1000, /* for the runner to answer once its test is killed */
-    FOLD_MS = 1000,
-    STOP_NOTICE_MS = 200,
-    PIPE_READS = 16, /* enough to empty a pipe of the greatest size */
-};
-
-struct Runner {
-    pid_t id; /* checked to be a descendant of ours */
-    int socket;
-    int output;
+    STOP_NOTICE_MS = 200
 };
 
 struct RunnerPool {
@@ -63,10 +53,10 @@ void runner_pool_free(RunnerPool *pool) {
     g_free(pool);
 }
 
-void reply_clear(Reply *reply) {
+void runner_reply_clear(RunnerReply *reply) {
     g_strfreev(reply->answer);
     g_free(reply->left_running);
-    *reply = (Reply){0};
+    *reply = (RunnerReply){0};
 }
 
 bool pause_unless_cancelled(int cancel, int milliseconds, GError **error) {
@@ -118,143 +108,33 @@ static Runner *hand_to_runner(RunnerPool *pool, const char *const *words, GError
     return runner;
 }
 
-typedef enum {
-    RUNNING,
-    LINGERING, /* the test has ended, but not all its children */
-    TERMINATING,
-    KILLING,
-    CLEAR, /* from here on, the request is over */
-    KEEPING,
-    LOST,
-    CANCELLED,
-} Phase;
-
-typedef struct {
-    Runner *runner;
-    const Request *request;
-    Reply *reply;
-    Phase phase;
-    gint64 phase_end_ms;
-} Watch;
-
-static gint64 now_ms(void) {
-    return g_get_monotonic_time() / 1000;
-}
-
-static void enter(Watch *watch, Phase phase, gint64 milliseconds) {
-    watch->phase = phase;
-    watch->phase_end_ms = now_ms() + milliseconds;
-}
-
-static void escalate(Watch *watch) {
-    pid_t runner = watch->runner->id;
-    if (watch->phase == KILLING) {
-        watch->phase = LOST;
-    } else if (watch->phase == TERMINATING) {
-        process_tree_kill(runner, 0);
-        enter(watch, KILLING, LAST_WORDS_MS);
-    } else {
-        if (watch->phase == RUNNING)
-            watch->reply->timed_out = true;
-        else
-            watch->reply->left_running = process_tree_names(runner);
-        kill(runner, SIGUSR1);
-        process_tree_signal(runner, 0, SIGTERM);
-        process_tree_signal(runner, 0, SIGCONT);
-        enter(watch, TERMINATING, TERMINATE_MS);
-    }
-}
-
-static void read_output(const Watch *watch) {
-    char block[1 << 16];
-    for (int i = 0; i < PIPE_READS; i++) {
-        ssize_t size = read(watch->runner->output, block, sizeof block);
-        if (size <= 0)
-            return;
-        output_append(watch->request->output, block, (size_t)size);
-    }
-}
-
-static void heed_later_limit(Watch *watch) {
-    const LaterLimit *later = &watch->request->later;
-    if (!later->begins || watch->phase != RUNNING || watch->reply->later_limit_began ||
-        !later->begins(watch->request->output, later->context))
-        return;
-    watch->reply->later_limit_began = true;
-    enter(watch, RUNNING, (gint64)later->timeout_ms);
-}
-
-static void read_words(Watch *watch) {
-    g_auto(GStrv) words = channel_receive_words(watch->runner->socket);
-    if (!words) {
-        watch->phase = LOST;
-    } else if (!words[0]) {
-        watch->phase = CLEAR;
-    } else {
-        watch->reply->answer = g_steal_pointer(&words);
-        if (watch->phase == RUNNING)
-            enter(watch, watch->request->keeps_children ? KEEPING : LINGERING, LINGER_MS);
-    }
-}
-
-static void supervise(Watch *watch) {
-    const Request *request = watch->request;
-    gint64 next_fold_ms = now_ms() + FOLD_MS;
-    while (watch->phase < CLEAR) {
-        struct pollfd events[] = {{request->cancel, POLLIN, 0},
-                                  {watch->runner->socket, POLLIN, 0},
-                                  {watch->runner->output, POLLIN, 0}};
-        gint64 wait_ms = MIN(watch->phase_end_ms, next_fold_ms) - now_ms();
-        poll(events, G_N_ELEMENTS(events), (int)MAX(wait_ms, 0));
-        if (events[2].revents) {
-            read_output(watch);
-            heed_later_limit(watch);
-        }
-        if (events[0].revents) {
-            watch->phase = CANCELLED;
-        } else if (events[1].revents) {
-            read_words(watch);
-        } else if (now_ms() >= watch->phase_end_ms) {
-            escalate(watch);
-        } else if (now_ms() >= next_fold_ms) {
-            if (request->spool)
-                spool_fold(request->spool);
-            next_fold_ms = now_ms() + FOLD_MS;
-        }
-    }
-    read_output(watch);
-}
-
-static bool see_through(RunnerPool *pool, Watch *watch, GError **error) {
-    supervise(watch);
-    if (watch->phase == CLEAR) {
-        g_async_queue_push(pool->idle, watch->runner);
+/* Gives the runner to whoever has it next. */
+static bool hand_on(RunnerPool *pool, Runner *runner, Ending ending, const RunnerRequest *request,
+                    RunnerReply *reply, GError **error) {
+    if (ending == ENDED_CLEAR) {
+        g_async_queue_push(pool->idle, runner);
         return true;
     }
-    if (watch->phase == KEEPING) {
-        watch->reply->keeper = watch->runner;
+    if (ending == ENDED_KEEPING) {
+        reply->keeper = runner;
         return true;
     }
-    runner_destroy(watch->runner);
+    runner_destroy(runner);
     /* A scheduler that ends a job signals all its processes, and may reach the executor last. That
      * must not pass for a failed test. */
-    return pause_unless_cancelled(watch->request->cancel, STOP_NOTICE_MS, error);
+    return pause_unless_cancelled(request->cancel, STOP_NOTICE_MS, error);
 }
 
-bool runner_pool_run(RunnerPool *pool, const Request *request, Reply *reply, GError **error) {
+bool runner_pool_run(RunnerPool *pool, const RunnerRequest *request, RunnerReply *reply,
+                     GError **error) {
     if (!pause_unless_cancelled(request->cancel, 0, error))
         return false;
-    Watch watch = {hand_to_runner(pool, request->words, error), request, reply, RUNNING,
-                   G_MAXINT64};
-    if (!watch.runner)
-        return false;
-    if (request->timeout_ms)
-        enter(&watch, RUNNING, (gint64)MIN(request->timeout_ms, G_MAXINT64 / 2));
-    return see_through(pool, &watch, error);
+    Runner *runner = hand_to_runner(pool, request->words, error);
+    return runner &&
+           hand_on(pool, runner, watch_test(runner, request, reply), request, reply, error);
 }
 
-bool runner_pool_settle(RunnerPool *pool, Runner *keeper, const Request *request, Reply *reply,
-                        GError **error) {
-    Watch watch = {keeper, request, reply, LINGERING, now_ms() + LINGER_MS};
-    return see_through(pool, &watch, error);
+bool runner_pool_settle(RunnerPool *pool, Runner *keeper, const RunnerRequest *request,
+                        RunnerReply *reply, GError **error) {
+    return hand_on(pool, keeper, watch_children(keeper, request, reply), request, reply, error);
 }

@@ -36,7 +36,7 @@ typedef struct {
     Spool *spool; /* folded while the test runs; may be NULL */
     Output *output;
     bool keeps_children; /* return when the test has ended, and leave its children running */
-} Request;
+} RunnerRequest;
 
 typedef struct Runner Runner;
 
@@ -46,18 +46,19 @@ typedef struct {
     bool later_limit_began;
     char *left_running; /* the names of processes that outstayed the test and were ended, or NULL */
     Runner *keeper;     /* with `keeps_children`; for runner_pool_settle or runner_destroy */
-} Reply;
+} RunnerReply;
 
-void reply_clear(Reply *reply);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
+void runner_reply_clear(RunnerReply *reply);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunnerReply, runner_reply_clear)
 
 /* Returns when every process of the request has ended. Fails if it was cancelled or if no runner
  * can be started. */
-bool runner_pool_run(RunnerPool *pool, const Request *request, Reply *reply, GError **error);
+bool runner_pool_run(RunnerPool *pool, const RunnerRequest *request, RunnerReply *reply,
+                     GError **error);
 
 /* Finishes a request that kept its children: they now get their time to end. */
-bool runner_pool_settle(RunnerPool *pool, Runner *keeper, const Request *request, Reply *reply,
-                        GError **error);
+bool runner_pool_settle(RunnerPool *pool, Runner *keeper, const RunnerRequest *request,
+                        RunnerReply *reply, GError **error);
 
 /* Kills a runner, in any state, with all that is below it. */
 void runner_destroy(Runner *runner);

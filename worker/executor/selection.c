@@ -73,6 +73,21 @@ static void report_unknown(const Selection *selection, GHashTable *unknown, List
                                    g_hash_table_size(unknown)));
 }
 
+/* Frees the tests whose names are not these very strings, and numbers the others. */
+static void keep_only(Listing *listing, GHashTable *names) {
+    uint32_t kept = 0;
+    for (size_t i = 0; i < listing->n_tests; i++) {
+        TestCase *test = listing->tests[i];
+        if (g_hash_table_contains(names, test->name)) {
+            test->index = kept;
+            listing->tests[kept++] = test;
+        } else {
+            message_free(test);
+        }
+    }
+    listing->n_tests = kept;
+}
+
 /* By name, since the order of a listing may follow its machine's file system or timings. */
 static void keep_shard(const Selection *selection, Listing *listing) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -88,18 +103,7 @@ static void keep_shard(const Selection *selection, Listing *listing) {
     }
     ContentHash hash = content_hash(bytes_written(all));
     listing->all_shards = g_strdup(content_hash_text(&hash).text);
-
-    uint32_t kept = 0;
-    for (size_t i = 0; i < listing->n_tests; i++) {
-        TestCase *test = listing->tests[i];
-        if (g_hash_table_contains(ours, test->name)) {
-            test->index = kept;
-            listing->tests[kept++] = test;
-        } else {
-            message_free(test);
-        }
-    }
-    listing->n_tests = kept;
+    keep_only(listing, ours);
 }
 
 bool selection_apply(const Selection *selection, Listing *listing, GError **error) {
@@ -116,20 +120,16 @@ bool selection_apply(const Selection *selection, Listing *listing, GError **erro
         g_hash_table_add(wanted, selection->names[i]);
 
     make_unique(listing);
-    uint32_t kept = 0;
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < listing->n_tests; i++) {
-        TestCase *test = listing->tests[i];
-        if ((g_hash_table_remove(wanted, test->name) || !selection->by_name) &&
-            (!filter || g_regex_match(filter, test->name, 0, NULL)) &&
-            (!filter_out || !g_regex_match(filter_out, test->name, 0, NULL))) {
-            test->index = kept;
-            listing->tests[kept++] = test;
-        } else {
-            message_free(test);
-        }
+        char *name = listing->tests[i]->name;
+        if ((g_hash_table_remove(wanted, name) || !selection->by_name) &&
+            (!filter || g_regex_match(filter, name, 0, NULL)) &&
+            (!filter_out || !g_regex_match(filter_out, name, 0, NULL)))
+            g_hash_table_add(chosen, name);
     }
-    listing->n_tests = kept;
-    if (selection->shards > 0 && kept > 0)
+    keep_only(listing, chosen);
+    if (selection->shards > 0 && listing->n_tests > 0)
         keep_shard(selection, listing);
     report_unknown(selection, wanted, listing);
     return true;

@@ -1,5 +1,6 @@
 #include "worker/suites/ctest_project.h"
 
+#include "shared/json.h"
 #include "worker/suites/suite.h"
 
 #include <string.h>
@@ -37,8 +38,7 @@ bool ctest_share(const CtestTest *test, const char *property, const CtestTest *o
 }
 
 static CtestTest read_test(const json_t *description) {
-    const char *name = json_string_value(json_object_get(description, "name"));
-    CtestTest test = {.name = name ? name : "",
+    CtestTest test = {.name = json_text_at(description, "name"),
                       .command = strings_of_json(json_object_get(description, "command")),
                       .properties = json_object()};
     const json_t *properties = json_object_get(description, "properties");

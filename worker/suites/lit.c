@@ -281,7 +281,7 @@ static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **er
         name, attempt->folder, repeat, spool_profile_file(attempt->spool), preload ? preload : "",
         NULL};
     g_auto(GStrv) answer = NULL;
-    Request request = {.words = words, .timeout_ms = number(test[TEST_TIMEOUT_MS])};
+    RunnerRequest request = {.words = words, .timeout_ms = number(test[TEST_TIMEOUT_MS])};
     return attempt_request(attempt, lit->runners, request, &answer, error) &&
            (!answer || take_answer(attempt, answer, error));
 }

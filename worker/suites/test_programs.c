@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
 static void *open_programs(const JobSpec *job, Attempt *attempt G_GNUC_UNUSED, GError **error) {
     for (size_t i = 0; i < job->suite->n_paths; i++) {
         if (access(job->suite->paths[i], X_OK) != 0) {
@@ -60,7 +58,7 @@ static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError *
 
 /* The "result" of the only case in a JSON report, or NULL. */
 static char *read_gtest_result(const char *path) {
-    g_autoptr(json_t) report = json_load_file(path, 0, NULL);
+    json_auto_t *report = json_load_file(path, 0, NULL);
     const char *result = NULL;
     json_unpack(report, "{s:[{s:[{s:s}]}]}", "testsuites", "testsuite", "result", &result);
     return g_strdup(result);

@@ -5,6 +5,5 @@
 #include "worker/tree/outline.h"
 #include "worker/tree/refill.h"
 
-/* Nobody else may change the folder meanwhile. No link is followed, so nothing outside is written.
- */
+/* Nobody else may change the folder meanwhile. It follows no link, so writes nothing outside. */
 bool checkout(const Outline *outline, const ContentHash *top, const Refill *refill, GError **error);

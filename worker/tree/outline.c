@@ -9,8 +9,7 @@ enum {
     BLOCK_SIZE = 4096
 };
 
-/* One object may stand in many places, so a few can describe an enormous tree. Doubles hold that.
- */
+/* One object may stand in many places, so a few can describe an enormous tree: hence doubles. */
 typedef struct {
     double size;
     double entries;

@@ -18,7 +18,7 @@ static ContentHash key_of(const Shipment *shipment) {
     g_autoptr(GString) roots = g_string_new(NULL);
     for (size_t i = 0; i < shipment->n_roots; i++)
         g_string_append_printf(roots, "%s\n", shipment->roots[i]);
-    return content_hash((Bytes){(const uint8_t *)roots->str, roots->len});
+    return content_hash(bytes_of_text(roots->str));
 }
 
 static GStrv neighbouring_trees(const Berth *berth) {

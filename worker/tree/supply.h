@@ -11,6 +11,7 @@ typedef struct {
     uint64_t fetched;     /* in compressed bytes */
 } Supply;
 
+/* Fails once it has been cancelled. */
 bool supply_is_wanted(const Supply *supply, GError **error);
 
 /* Many objects, taken one by one and fetched in batches. Fill in the first two members. */

@@ -4,7 +4,7 @@
 #include "shared/order.h"
 #include "shared/paths.h"
 #include "shared/tree/object.h"
-#include "worker/executor/attempt.h"
+#include "worker/executor/lock.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
