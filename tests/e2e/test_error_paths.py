@@ -1,5 +1,6 @@
 """Mishaps that are rare, and must still be named and cost nothing else."""
 import json
+import shutil
 import signal
 import struct
 
@@ -8,7 +9,8 @@ import pytest
 from farm_support import marks_in, once_each
 from samples import sample
 from suite_support import run_suite
-from support import assert_same_profile, function_counts, llvm_tool, tool, wait_until
+from support import (assert_same_profile, function_counts, llvm_tool, reference_run, tool,
+                     wait_until)
 
 SPOOL = '"${LLVM_PROFILE_FILE%/*}"'
 
@@ -152,3 +154,19 @@ def test_a_profile_that_cannot_be_summed_is_left_out(covfarm, build, tmp_path):
     assert "memory is left out: it holds a memory profile" in merged.stderr
     assert function_counts(tmp_path / "out", "hot") is None
     assert_same_profile(tmp_path / "out", sound.indexed)
+
+
+def test_counters_that_fit_two_programs_are_given_to_neither(covfarm, build, tmp_path):
+    """Without a build id, only the number of counters tells whose they are."""
+    flags = ("-fprofile-generate", "-gdwarf-4", "-mllvm", "-profile-correlate=debug-info",
+             "-mllvm", "-disable-vp", "-Wl,--build-id=none")
+    (tmp_path / "bin").mkdir()
+    for name in ("first", "second"):
+        source = f"void {name}(void) {{}} int main(void) {{ {name}(); }}"
+        shutil.copy(build(source, name=name, instrument=flags), tmp_path / "bin")
+    raw = reference_run(["bin/first"], tmp_path)
+    merged = covfarm("merge", "-o", "out", "--search", "bin", raw)
+    assert merged.code != 0 and "no build id, and fits both" in merged.stderr
+    (tmp_path / "bin/second").unlink()
+    covfarm("merge", "-o", "out", "--search", "bin", raw, expect=0)
+    assert function_counts(tmp_path / "out", "first") == [1]
