@@ -20,6 +20,11 @@ static inline Bytes bytes_of_text(const char *text) {
     return (Bytes){(const uint8_t *)text, strlen(text)};
 }
 
+/* A copy that ends with a NUL; never NULL. */
+static inline char *text_of_bytes(Bytes bytes) {
+    return g_strndup(bytes.size ? (const char *)bytes.data : "", bytes.size);
+}
+
 static inline bool bytes_equal(Bytes a, Bytes b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

@@ -5,7 +5,6 @@
 #include "worker/executor/process.h"
 #include "worker/tree/stage.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>

@@ -1,7 +1,6 @@
 /* Everything here runs on the main thread, apart from merge_for_audit. */
 #include "worker/worker.h"
 
-#include "shared/files.h"
 #include "shared/log.h"
 #include "shared/net/link.h"
 #include "shared/stop.h"

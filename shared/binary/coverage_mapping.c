@@ -43,7 +43,7 @@ static uint32_t read_count(Reader *reader) {
 }
 
 static const char *keep_path(CoverageMapping *mapping, const char *directory, Bytes name) {
-    g_autofree char *path = g_strndup(name.size ? (const char *)name.data : "", name.size);
+    g_autofree char *path = text_of_bytes(name);
     bool resolvable = g_path_is_absolute(path) || g_path_is_absolute(directory);
     g_autofree char *whole =
         resolvable ? g_canonicalize_filename(path, g_path_is_absolute(path) ? NULL : directory)

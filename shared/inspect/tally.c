@@ -1,22 +1,10 @@
 #include "shared/inspect/tally.h"
 
-#include "shared/json.h"
+#include "shared/inspect/describe.h"
 #include "shared/profile/join.h"
 #include "shared/profile/names.h"
 
 #include <inttypes.h>
-
-static json_t *json_count(uint64_t count) {
-    return json_integer((json_int_t)MIN(count, INT64_MAX));
-}
-
-void describe_number(json_t *description, const char *key, uint64_t number) {
-    json_object_set_new(description, key, json_count(number));
-}
-
-void describe_text(json_t *description, const char *key, const char *text) {
-    json_object_set_new(description, key, json_text(text));
-}
 
 static json_t *describe_function(const FunctionRecord *record, Bytes name,
                                  const uint64_t *counters) {

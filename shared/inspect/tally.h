@@ -21,7 +21,3 @@ void tally_add(Tally *tally, const FunctionRecord *record, Bytes name, const uin
 
 /* Moves the totals and the list into `description`, and reports an absurd count. */
 void tally_finish(Tally *tally, json_t *description, GPtrArray *problems);
-
-/* Sets a key to a text that need not be UTF-8, or to a number, which stops at 2^63 - 1. */
-void describe_text(json_t *description, const char *key, const char *text);
-void describe_number(json_t *description, const char *key, uint64_t number);

@@ -48,7 +48,7 @@ static char *take_paragraph(char **rest) {
 
 static TextProfile text_profile_read(Bytes text) {
     TextProfile profile = {
-        .text = g_strndup(text.size ? (const char *)text.data : "", text.size),
+        .text = text_of_bytes(text),
         .flags = g_string_new(NULL),
         .bodies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .names = g_hash_table_new(g_str_hash, g_str_equal),

@@ -1,6 +1,5 @@
 #include "shared/report/subject.h"
 
-#include "shared/error.h"
 #include "shared/files.h"
 #include "shared/json.h"
 

@@ -2,16 +2,12 @@
 #include "shared/answers/function_query.h"
 #include "tests/fuzz/support.h"
 
-static char *text_of(Bytes bytes) {
-    return g_strndup(bytes.size ? (const char *)bytes.data : "", bytes.size);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Bytes asked;
     Bytes named;
     fuzz_split((Bytes){data, size}, &asked, &named);
-    g_autofree char *text = text_of(asked);
-    g_autofree char *name = text_of(named);
+    g_autofree char *text = text_of_bytes(asked);
+    g_autofree char *name = text_of_bytes(named);
     g_autoptr(FunctionQuery) query = function_query_new(text);
     function_query_matches(query, name);
     g_free(function_readable_name(name));
