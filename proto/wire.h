@@ -22,12 +22,10 @@ enum {
 #define ARTIFACT_PER_TEST "per-test.index"
 #define ARTIFACT_MODULES "modules/"
 
-MESSAGE_AUTOPTR(FarmStatus)
 MESSAGE_AUTOPTR(JobStatus)
 MESSAGE_AUTOPTR(Objects)
 MESSAGE_AUTOPTR(ObjectsLacking)
 MESSAGE_AUTOPTR(ObjectUpload)
-MESSAGE_AUTOPTR(Poll)
 MESSAGE_AUTOPTR(Reply)
 MESSAGE_AUTOPTR(Request)
 

@@ -116,6 +116,11 @@ GBytes *map_file(const char *path, GError **error) {
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
+bool make_folder(const char *path, mode_t mode, GError **error) {
+    return (mkdir(path, 0700) == 0 && chmod(path, mode) == 0) ||
+           fail_errno(error, "cannot make the folder %s", path);
+}
+
 void remove_tree(const char *path) {
     struct stat status;
     if (unlink(path) == 0 || lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))

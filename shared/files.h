@@ -3,6 +3,7 @@
 #include "shared/bytes.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 /* A file that appears whole or not at all: it is written beside its path, then renamed. */
 typedef struct AtomicFile AtomicFile;
@@ -24,6 +25,9 @@ bool check_writable(const char *path, GError **error);
 
 /* A whole file, mapped read-only. */
 GBytes *map_file(const char *path, GError **error);
+
+/* Makes a new folder with this very mode, whatever the umask. */
+bool make_folder(const char *path, mode_t mode, GError **error);
 
 /* Removes a file or a folder with all that it holds, as far as it can. Follows no link. */
 void remove_tree(const char *path);

@@ -2,6 +2,7 @@
 
 #include "shared/order.h"
 
+#include <fts.h>
 #include <sys/stat.h>
 
 static GPtrArray *sorted_children(const char *folder, GError **error) {
@@ -32,4 +33,16 @@ bool find_files(const char *folder, bool strict, GPtrArray *paths, GError **erro
             g_ptr_array_add(paths, g_steal_pointer(&children->pdata[i]));
     }
     return true;
+}
+
+uint64_t room_taken(const char *folder) {
+    uint64_t size = 0;
+    FTS *walk = fts_open((char *[]){(char *)folder, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    for (const FTSENT *each; walk && (each = fts_read(walk));)
+        if (each->fts_info == FTS_F || each->fts_info == FTS_D)
+            size += (uint64_t)each->fts_statp->st_blocks * S_BLKSIZE;
+    if (walk)
+        fts_close(walk);
+    return size;
 }

@@ -1,5 +1,6 @@
 #include "cli/ship/memory.h"
 
+#include "shared/clock.h"
 #include "shared/tree/object.h"
 
 #include <unistd.h>

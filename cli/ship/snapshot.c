@@ -2,6 +2,7 @@
 
 #include "cli/ship/memory.h"
 #include "cli/ship/meter.h"
+#include "shared/clock.h"
 #include "shared/descriptor.h"
 #include "shared/tree/chunks.h"
 #include "shared/tree/folder.h"

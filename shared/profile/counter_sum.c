@@ -254,3 +254,15 @@ GBytes *counter_sum_encode(const CounterSum *sum) {
     list_end(&list, sum->shape.sites);
     return g_string_free_to_bytes(out);
 }
+
+GBytes *counts_subtract(Module *module, Bytes counts, Bytes taken, GError **error) {
+    g_autoptr(CounterSum) sum = counter_sum_new(module);
+    g_autoptr(CounterSum) less = counter_sum_new(module);
+    if (!counter_sum_add(sum, counts, error) || !counter_sum_add(less, taken, error))
+        return NULL;
+    for (size_t i = 0; i < sum->shape.counters; i++)
+        sum->counters[i] -= MIN(sum->counters[i], less->counters[i]);
+    for (size_t i = 0; i < sum->shape.sites; i++)
+        site_subtract(&sum->sites[i], less->sites[i]);
+    return counter_sum_encode(sum);
+}

@@ -43,6 +43,10 @@ void counter_sum_add_function(CounterSum *sum, uint32_t record_index, const uint
  * are left out. */
 GBytes *counter_sum_encode(const CounterSum *sum);
 
+/* What is left of some encoded counts without others, never less than zero. Bitmaps are kept
+ * whole, since a bit cannot count twice. Fails if either is malformed. */
+GBytes *counts_subtract(Module *module, Bytes counts, Bytes taken, GError **error);
+
 void counter_sum_clear(CounterSum *sum);
 
 /* The sum by place, borrowed until it next changes. */

@@ -1,5 +1,7 @@
 #include "shared/profile/format.h"
 
+#include "shared/order.h"
+
 #include <inttypes.h>
 
 G_DEFINE_QUARK(covfarm_profile_error, profile_error)
@@ -26,9 +28,7 @@ const char *profile_error_kind(const GError *error) {
 }
 
 int compare_u64(const void *a, const void *b) {
-    uint64_t left = *(const uint64_t *)a;
-    uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 bool profile_flags_check(uint64_t flags, GError **error) {

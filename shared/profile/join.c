@@ -1,5 +1,6 @@
 #include "shared/profile/join.h"
 
+#include "shared/order.h"
 #include "shared/problem.h"
 #include "shared/profile/names.h"
 #include "shared/profile/radix_sort.h"
@@ -43,7 +44,7 @@ static int compare_keys(const void *a, const void *b, void *join) {
     const Key *left = a;
     const Key *right = b;
     if (left->key != right->key)
-        return left->key < right->key ? -1 : 1;
+        return ORDER(left->key, right->key);
     uint64_t left_hash = record_of(join, left).function_hash;
     uint64_t right_hash = record_of(join, right).function_hash;
     return compare_u64(&left_hash, &right_hash);

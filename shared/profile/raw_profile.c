@@ -41,7 +41,7 @@ bool raw_profile_is_correlated(const RawProfile *raw) {
     return raw->shape.records == 0 && raw->shape.counters > 0;
 }
 
-size_t raw_record_size(unsigned version, unsigned pointer_size) {
+static size_t raw_record_size(unsigned version, unsigned pointer_size) {
     if (pointer_size == sizeof(uint64_t))
         return version == 8 ? 48 : 64;
     return version == 8 ? 40 : 48;

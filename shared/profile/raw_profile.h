@@ -52,9 +52,6 @@ bool raw_profile_from_template(const RawTemplate *parts, RawProfile *raw, GError
 /* Whether it holds counters only, and its records are in its binary: see binary/correlate.h. */
 bool raw_profile_is_correlated(const RawProfile *raw);
 
-/* The size of one record in a file or a section. */
-size_t raw_record_size(unsigned version, unsigned pointer_size);
-
 /* A record as the compiler lays it out, with pointers where a FunctionRecord has places. */
 typedef struct {
     FunctionRecord record;

@@ -3,6 +3,7 @@
 #include "shared/profile/reduce.h"
 
 #include "shared/error.h"
+#include "shared/order.h"
 #include "shared/problem.h"
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/indexed_writer.h"
@@ -151,7 +152,7 @@ static int compare_ids(const void *a, const void *b) {
     const Bytes *left = a;
     const Bytes *right = b;
     int order = memcmp(left->data, right->data, MIN(left->size, right->size));
-    return order ? order : (left->size > right->size) - (left->size < right->size);
+    return order ? order : ORDER(left->size, right->size);
 }
 
 static GString *all_binary_ids(const GArray *inputs) {

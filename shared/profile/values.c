@@ -47,6 +47,18 @@ void site_add_site(GArray **site, const GArray *other, uint64_t weight) {
         site_add(site, &g_array_index(other, SiteValue, 0), other->len, weight);
 }
 
+void site_subtract(GArray **site, const GArray *other) {
+    g_autoptr(GArray) before = g_steal_pointer(site);
+    for (guint i = 0; before && i < before->len; i++) {
+        SiteValue left = g_array_index(before, SiteValue, i);
+        const SiteValue *taken =
+            other ? bsearch(&left, other->data, other->len, sizeof left, compare_u64) : NULL;
+        left.count -= taken ? MIN(left.count, taken->count) : 0;
+        if (left.count > 0)
+            site_add(site, &left, 1, 1);
+    }
+}
+
 bool value_block_read(Reader *reader, ValueBlock *block) {
     *block = (ValueBlock){0};
     uint32_t size = reader_u32(reader);

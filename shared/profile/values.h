@@ -13,6 +13,9 @@ typedef struct {
 void site_add(GArray **site, const SiteValue *values, size_t count, uint64_t weight);
 void site_add_site(GArray **site, const GArray *other, uint64_t weight);
 
+/* Values whose counts come to nothing are removed. */
+void site_subtract(GArray **site, const GArray *other);
+
 /* The values of one record, as raw and indexed files hold them. */
 typedef struct {
     Bytes site_sizes[VALUE_KINDS]; /* one byte for each site: how many values it has */

@@ -20,12 +20,3 @@ void stamps_add(Stamps *stamps, const char *name, const struct stat *file, const
 
 /* Keeps those that were found or added since loading. A failure only costs time later. */
 void stamps_save(const Stamps *stamps);
-
-static inline int64_t timespec_ns(struct timespec time) {
-    return (int64_t)(((uint64_t)time.tv_sec * 1000000000) + (uint64_t)time.tv_nsec);
-}
-
-static inline struct timespec timespec_of_ns(int64_t ns) {
-    int64_t rest = ns % 1000000000;
-    return (struct timespec){(ns / 1000000000) - (rest < 0), rest < 0 ? rest + 1000000000 : rest};
-}

@@ -1,9 +1,10 @@
 /* A journal as it looks at every moment of its writing, and the counts that relatives share. */
 #include "shared/writer.h"
+
+#include "shared/profile/counter_sum.h"
 #include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
 #include "worker/capture/journal.h"
-#include "worker/capture/subtract.h"
 
 static void append(GString *journal, EntryHeader header, Bytes path) {
     Bytes body = LITERAL("\1\1\0\0\0");

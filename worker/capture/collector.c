@@ -1,5 +1,6 @@
 #include "worker/capture/collector.h"
 
+#include "shared/clock.h"
 #include "shared/error.h"
 #include "worker/capture/library.h"
 #include "worker/capture/lives.h"
@@ -71,7 +72,7 @@ static void start_tally(Spool *spool) {
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock that stamps files */
-    spool->began_ns = (now.tv_sec * G_GINT64_CONSTANT(1000000000)) + now.tv_nsec;
+    spool->began_ns = timespec_ns(now);
 }
 
 static bool open_journal(Spool *spool, GError **error) {

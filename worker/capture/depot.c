@@ -40,8 +40,8 @@ static bool is_roomy_and_executable(const char *folder) {
 }
 
 /* Tests may change their user, so anyone may pass through who knows the random name inside. */
-static char *make_folder(const Depot *depot, const char *parent, const char *link_name,
-                         GError **error) {
+static char *make_secret_path(const Depot *depot, const char *parent, const char *link_name,
+                              GError **error) {
     g_autofree char *folder = g_build_filename(parent, "covfarm-XXXXXX", NULL);
     g_autofree char *link = g_build_filename(depot->scratch, link_name, NULL);
     if (!g_mkdtemp(folder) || symlink(folder, link) != 0 || chmod(folder, 0711) != 0) {
@@ -52,13 +52,8 @@ static char *make_folder(const Depot *depot, const char *parent, const char *lin
     return g_build_filename(folder, secret, NULL);
 }
 
-static bool make_open_folder(const char *path, mode_t mode, GError **error) {
-    return (mkdir(path, 0700) == 0 && chmod(path, mode) == 0) ||
-           fail_errno(error, "cannot make the spool folder %s", path);
-}
-
 static bool take_plain_alias(Depot *depot, GError **error) {
-    g_autofree char *alias = make_folder(depot, "/tmp", ALIAS_LINK, error);
+    g_autofree char *alias = make_secret_path(depot, "/tmp", ALIAS_LINK, error);
     if (!alias)
         return false;
     if (symlink(depot->path, alias) != 0)
@@ -75,9 +70,9 @@ Depot *depot_new(const OpenJob *job, GError **error) {
     const char *usual = is_roomy_and_executable(TMPFS) ? TMPFS : job->scratch;
     depot->parent = g_canonicalize_filename(*job->spool_parent ? job->spool_parent : usual, NULL);
     g_mkdir_with_parents(job->scratch, 0700);
-    depot->path = make_folder(depot, depot->parent, FOLDER_LINK, error);
+    depot->path = make_secret_path(depot, depot->parent, FOLDER_LINK, error);
     bool plain = depot->path && !strpbrk(depot->path, " :%$") && strlen(depot->path) < PATH_LIMIT;
-    if (depot->path && make_open_folder(depot->path, 0711, error) &&
+    if (depot->path && make_folder(depot->path, 0711, error) &&
         (plain || take_plain_alias(depot, error)))
         return depot;
     depot_free(depot);
@@ -113,7 +108,7 @@ const char *depot_path(const Depot *depot) {
 char *depot_add_spool(Depot *depot, GError **error) {
     g_autofree char *path =
         g_strdup_printf("%s/%d", depot->path, g_atomic_int_add(&depot->spools_named, 1));
-    if (!make_open_folder(path, 0777, error))
+    if (!make_folder(path, 0777, error))
         return NULL;
     g_atomic_int_inc(&depot->spools);
     return g_steal_pointer(&path);
@@ -150,18 +145,6 @@ char *depot_set_aside(Depot *depot, const char *name, Bytes content) {
         g_strdup_printf("%s/%u-%s", depot->quarantine, ++depot->files_set_aside, name);
     bool saved = g_file_set_contents(path, (const char *)content.data, (gssize)content.size, NULL);
     return saved ? g_steal_pointer(&path) : NULL;
-}
-
-static uint64_t room_taken(const char *folder) {
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    find_files(folder, false, files, NULL);
-    uint64_t size = 0;
-    for (guint i = 0; i < files->len; i++) {
-        struct stat status;
-        if (stat(files->pdata[i], &status) == 0)
-            size += (uint64_t)status.st_blocks * S_BLKSIZE;
-    }
-    return size;
 }
 
 /* The whole is measured only if it could set a record, were every spool to hold as much. */

@@ -20,8 +20,3 @@ typedef enum {
 
 /* With `whole`, nothing more will be appended, so an unfinished entry is damage. */
 JournalStep journal_next(Reader *reader, bool whole, Entry *entry);
-
-/* A copy of a path, as a string. */
-static inline char *entry_text(Bytes text) {
-    return g_strndup(text.data ? (const char *)text.data : "", text.size);
-}

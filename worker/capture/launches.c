@@ -83,12 +83,12 @@ void launches_add(Launches *launches, const LaunchReport *report) {
 
 void launches_hear(Launches *launches, const Entry *entry) {
     const EntryHeader *header = &entry->header;
-    g_autofree char *path = entry_text(entry->path);
+    g_autofree char *path = text_of_bytes(entry->path);
     if (header->kind != ENTRY_LAUNCHED) {
         g_hash_table_add(launches->entered, key_of(header->pid, path));
         return;
     }
-    g_autofree char *folder = entry_text(entry->body);
+    g_autofree char *folder = text_of_bytes(entry->body);
     launches_add(launches, &(LaunchReport){header->pid, path, folder, header->detail,
                                            (int64_t)header->number});
 }

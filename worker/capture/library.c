@@ -2,6 +2,7 @@
 
 #include "shared/bytes.h"
 #include "shared/error.h"
+#include "shared/files.h"
 
 #include <elf.h>
 #include <stddef.h>
@@ -75,11 +76,6 @@ static EmptyLibrary empty_library(const Platform *platform) {
 }
 
 /* Whatever the umask, since tests may change their user. */
-static bool make_folder(const char *path, mode_t mode, GError **error) {
-    return (mkdir(path, mode) == 0 && chmod(path, mode) == 0) ||
-           fail_errno(error, "cannot make the folder %s", path);
-}
-
 static bool put_file(const char *folder, const char *name, Bytes content, GError **error) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     return g_file_set_contents_full(path, (const char *)content.data, (gssize)content.size,

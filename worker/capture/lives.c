@@ -1,7 +1,6 @@
 #include "worker/capture/lives.h"
 
 #include "shared/files.h"
-#include "worker/capture/subtract.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -147,7 +146,7 @@ static void hear_refusal(const Intake *intake, uint64_t version, const char *pat
 
 void lives_hear(Lives *lives, const Entry *entry) {
     const EntryHeader *header = &entry->header;
-    g_autofree char *path = entry_text(entry->path);
+    g_autofree char *path = text_of_bytes(entry->path);
     Life *life = life_named(lives, header->life);
     switch ((EntryKind)header->kind) {
     case ENTRY_STARTED:

@@ -2,16 +2,17 @@
  * holds and is written at each use. Berths are made and removed only under trees-FORMAT/.lock. */
 #include "worker/tree/cache.h"
 
+#include "shared/clock.h"
 #include "shared/descriptor.h"
 #include "shared/files.h"
 #include "shared/log.h"
 #include "shared/order.h"
 #include "shared/tree/object.h"
 #include "shared/tree/stamps.h"
+#include "shared/walk.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <sys/file.h>
 
 #define SIZE_FILE "size"
@@ -130,17 +131,6 @@ bool berth_make_room(const Berth *berth, uint64_t size, GError **error) {
     record_size(berth, size);
     trim(berth->cache);
     return true;
-}
-
-static uint64_t room_taken(char *folder) {
-    uint64_t size = 0;
-    FTS *walk = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    for (const FTSENT *each; walk && (each = fts_read(walk));)
-        if (each->fts_info == FTS_F || each->fts_info == FTS_D)
-            size += (uint64_t)each->fts_statp->st_blocks * S_BLKSIZE;
-    if (walk)
-        fts_close(walk);
-    return size;
 }
 
 void berth_leave(Berth *berth) {

@@ -2,6 +2,7 @@
  * replacing anything. So no folder can turn into a link, even where names ignore case. */
 #include "worker/tree/checkout.h"
 
+#include "shared/clock.h"
 #include "shared/descriptor.h"
 #include "shared/files.h"
 

@@ -1,5 +1,6 @@
 #include "worker/tree/refill.h"
 
+#include "shared/clock.h"
 #include "shared/descriptor.h"
 #include "shared/tree/chunks.h"
 

@@ -138,7 +138,7 @@ bool image_take(Image *image) {
     return false;
 }
 
-bool image_holds(const Image *image, const void *address) {
+static bool image_holds(const Image *image, const void *address) {
     return (uintptr_t)address >= image->start && (uintptr_t)address < image->end;
 }
 

@@ -43,7 +43,5 @@ bool image_take(Image *image);
 /* The list only grows, so any thread may walk it at any time. Newest first. */
 Image *image_first(void);
 
-bool image_holds(const Image *image, const void *address);
-
 /* The tracked image that holds an address, or NULL. */
 Image *image_holding(const void *address);
