@@ -109,7 +109,7 @@ void job_add_counts(Job *job, Store *store, const Counts *counts, Module *const 
             store_keep_module(store, job->record.id, module_id(modules[i]));
             g_queue_push_tail(&job->unprepared, module_ref(modules[i]));
         }
-        module_totals_add(job->modules, counts->modules[i], modules[i], NULL);
+        module_totals_add(job->modules, counts->modules[i], modules[i]);
     }
     job->counts_since_checkpoint += packed.size;
     size_t spacing = CLAMP(CHECKPOINT_SPACING * job->checkpoint_size,
@@ -156,9 +156,11 @@ static void replay_counts(const Counts *counts, void *context) {
         bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
         Module *known = counted ? module_totals_find(totals, &id) : NULL;
         g_autoptr(Module) loaded = counted && !known ? store_module(replay->store, &id) : NULL;
-        if ((counted && !known && !loaded) ||
-            !module_totals_add(totals, use, known ? known : loaded, NULL))
+        Module *module = known ? known : loaded;
+        if (counted && (!module || !counts_check(module, BYTES_OF_FIELD(use->counts), NULL)))
             report_damage(replay, "counts");
+        else
+            module_totals_add(totals, use, module);
     }
 }
 

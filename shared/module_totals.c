@@ -57,10 +57,10 @@ static bool names_better(const ModuleUse *use, const ModuleUse *known) {
     return *use->path && (!*known->path || strcmp(use->path, known->path) < 0);
 }
 
-bool module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *module, GError **error) {
+void module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *module) {
     ModuleTotal *total = total_for(totals, use->path, module);
-    if (module && !counter_sum_add(total->sum, BYTES_OF_FIELD(use->counts), error))
-        return false;
+    if (module)
+        counter_sum_add_checked(total->sum, BYTES_OF_FIELD(use->counts));
     uint64_t processes = use->processes + (total->use ? total->use->processes : 0);
     unsigned llvm_major = MAX(use->llvm_major, total->use ? total->use->llvm_major : 0);
     if (!total->use || names_better(use, total->use)) {
@@ -71,7 +71,6 @@ bool module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *modul
     }
     total->use->processes = processes;
     total->use->llvm_major = llvm_major;
-    return true;
 }
 
 static int compare_totals(const void *a, const void *b) {

@@ -17,9 +17,9 @@ void module_totals_free(ModuleTotals *totals); /* accepts NULL */
 /* The module with this id, if one was ever added. Borrowed. */
 Module *module_totals_find(const ModuleTotals *totals, const ContentHash *id);
 
-/* `module` is the one that `use` names, or NULL if that was left out. On malformed counts, sets
- * error and adds nothing. Of several paths to one module, the first in byte order is kept. */
-bool module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *module, GError **error);
+/* `module` is the one that `use` names, or NULL if that was left out. The counts have passed
+ * counts_check. Of several paths to one module, the first in byte order is kept. */
+void module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *module);
 
 /* The borrowed totals of the modules that were used, by path and then by id. */
 GPtrArray *module_totals_list(const ModuleTotals *totals);

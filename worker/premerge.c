@@ -138,8 +138,7 @@ static void add_checked(Premerge *premerge, const Addend *addend) {
         const ModuleUse *use = harvest->modules[i];
         ContentHash id;
         bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
-        module_totals_add(premerge->totals, use, counted ? premerge_module(premerge, &id) : NULL,
-                          NULL);
+        module_totals_add(premerge->totals, use, counted ? premerge_module(premerge, &id) : NULL);
     }
     for (size_t i = 0; i < harvest->n_footprints; i++) {
         harvest->footprints[i]->test = addend->finished->result->index;

@@ -91,11 +91,32 @@ static inline bool next_place(Reader *reader, uint64_t *place, uint32_t limit) {
 
 #define BEFORE_FIRST_PLACE UINT64_MAX
 
+/* As next_place and then reader_uleb. A test of llc has 40,000 of these pairs, nearly all with a
+ * step of one byte and a count of one to three, whose length no processor could predict. */
+static inline bool next_count(Reader *reader, uint64_t *place, uint32_t limit, uint64_t *count) {
+    Reader ahead = *reader;
+    uint32_t word = reader_u32(&ahead);
+    uint32_t step = word & 0xff;
+    uint32_t last_bytes = ~word & 0x80808000;
+    if (G_LIKELY(step - 1 < 0x7f && last_bytes && *place + step < limit)) {
+        reader->offset += ((unsigned)__builtin_ctz(last_bytes) / 8) + 1;
+        word &= last_bytes ^ (last_bytes - 1);
+        *place += step;
+        *count = (word >> 8 & 0x7f) | (word >> 9 & 0x7f << 7) | (word >> 10 & 0x7f << 14);
+        return true;
+    }
+    if (!next_place(reader, place, limit))
+        return false;
+    *count = reader_uleb(reader);
+    return true;
+}
+
 bool counts_check(const Module *module, Bytes counts, GError **error) {
     const ProfileShape *shape = &module_info(module)->shape;
     Reader reader = reader_of(counts);
-    for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, shape->counters);)
-        reader_uleb(&reader);
+    for (uint64_t place = BEFORE_FIRST_PLACE, count;
+         next_count(&reader, &place, shape->counters, &count);)
+        continue;
     for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, shape->bitmap_bytes);)
         if (reader_uleb(&reader) > UINT8_MAX)
             reader_fail(&reader);
@@ -124,16 +145,21 @@ static void add_encoded_sites(CounterSum *sum, Reader reader) {
     }
 }
 
-bool counter_sum_add(CounterSum *sum, Bytes counts, GError **error) {
-    if (!counts_check(sum->module, counts, error))
-        return false;
+void counter_sum_add_checked(CounterSum *sum, Bytes counts) {
     ProfileShape shape = sum->shape;
     Reader reader = reader_of(counts);
-    for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, shape.counters);)
-        add_count(sum, place, reader_uleb(&reader));
+    for (uint64_t place = BEFORE_FIRST_PLACE, count;
+         next_count(&reader, &place, shape.counters, &count);)
+        add_count(sum, place, count);
     for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, shape.bitmap_bytes);)
         sum->bitmap[place] |= (uint8_t)reader_uleb(&reader);
     add_encoded_sites(sum, reader);
+}
+
+bool counter_sum_add(CounterSum *sum, Bytes counts, GError **error) {
+    if (!counts_check(sum->module, counts, error))
+        return false;
+    counter_sum_add_checked(sum, counts);
     return true;
 }
 
@@ -228,6 +254,18 @@ static void list_end(List *list, size_t places) {
     list->place = BEFORE_FIRST_PLACE;
 }
 
+/* Without a branch for each counter, which the processor could not predict. */
+static inline void write_block(List *list, const uint64_t *counters, size_t block) {
+    unsigned set = 0;
+    for (unsigned i = 0; i < BLOCK; i++)
+        set |= (unsigned)(counters[(block * BLOCK) + i] != 0) << i;
+    for (; set; set &= set - 1) {
+        size_t place = (block * BLOCK) + (size_t)__builtin_ctz(set);
+        if (list_step(list, place))
+            write_uleb(list->out, counters[place]);
+    }
+}
+
 static void write_site(GString *out, const GArray *site) {
     write_uleb(out, site->len);
     for (guint i = 0; i < site->len; i++) {
@@ -239,10 +277,9 @@ static void write_site(GString *out, const GArray *site) {
 GBytes *counter_sum_encode(const CounterSum *sum) {
     GString *out = g_string_new(NULL);
     List list = {out, module_used_places(sum->module), 0, BEFORE_FIRST_PLACE};
-    for (size_t block = 0; block < sum->blocks; block++)
-        for (size_t i = block * BLOCK; sum->touched[block] && i < (block + 1) * BLOCK; i++)
-            if (sum->counters[i] && list_step(&list, i))
-                write_uleb(out, sum->counters[i]);
+    for (const bool *at = sum->touched, *end = at + sum->blocks;
+         (at = memchr(at, true, (size_t)(end - at))); at++)
+        write_block(&list, sum->counters, (size_t)(at - sum->touched));
     list_end(&list, sum->shape.counters);
     for (size_t i = 0; i < sum->shape.bitmap_bytes; i++)
         if (sum->bitmap[i] && list_step(&list, i))

@@ -28,6 +28,9 @@ bool counts_check(const Module *module, Bytes counts, GError **error);
 /* Adds encoded counts, saturating. On malformed ones, sets error and leaves sum unchanged. */
 bool counter_sum_add(CounterSum *sum, Bytes counts, GError **error);
 
+/* The same, for counts that counts_check has accepted. */
+void counter_sum_add_checked(CounterSum *sum, Bytes counts);
+
 /* Adds the counts of a whole view, not a template. The caller knows that it is of the sum's module,
  * or of the one that this was restricted from; a view with other places fails and adds nothing. */
 bool counter_sum_add_raw(CounterSum *sum, const RawProfile *raw, GError **error);

@@ -2,11 +2,10 @@
  * is made on first use, once, whichever thread asks. */
 #include "shared/profile/module.h"
 
-#include "shared/profile/names.h"
+#include "shared/profile/record_names.h"
 #include "shared/writer.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 #define MODULE_MAGIC UINT64_C(0x646f6d66766f6381) /* "\x81" "covfmod" */
 
@@ -98,10 +97,10 @@ static void write_record(GString *out, const FunctionRecord *record) {
         write_u16(out, record->site_counts[kind]);
 }
 
-Module *module_new(const ModuleInfo *info, const FunctionRecord *records, GError **error) {
-    GString *out =
-        g_string_sized_new(HEADER_SIZE + ((size_t)info->shape.records * RECORD_SIZE) +
-                           info->binary_ids.size + info->names.size + info->vtable_names.size);
+/* All of the encoding that comes before the names. */
+static GString *encode_front(const ModuleInfo *info, const FunctionRecord *records) {
+    GString *out = g_string_sized_new(HEADER_SIZE + info->binary_ids.size +
+                                      ((size_t)info->shape.records * RECORD_SIZE));
     write_u64(out, MODULE_MAGIC);
     write_u32(out, MODULE_FORMAT);
     write_u16(out, (uint16_t)info->raw_version);
@@ -117,6 +116,19 @@ Module *module_new(const ModuleInfo *info, const FunctionRecord *records, GError
     write_bytes(out, info->binary_ids);
     for (uint32_t i = 0; i < info->shape.records; i++)
         write_record(out, &records[i]);
+    return out;
+}
+
+void module_write(const ModuleInfo *info, const FunctionRecord *records, FILE *out) {
+    g_autoptr(GString) front = encode_front(info, records);
+    const Bytes parts[] = {bytes_written(front), info->names, info->vtable_names};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i].size > 0)
+            fwrite(parts[i].data, 1, parts[i].size, out);
+}
+
+Module *module_new(const ModuleInfo *info, const FunctionRecord *records, GError **error) {
+    GString *out = encode_front(info, records);
     write_bytes(out, info->names);
     write_bytes(out, info->vtable_names);
     g_autoptr(GBytes) encoding = g_string_free_to_bytes(out);
@@ -216,58 +228,12 @@ const uint8_t *module_used_places(Module *module) {
     return module->used_places;
 }
 
-typedef struct {
-    GStringChunk *store;
-    GHashTable *slots; /* name hash -> the Bytes of one record that has it */
-    GHashTable *seen;  /* a quick hash of each name so far */
-    GChecksum *md5;
-} NameSearch;
-
-/* An inline function is named by every source file that uses it, so most names are repeats, and a
- * quick hash spares them the MD5. */
-static void offer_name(Bytes name, void *context) {
-    NameSearch *search = context;
-    if (!g_hash_table_add(search->seen, hash_key(XXH3_64bits(name.data, name.size))))
-        return;
-    Bytes *slot = g_hash_table_lookup(search->slots, hash_key(name_hash(search->md5, name)));
-    if (!slot)
-        return;
-    char *kept =
-        g_string_chunk_insert_len(search->store, (const char *)name.data, (gssize)name.size);
-    *slot = (Bytes){(const uint8_t *)kept, name.size};
-}
-
-static Bytes *unpack_names(Module *module, GError **error) {
-    uint32_t count = module->info.shape.records;
-    g_autofree Bytes *names = g_new0(Bytes, (size_t)count + 1);
-    g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
-    for (uint32_t i = 0; i < count; i++)
-        g_hash_table_insert(slots, hash_key(module_record(module, i).name_hash), &names[i]);
-
-    module->name_store = g_string_chunk_new(NAME_STORE_BLOCK);
-    NameSearch search = {module->name_store, slots, seen, md5};
-    if (!names_each(module->info.names, offer_name, &search, error))
-        return NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        if (!names[i].data)
-            names[i] =
-                *(Bytes *)g_hash_table_lookup(slots, hash_key(module_record(module, i).name_hash));
-        if (!names[i].data) {
-            profile_fail(error, PROFILE_INCONSISTENT,
-                         "function record %u of %u has a name that is not among its names", i + 1,
-                         count);
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&names);
-}
-
 const Bytes *module_names(Module *module, GError **error) {
     g_mutex_lock(&module->names_lock);
-    if (!module->names && !module->names_error)
-        module->names = unpack_names(module, &module->names_error);
+    if (!module->names && !module->names_error) {
+        module->name_store = g_string_chunk_new(NAME_STORE_BLOCK);
+        module->names = record_names_find(module, module->name_store, &module->names_error);
+    }
     g_mutex_unlock(&module->names_lock);
     if (module->names_error)
         g_propagate_error(error, g_error_copy(module->names_error));

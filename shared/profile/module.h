@@ -6,6 +6,8 @@
 #include "shared/hash.h"
 #include "shared/profile/raw_profile.h"
 
+#include <stdio.h>
+
 typedef struct Module Module;
 
 Module *module_ref(Module *module);
@@ -27,6 +29,10 @@ void module_prepare(Module *module);
 /* Copies what it needs from a view, which may be that of a template. A correlated profile fails
  * with PROFILE_UNRESOLVED: its module comes from binary_correlated_module. */
 Module *module_from_raw(const RawProfile *raw, GError **error);
+
+/* Writes the encoding of that module without holding it in memory. The view is not correlated. The
+ * caller checks `out` for write errors, and module_decode checks the content. */
+void module_write_from_raw(const RawProfile *raw, FILE *out);
 
 /* Whether the view is of this module, without hashing or copying. Other modules are nearly always
  * told apart by their headers; a match compares all records and names. A correlated profile
@@ -51,6 +57,7 @@ typedef struct {
 
 /* Copies what `info` points to, and its number of records. Fails if one lies outside the shape. */
 Module *module_new(const ModuleInfo *info, const FunctionRecord *records, GError **error);
+void module_write(const ModuleInfo *info, const FunctionRecord *records, FILE *out);
 
 const ModuleInfo *module_info(const Module *module);
 FunctionRecord module_record(const Module *module, uint32_t index);

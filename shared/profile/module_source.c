@@ -6,6 +6,24 @@
 
 #include <stdlib.h>
 
+static ModuleInfo info_of(const RawProfile *raw) {
+    return (ModuleInfo){
+        .raw_version = raw->version,
+        .flags = raw->flags,
+        .shape = raw->shape,
+        .binary_ids = raw->parts.binary_ids,
+        .names = raw->parts.names,
+        .vtable_names = raw->parts.vtable_names,
+    };
+}
+
+static FunctionRecord *records_of(const RawProfile *raw) {
+    FunctionRecord *records = g_new(FunctionRecord, raw->shape.records);
+    for (RawWalk walk = {.raw = raw}; raw_walk_next(&walk);)
+        records[walk.done - 1] = walk.record;
+    return records;
+}
+
 Module *module_from_raw(const RawProfile *raw, GError **error) {
     if (raw_profile_is_correlated(raw)) {
         g_autofree char *id = binary_ids_first(raw->parts.binary_ids);
@@ -15,18 +33,15 @@ Module *module_from_raw(const RawProfile *raw, GError **error) {
                      *id ? id : "unknown");
         return NULL;
     }
-    g_autofree FunctionRecord *records = g_new(FunctionRecord, raw->shape.records);
-    for (RawWalk walk = {.raw = raw}; raw_walk_next(&walk);)
-        records[walk.done - 1] = walk.record;
-    ModuleInfo info = {
-        .raw_version = raw->version,
-        .flags = raw->flags,
-        .shape = raw->shape,
-        .binary_ids = raw->parts.binary_ids,
-        .names = raw->parts.names,
-        .vtable_names = raw->parts.vtable_names,
-    };
+    ModuleInfo info = info_of(raw);
+    g_autofree FunctionRecord *records = records_of(raw);
     return module_new(&info, records, error);
+}
+
+void module_write_from_raw(const RawProfile *raw, FILE *out) {
+    ModuleInfo info = info_of(raw);
+    g_autofree FunctionRecord *records = records_of(raw);
+    module_write(&info, records, out);
 }
 
 static bool records_equal(const FunctionRecord *a, const FunctionRecord *b) {

@@ -14,9 +14,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/e2e"))  # for the judges in support.py
 
-# Sampling competes with what it measures, and walking a folder costs more than reading /proc.
-MEMORY_INTERVAL = 0.1
-DISK_INTERVAL = 1.0
+# Sampling competes with what it measures, so it slows down as a command goes on.
+FIRST_INTERVAL = 0.1
+LONGEST_INTERVAL = 1.0
 
 
 @dataclass

@@ -69,7 +69,7 @@ GPtrArray *catalog_list(Catalog *catalog) {
     return list;
 }
 
-/* Returns the module as mapped from its file, which spares llc's 55 MB of heap. */
+/* Returns the module as mapped from its file. */
 static Module *store(const Catalog *catalog, const Module *module, GError **error) {
     const char *scratch = catalog->job->scratch;
     if (!shelf_put(scratch, module_id(module), bytes_of(module_encoding(module)), error))
@@ -78,13 +78,18 @@ static Module *store(const Catalog *catalog, const Module *module, GError **erro
     return mapped ? module_decode(mapped, error) : NULL;
 }
 
-static bool keep_whole(const Catalog *catalog, KnownModule *known, GError **error) {
-    known->counted = store(catalog, known->whole, error);
-    if (!known->counted)
-        return false;
-    module_unref(known->whole);
-    known->whole = module_ref(known->counted);
-    return true;
+static Module *read_whole(const RawProfile *raw, Binary *binary, GError **error) {
+    return raw_profile_is_correlated(raw) && binary ? binary_correlated_module(binary, raw, error)
+                                                    : module_from_raw(raw, error);
+}
+
+/* llc's 55 MB go from one file to the other, and never onto the heap. */
+static Module *store_whole(const Catalog *catalog, const RawProfile *raw, Binary *binary,
+                           GError **error) {
+    if (!raw_profile_is_correlated(raw))
+        return shelf_put_raw(catalog->job->scratch, raw, error);
+    g_autoptr(Module) module = read_whole(raw, binary, error);
+    return module ? store(catalog, module, error) : NULL;
 }
 
 static bool keep_sources(const Catalog *catalog, KnownModule *known, Binary *binary,
@@ -133,14 +138,19 @@ static KnownModule *add(Catalog *catalog, const RawProfile *raw, const char *pat
                         Standing standing, GError **error) {
     g_autoptr(Binary) binary = *path ? binary_open(path, NULL) : NULL;
     g_autoptr(KnownModule) known = describe(raw, path, binary);
-    GError **needed = standing == MODULE_COUNTS ? error : NULL;
-    known->whole = known->is_correlated && binary ? binary_correlated_module(binary, raw, needed)
-                                                  : module_from_raw(raw, needed);
-    if (standing != MODULE_COUNTS)
+    if (standing != MODULE_COUNTS) {
+        known->whole = read_whole(raw, binary, NULL);
         known->left_out = standing_text(standing);
-    else if (!known->whole || !(catalog->only_sources ? keep_sources(catalog, known, binary, error)
-                                                      : keep_whole(catalog, known, error)))
-        return NULL;
+    } else if (catalog->only_sources) {
+        known->whole = read_whole(raw, binary, error);
+        if (!known->whole || !keep_sources(catalog, known, binary, error))
+            return NULL;
+    } else {
+        known->whole = store_whole(catalog, raw, binary, error);
+        if (!known->whole)
+            return NULL;
+        known->counted = module_ref(known->whole);
+    }
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
     g_ptr_array_add(catalog->modules, known);
     return g_steal_pointer(&known);

@@ -1,20 +1,48 @@
 #include "worker/capture/shelf.h"
 
+#include "shared/error.h"
 #include "shared/files.h"
 
+#define SHELF_FOLDER "modules"
+
 static char *shelf_path(const char *scratch, const ContentHash *id) {
-    return g_build_filename(scratch, "modules", content_hash_text(id).text, NULL);
+    return g_build_filename(scratch, SHELF_FOLDER, content_hash_text(id).text, NULL);
+}
+
+static void make_shelf(const char *scratch) {
+    g_autofree char *folder = g_build_filename(scratch, SHELF_FOLDER, NULL);
+    g_mkdir_with_parents(folder, 0700);
 }
 
 bool shelf_put(const char *scratch, const ContentHash *id, Bytes encoding, GError **error) {
     g_autofree char *path = shelf_path(scratch, id);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_mkdir_with_parents(folder, 0700);
+    make_shelf(scratch);
     return g_file_set_contents_full(
         path, (const char *)encoding.data, (gssize)encoding.size,
         G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, error);
+}
+
+static bool write_draft(const char *path, const RawProfile *raw, GError **error) {
+    g_autoptr(AtomicFile) file = atomic_file_open(path, error);
+    if (file)
+        module_write_from_raw(raw, atomic_file_stream(file));
+    return file && atomic_file_commit(file, false, error);
+}
+
+/* Its id is known only once it is written. */
+Module *shelf_put_raw(const char *scratch, const RawProfile *raw, GError **error) {
+    make_shelf(scratch);
+    g_autofree char *name = g_uuid_string_random();
+    g_autofree char *draft = g_build_filename(scratch, SHELF_FOLDER, name, NULL);
+    g_autoptr(GBytes) encoding = write_draft(draft, raw, error) ? map_file(draft, error) : NULL;
+    g_autoptr(Module) module = encoding ? module_decode(encoding, error) : NULL;
+    g_autofree char *path = module ? shelf_path(scratch, module_id(module)) : NULL;
+    if (path && (rename(draft, path) == 0 || fail_errno(error, "cannot write %s", path)))
+        return g_steal_pointer(&module);
+    remove(draft);
+    return NULL;
 }
 
 GBytes *shelf_map(const char *scratch, const ContentHash *id, GError **error) {

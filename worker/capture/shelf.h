@@ -2,9 +2,12 @@
  * named by its id. Thread-safe. */
 #pragma once
 
-#include "shared/hash.h"
+#include "shared/profile/module.h"
 
 /* Does nothing if that id is there already. */
 bool shelf_put(const char *scratch, const ContentHash *id, Bytes encoding, GError **error);
+
+/* Shelves the module of a view that is not correlated, and returns it as mapped from there. */
+Module *shelf_put_raw(const char *scratch, const RawProfile *raw, GError **error);
 
 GBytes *shelf_map(const char *scratch, const ContentHash *id, GError **error);

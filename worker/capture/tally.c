@@ -87,7 +87,7 @@ static CounterSum *sum_of(Share *share) {
         share->sum = counter_sum_new(share->known->counted);
     g_autoptr(GBytes) earlier = g_steal_pointer(&share->only_counts);
     if (earlier)
-        counter_sum_add(share->sum, bytes_of(earlier), NULL);
+        counter_sum_add_checked(share->sum, bytes_of(earlier));
     return share->sum;
 }
 
@@ -98,12 +98,12 @@ bool tally_add_counts(Tally *tally, const KnownModule *known, Bytes counts, unsi
             tally_leave_out(tally, known->path, known->left_out);
         return true;
     }
-    Share *share = share_of(tally, known);
-    bool first = !share->sum && !share->only_counts;
-    if (first ? !counts_check(known->counted, counts, error)
-              : !counter_sum_add(sum_of(share), counts, error))
+    if (!counts_check(known->counted, counts, error))
         return false;
-    if (first)
+    Share *share = share_of(tally, known);
+    if (share->sum || share->only_counts)
+        counter_sum_add_checked(sum_of(share), counts);
+    else
         share->only_counts = g_bytes_new(counts.data, counts.size);
     share->processes += processes;
     return true;
