@@ -79,13 +79,13 @@ def disk_use(folder):
 
 def watch_process(pid, sample, watch, memory_of):
     """Samples until the process ends, and notices that at once."""
-    next_walk = time.monotonic() + DISK_INTERVAL
+    interval = FIRST_INTERVAL
     with open(os.pidfd_open(pid)) as ended:
-        while not select.select([ended], [], [], MEMORY_INTERVAL)[0]:
+        while not select.select([ended], [], [], interval)[0]:
             sample_memory(memory_of or pid, sample)
-            if watch and time.monotonic() >= next_walk:
+            if watch and interval == LONGEST_INTERVAL:
                 sample.disk = max(sample.disk, disk_use(watch))
-                next_walk = time.monotonic() + DISK_INTERVAL
+            interval = min(interval * 1.5, LONGEST_INTERVAL)
 
 
 def measure(*commands, watch=None, env=None, cwd=None, accept=(0,), memory_of=None):

@@ -110,7 +110,8 @@ def mc_suite(options):
 
 def llc_suite(options):
     llvm = llvm_with("llvm-mc" if options.llc else "llc", options)
-    files = sorted((llvm / "src/llvm/test/CodeGen/X86").glob("*.ll"))[::options.every]
+    files = sorted((llvm / "src/llvm/test/CodeGen/X86").glob("*.ll"))
+    files = files[options.every - 1::options.every]
     return LitSuite(llvm / "build", [f"test/CodeGen/X86/{file.name}" for file in files],
                     (options.llc or llvm / "build/bin/llc").resolve())
 
