@@ -88,6 +88,12 @@ static Function function_of(const Join *join, const Key *key) {
     return function;
 }
 
+static void prefetch_function(const Join *join, const Key *key) {
+    module_prefetch_record(counter_sum_module(join->inputs[input_of(key)].sum),
+                           (uint32_t)key->payload);
+    __builtin_prefetch(&join->names[input_of(key)][(uint32_t)key->payload]);
+}
+
 static void *own_zeros(Joined *joined, size_t count, size_t size) {
     if (count == 0)
         return NULL;
@@ -184,6 +190,7 @@ Joined *join_functions(const ReduceInput *inputs, size_t count, GPtrArray *probl
 
     const Key *keys = (const Key *)sorted->data;
     for (guint first = 0, end = 0; first < sorted->len; first = end) {
+        prefetch_function(&join, &keys[MIN(first + PREFETCH_DISTANCE, sorted->len - 1)]);
         end++;
         while (end < sorted->len && compare_keys(&keys[first], &keys[end], &join) == 0)
             end++;

@@ -46,11 +46,15 @@ void joined_report_absurd(const Joined *joined, GPtrArray *problems);
 /* Where the run of functions that have the name of the one at `first` ends. */
 guint functions_name_end(const GArray *functions, guint first);
 
+enum {
+    PREFETCH_DISTANCE = 16
+};
+
 /* In the order of hashes, names and counters lie all over memory. A pass that is at `current` asks
  * for those that it will soon need. */
 static inline void functions_prefetch(const GArray *functions, guint current, bool names) {
     const Function *soon =
-        &g_array_index(functions, Function, MIN(current + 8, functions->len - 1));
+        &g_array_index(functions, Function, MIN(current + PREFETCH_DISTANCE, functions->len - 1));
     __builtin_prefetch(soon->counters);
     for (size_t offset = 0; names && offset < soon->name.size; offset += 64)
         __builtin_prefetch(soon->name.data + offset);

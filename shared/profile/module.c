@@ -85,6 +85,12 @@ FunctionRecord module_record(const Module *module, uint32_t index) {
     return record;
 }
 
+void module_prefetch_record(const Module *module, uint32_t index) {
+    const uint8_t *record = module->records.data + ((size_t)index * RECORD_SIZE);
+    __builtin_prefetch(record);
+    __builtin_prefetch(record + RECORD_SIZE - 1);
+}
+
 static void write_record(GString *out, const FunctionRecord *record) {
     write_u64(out, record->name_hash);
     write_u64(out, record->function_hash);

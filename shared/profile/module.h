@@ -61,6 +61,7 @@ void module_write(const ModuleInfo *info, const FunctionRecord *records, FILE *o
 
 const ModuleInfo *module_info(const Module *module);
 FunctionRecord module_record(const Module *module, uint32_t index);
+void module_prefetch_record(const Module *module, uint32_t index); /* for a walk out of order */
 
 /* One bit for each counter and then each bitmap byte and each site, set if a record uses it. */
 const uint8_t *module_used_places(Module *module);

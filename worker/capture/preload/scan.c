@@ -8,7 +8,7 @@
 typedef uint64_t Vector __attribute__((vector_size(16), aligned(1), may_alias));
 
 enum {
-    BLOCK_SIZE = 4 * sizeof(Vector),
+    BLOCK_SIZE = 32 * sizeof(Vector),
     BLOCK_WORDS = BLOCK_SIZE / sizeof(uint64_t),
     PAGE_BATCH = 128,
     PAGE_MAP_WORTHWHILE = 128 * 1024,
@@ -28,7 +28,10 @@ typedef struct {
 
 static inline bool block_is_all(const uint8_t *block, uint64_t pattern) {
     const Vector *v = (const Vector *)block;
-    Vector differences = (v[0] ^ pattern) | (v[1] ^ pattern) | (v[2] ^ pattern) | (v[3] ^ pattern);
+    Vector differences = {0};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < BLOCK_SIZE / sizeof *v; i++)
+        differences |= v[i] ^ pattern;
     return (differences[0] | differences[1]) == 0;
 }
 
@@ -38,17 +41,22 @@ static inline uint8_t *put_count(Scan *scan, uint8_t *out, size_t place, uint64_
     return put_uleb(out, count);
 }
 
+/* One bit for each of up to 64 counters, set if it is not zero. */
+static inline uint64_t set_words(const uint8_t *words, size_t count) {
+    uint64_t set = 0;
+#pragma GCC unroll 8
+    for (size_t i = count; i-- > 0;)
+        set = set + set + (load_u64(words + (i * sizeof(uint64_t))) != 0);
+    return set;
+}
+
 /* Without a branch for each counter, which the processor could not predict. */
 static inline uint8_t *put_words(Scan *scan, uint8_t *out, size_t offset, size_t words) {
-    uint64_t counts[BLOCK_WORDS];
-    unsigned set = 0;
-    for (size_t i = 0; i < words; i++) {
-        counts[i] = load_u64(scan->area.data + offset + (i * sizeof(uint64_t)));
-        set |= (unsigned)(counts[i] != 0) << i;
-    }
-    for (; set; set &= set - 1) {
-        size_t i = (size_t)__builtin_ctz(set);
-        out = put_count(scan, out, (offset / sizeof(uint64_t)) + i, counts[i]);
+    const uint8_t *data = scan->area.data + offset;
+    for (uint64_t set = set_words(data, words); set; set &= set - 1) {
+        size_t i = (size_t)__builtin_ctzll(set);
+        out = put_count(scan, out, (offset / sizeof(uint64_t)) + i,
+                        load_u64(data + (i * sizeof(uint64_t))));
     }
     return out;
 }
