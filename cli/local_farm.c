@@ -131,6 +131,7 @@ static bool start_worker(Child *worker, GError **error) {
     add_option(arguments, "--access", access);
     add_option(arguments, "--slots", slots);
     add_option(arguments, "--name", name);
+    add_option(arguments, "--handover", farm->folder);
     add_option(arguments, "--spool", farm->settings->spool);
     if (!start_child(worker, arguments, error))
         return false;

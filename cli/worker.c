@@ -26,6 +26,7 @@ ExitCode command_worker(int argc, char **argv) {
     g_autofree char *name = NULL;
     g_autofree char *spool = NULL;
     g_autofree char *cache = NULL;
+    g_autofree char *handover = NULL;
     double cache_size = DEFAULT_CACHE_GB;
     int slots = (int)MIN(usable_cpus(), MAX_SLOTS);
     double idle_exit = LONGEST_OPTION_S;
@@ -46,6 +47,7 @@ ExitCode command_worker(int argc, char **argv) {
         {"name", 0, 0, G_OPTION_ARG_STRING, &name, "Its name in logs (default: HOST:PID)", "NAME"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Write no log", NULL},
         {"lifeline", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &lifeline, NULL, NULL},
+        {"handover", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &handover, NULL, NULL},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
@@ -80,6 +82,7 @@ ExitCode command_worker(int argc, char **argv) {
         .idle_exit = idle < SECONDS(LONGEST_OPTION_S) ? idle : NEVER,
         .spool = spool_parent,
         .cache = &trees,
+        .handover = handover,
         .lifeline = lifeline,
     });
 }

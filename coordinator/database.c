@@ -91,6 +91,10 @@ void database_close(Database *database) {
     g_free(database);
 }
 
+const char *database_path(const Database *database) {
+    return database->path;
+}
+
 static int bind(sqlite3_stmt *statement, int place, char type, va_list *arguments) {
     if (type == 'i')
         return sqlite3_bind_int64(statement, place, va_arg(*arguments, int64_t));

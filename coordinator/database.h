@@ -14,6 +14,8 @@ Database *database_open(const char *path, const char *const *migrations, bool du
 void database_close(Database *database); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
+const char *database_path(const Database *database);
+
 /* `sql` is a string literal. `types` has a letter for each argument: i for int64_t (or uint64_t),
  * t for a string, b for Bytes, h for a ContentHash's address. A write joins the open transaction,
  * or opens one, and returns the rowid that it inserted. */

@@ -1,6 +1,7 @@
 #include "coordinator/store.h"
 
 #include "shared/compress.h"
+#include "shared/files.h"
 #include "shared/packed.h"
 
 /* Released steps never change: a new format is a new step at the end. Blobs are lz4, of the message
@@ -309,7 +310,7 @@ void store_complete_module(Store *store, const ContentHash *id, uint64_t size) {
     database_write(store, "INSERT INTO modules VALUES (?, ?)", "hi", id, size);
 }
 
-Module *store_module(Store *store, const ContentHash *id) {
+static GBytes *join_pieces(Store *store, const ContentHash *id) {
     g_auto(Rows) rows = database_read(store,
                                       "SELECT size, data FROM modules JOIN module_pieces "
                                       "ON module = id WHERE id = ? ORDER BY start",
@@ -324,7 +325,19 @@ Module *store_module(Store *store, const ContentHash *id) {
             return NULL;
         g_byte_array_append(whole, bytes_of(piece).data, (guint)bytes_of(piece).size);
     } while (rows_next(&rows));
-    g_autoptr(GBytes) encoding = g_byte_array_free_to_bytes(g_steal_pointer(&whole));
-    g_autoptr(Module) module = module_decode(encoding, NULL);
+    return g_byte_array_free_to_bytes(g_steal_pointer(&whole));
+}
+
+static GBytes *map_handed_over(const Store *store, const ContentHash *id) {
+    g_autofree char *folder = g_path_get_dirname(database_path(store));
+    g_autofree char *path = g_build_filename(folder, content_hash_text(id).text, NULL);
+    return map_file(path, NULL);
+}
+
+Module *store_module(Store *store, const ContentHash *id) {
+    g_autoptr(GBytes) encoding = join_pieces(store, id);
+    if (!encoding)
+        encoding = map_handed_over(store, id);
+    g_autoptr(Module) module = encoding ? module_decode(encoding, NULL) : NULL;
     return module && content_hash_equal(module_id(module), id) ? g_steal_pointer(&module) : NULL;
 }

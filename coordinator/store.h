@@ -97,5 +97,6 @@ void store_remove_module(Store *store, const ContentHash *id);
 void store_add_module_piece(Store *store, const ContentHash *id, uint64_t offset, Bytes packed);
 void store_complete_module(Store *store, const ContentHash *id, uint64_t size);
 
-/* NULL if the module is not there whole, or is not what its id says. */
+/* NULL if the module is not there whole, or is not what its id says. It may also be a file
+ * beside the store, named by its id: the workers of `covfarm run` hand large ones over that way. */
 Module *store_module(Store *store, const ContentHash *id);

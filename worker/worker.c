@@ -17,9 +17,15 @@ enum {
     CLEANUP_MS = 1200, /* with the agent's drain, under the 5 s that fleets allow */
 };
 
+enum {
+    HANDOVER_WORTHWHILE =
+        8 << 20 /* bytes of a module; a smaller one is sent in a few milliseconds */
+};
+
 typedef struct {
     Host host; /* first, so that a Host is a Machine */
     AgentSettings agent_settings;
+    const char *handover;
     TetherOwner owner;
     Link *link;
     Agent *agent;
@@ -95,6 +101,9 @@ static GBytes *map_stored(Host *host, uint64_t job, const ContentHash *id, GErro
 
 static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
     g_autoptr(GBytes) encoding = map_stored(host, job, id, error);
+    const char *handover = ((Machine *)host)->handover;
+    if (handover && encoding && g_bytes_get_size(encoding) > HANDOVER_WORTHWHILE)
+        shelf_link(tether_scratch(tether_of(host, job)), id, handover);
     return encoding ? module_decode(encoding, error) : NULL;
 }
 
@@ -203,6 +212,7 @@ ExitCode worker_run(const WorkerSettings *settings) {
                   .context = &machine,
                   .spool_parent = settings->spool,
                   .cache = settings->cache},
+        .handover = settings->handover,
         .link = link_new(settings->access, &error),
         .tethers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
                                          (GDestroyNotify)tether_close),

@@ -12,7 +12,8 @@ typedef struct {
     Millis idle_exit;  /* NEVER to stay */
     const char *spool; /* NULL for a tmpfs */
     const TreeCache *cache;
-    bool lifeline; /* see shared/stop.h */
+    const char *handover; /* where a coordinator on this machine looks for modules, or NULL */
+    bool lifeline;        /* see shared/stop.h */
 } WorkerSettings;
 
 /* Works until it is told to stop, and reports its own errors. Call it once, just before exiting. */

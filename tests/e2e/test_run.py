@@ -18,6 +18,8 @@ static int collatz(long n) { int steps = 0; for (; n > 1; steps++) n = n % 2 ? 3
 void never(void) {}
 int main(int argc, char **argv) { return collatz(atol(argv[1])) > 1000; }
 """
+MANY_NAMES = "".join(f"void f{i}{'x' * 90_000}(void) {{}}\n" for i in range(100)) + "int main() {}"
+PLAIN_NAMES = ("-mllvm", "-enable-name-compression=false")
 
 
 def test_equals_llvms_merge_with_the_same_bytes_on_any_number_of_workers(covfarm, build, tmp_path):
@@ -28,6 +30,13 @@ def test_equals_llvms_merge_with_the_same_bytes_on_any_number_of_workers(covfarm
     assert one.profile.read_bytes() == eight.profile.read_bytes()
     assert eight.summary["audited"] and not one.summary["audited"]
     assert eight.summary["bytes"]["modules"] == one.summary["bytes"]["modules"] > 0
+
+
+def test_a_large_module_is_handed_over_and_not_sent(covfarm, build, tmp_path):
+    commands = [build(MANY_NAMES, *PLAIN_NAMES)] * 3
+    job = covfarm.run(commands, "--workers", 2, expect=0)
+    assert job.summary["bytes"]["modules"] == 0
+    assert_same_profile(job.profile, reference_run(commands, tmp_path))
 
 
 def test_the_summary_and_the_closing_command(covfarm, build, tmp_path):

@@ -1,6 +1,7 @@
 #include "shared/profile/counter_sum.h"
 #include "shared/profile/producer.h"
 #include "shared/profile/radix_sort.h"
+#include "shared/writer.h"
 #include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
 
@@ -59,6 +60,25 @@ static void test_malformed_counts_add_nothing(void) {
     }
 }
 
+/* Short numbers are read another way than long ones. */
+static void test_steps_and_counts_of_every_length(void) {
+    const uint32_t steps[] = {1, 127, 128, 129, 16384};
+    g_autoptr(Module) module = synthetic_module("f", (const uint32_t[]){16384}, 1);
+    g_autoptr(CounterSum) sum = counter_sum_new(module);
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        for (unsigned shift = 0; shift < 2 * 64; shift++) {
+            uint64_t count = shift < 64 ? UINT64_C(1) << shift : UINT64_MAX >> (shift - 64);
+            g_autoptr(GString) counts = g_string_new(NULL);
+            write_uleb(counts, steps[i]);
+            write_uleb(counts, count);
+            write_number(counts, 0, 3); /* the ends of the lists */
+            counter_sum_clear(sum);
+            g_assert_true(counter_sum_add(sum, bytes_written(counts), NULL));
+            g_assert_cmpuint(counter_sum_counters(sum)[steps[i] - 1], ==, count);
+            assert_encodes_as(sum, bytes_written(counts));
+        }
+}
+
 static void test_restricted_module_sends_only_its_counts(void) {
     g_autoptr(Module) module = three_functions();
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -111,5 +131,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/module/restricted", test_restricted_module_sends_only_its_counts);
     g_test_add_func("/module/version-follows-the-producer", test_version_follows_the_producer);
     g_test_add_func("/module/radix-sort", test_radix_sort_equals_a_stable_sort);
+    g_test_add_func("/counts/every-length", test_steps_and_counts_of_every_length);
     return g_test_run();
 }

@@ -3,6 +3,8 @@
 #include "shared/error.h"
 #include "shared/files.h"
 
+#include <unistd.h>
+
 #define SHELF_FOLDER "modules"
 
 static char *shelf_path(const char *scratch, const ContentHash *id) {
@@ -48,4 +50,10 @@ Module *shelf_put_raw(const char *scratch, const RawProfile *raw, GError **error
 GBytes *shelf_map(const char *scratch, const ContentHash *id, GError **error) {
     g_autofree char *path = shelf_path(scratch, id);
     return map_file(path, error);
+}
+
+void shelf_link(const char *scratch, const ContentHash *id, const char *folder) {
+    g_autofree char *path = shelf_path(scratch, id);
+    g_autofree char *second = g_build_filename(folder, content_hash_text(id).text, NULL);
+    int result G_GNUC_UNUSED = link(path, second);
 }

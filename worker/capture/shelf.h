@@ -11,3 +11,6 @@ bool shelf_put(const char *scratch, const ContentHash *id, Bytes encoding, GErro
 Module *shelf_put_raw(const char *scratch, const RawProfile *raw, GError **error);
 
 GBytes *shelf_map(const char *scratch, const ContentHash *id, GError **error);
+
+/* Gives it a second name in another folder, if the file system can. */
+void shelf_link(const char *scratch, const ContentHash *id, const char *folder);
