@@ -96,7 +96,8 @@ static bool merge_all(const MergeOptions *options, GArray *inputs, const BinaryI
     if (!written)
         return false;
     bool passes = MAX(reading, writing) < (options->strict ? SEVERITY__WARNING : SEVERITY__LOSS);
-    record_output(options->output, passes && !inherits_loss, input_hashes);
+    record_output(options->output, MAX(reading, writing) < SEVERITY__LOSS && !inherits_loss,
+                  input_hashes);
     return passes || fail(error, EXIT_INCOMPLETE, "%s is written, but incomplete", options->output);
 }
 

@@ -124,7 +124,7 @@ static bool claim_files(const MergeOptions *options, const GArray *inputs, GErro
                                     : NULL;
     if (earlier && raw_file_has_magic(bytes_of(earlier))) /* as after "-o *.profraw" */
         return claim_input(options->output, "a raw profile", error);
-    for (guint i = 0; earlier && i < inputs->len; i++)
+    for (guint i = 0; earlier && g_bytes_get_size(earlier) > 0 && i < inputs->len; i++)
         if (is_same_file(g_array_index(inputs, MergeInput, i).path, options->output))
             return indexed_read(bytes_of(earlier), &(IndexedProfile){0}, NULL) ||
                    claim_input(options->output, "an input that cannot be read", error);

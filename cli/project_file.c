@@ -114,8 +114,9 @@ static bool load_lines(GKeyFile *keys, char **lines, GError **error) {
         }
         g_autofree char *key = g_strchomp(g_strndup(*line, strcspn(*line, "=")));
         if (!g_hash_table_add(seen, g_strconcat(section, "]", key, NULL)))
-            return fail(error, EXIT_USAGE, "[%s] sets %s twice; a list is written 'a; b'", section,
-                        key);
+            g_printerr("covfarm: the settings have %s twice in [%s], and only the last counts; a "
+                       "list is written 'a; b'\n",
+                       key, section);
         g_string_append_printf(text, "%s\n", *line);
     }
     return g_key_file_load_from_data(keys, text->str, text->len, G_KEY_FILE_NONE, error) &&
@@ -151,23 +152,22 @@ static void add_word(Reading *reading, const GOptionEntry *entry, const char *va
                     g_strconcat("--", entry->long_name, "=", path ? path : value, NULL));
 }
 
-/* Quotes or a comment would silently become part of a file's name or a filter. Tests do have names
- * such as "x #2". */
-static bool check_value(const char *key, const char *text, GError **error) {
-    if (!*text)
-        return fail(error, EXIT_USAGE, "%s has no value", key);
-    if (g_regex_match_simple("\\s#(?!\\d)", text, G_REGEX_RAW, 0))
-        return fail(error, EXIT_USAGE, "%s: a comment needs a line of its own", key);
+/* Either may be meant, since tests have names such as "x #2", so neither is an error. */
+static void warn_of_odd_value(const char *key, const char *text) {
+    if (g_regex_match_simple("\\s#(?![\\d\\\\[(.])", text, G_REGEX_RAW, 0))
+        g_printerr("covfarm: the '#' in the setting %s is part of its value; a comment needs a "
+                   "line of its own\n",
+                   key);
     if (g_regex_match_simple("^([\"']).*\\1$", text, G_REGEX_RAW, 0))
-        return fail(error, EXIT_USAGE, "%s: write the value without quotes", key);
-    return true;
+        g_printerr("covfarm: the quotes in the setting %s are part of its value\n", key);
 }
 
 static bool add_setting(Reading *reading, const char *section, const char *key,
                         const GOptionEntry *entry, GError **error) {
     g_autofree char *text = g_key_file_get_value(reading->keys, section, key, NULL);
-    if (!check_value(key, text, error))
-        return false;
+    if (!*text)
+        return fail(error, EXIT_USAGE, "%s has no value", key);
+    warn_of_odd_value(key, text);
     if (entry->arg == G_OPTION_ARG_NONE) {
         bool set = g_ascii_strcasecmp(text, "true") == 0;
         if (set)

@@ -40,7 +40,7 @@ static bool holds_suite_of(const TestIndex *index, uint32_t test, const char *fo
     int surplus = 0; /* of those that are there over those that are not */
     for (size_t i = first; i < end; i += MAX((end - first) / TESTS_SAMPLED, 1)) {
         g_autofree char *file = g_build_filename(folder, tests[i].name + suite_length, NULL);
-        if (i != test)
+        if (i != test || end - first == 1)
             surplus += g_file_test(file, G_FILE_TEST_EXISTS) ? 1 : -1;
     }
     return surplus > 0;

@@ -92,9 +92,7 @@ Connection *connection_new(const Access *access, GError **error) {
         return NULL;
     }
     Connection *connection = g_new(Connection, 1);
-    *connection = (Connection){.url = g_strdup(access->url),
-
-                               .tls = g_steal_pointer(&tls)};
+    *connection = (Connection){.url = g_strdup(access->url), .tls = g_steal_pointer(&tls)};
     int result = open_socket(connection);
     if (result != 0) {
         fail(error, EXIT_USAGE, "cannot dial %s: %s", access->url, nng_strerror(result));

@@ -43,7 +43,8 @@ def test_no_input_is_overwritten_but_a_sum_that_grows(covfarm, good, tmp_path, o
         content = (tmp_path / name).read_bytes()
         assert "cannot be an output" in covfarm("merge", "-o", name, *arguments, expect=2).stderr
         assert (tmp_path / name).read_bytes() == content
-    shutil.copy(good.indexed, out)
+    out.write_bytes(b"")
+    covfarm("merge", "-o", out, out, good.raw, expect=0)
     covfarm("merge", "-o", out, out, good.raw, expect=0)
     assert_same_profile(out, [good.indexed, good.raw])
 

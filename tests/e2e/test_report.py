@@ -392,6 +392,13 @@ def test_a_merges_loss_marks_no_whole_profile_with_the_same_bytes(covfarm, cc, t
     covfarm("report", "twice", "--binary", cc, expect=0)
 
 
+def test_a_strict_merge_that_lost_nothing_marks_nothing(covfarm, cc, tmp_path):
+    (tmp_path / "empty.profraw").touch()
+    whole = run(covfarm, cc, "x")
+    covfarm("merge", "--strict", whole, whole, "empty.profraw", "-o", "sum", expect=3)
+    covfarm("merge", "sum", "-o", "again", expect=0)
+
+
 def test_only_save_may_replace_the_report_that_is_compared(covfarm, cc, tmp_path):
     before, now = run(covfarm, cc, "1 emit"), run(covfarm, cc, "x")
     covfarm("report", before, "--save", "main.json", expect=0)

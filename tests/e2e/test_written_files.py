@@ -71,15 +71,24 @@ def test_commands_through_a_pipe_and_in_latin_1(covfarm, folder):
 @pytest.mark.parametrize("text, cause", [
     ("[jobs]\n", "not [jobs]"), ("[job]\ntimeot = 3\n", "timeot"), ("lit = x\n", "group"),
     ("[job]\naudit = yes\n", "true or false"), ("[job]\noutput =\n", "no value"),
-    ("[job]\nretries = many\n", "many"), ("[job]\nconfig = other\n", "no setting"),
-    ("[job]\nfilter-out = slow # for now\n", "filter-out: a comment needs a line of its own"),
-    ('[job]\nfilter-out = "slow"\n', "filter-out: write the value without quotes"),
-    ("[job]\nmodule = a\n[run]\nmodule = b\n[job]\nmodule=c\n", "[job] sets module twice")])
+    ("[job]\nretries = many\n", "many"), ("[job]\nconfig = other\n", "no setting")])
 def test_a_bad_covfarm_conf_is_named_with_the_cause(covfarm, folder, text, cause):
     save(folder / "covfarm.conf", text)
     said = covfarm("run", expect=2).stderr
     assert "covfarm.conf" in said and cause in said
     covfarm("run", "--help", expect=0)
+
+
+@pytest.mark.parametrize("text, warning, run", [
+    ("filter-out = 0 # for now", "a comment needs a line of its own", [0, 1]),
+    ('filter-out = " 0$"', "the quotes in the setting filter-out", [0, 1]),
+    ("filter-out = 0$\n[job]\nfilter-out=1$", "filter-out twice in [job]", [0]),
+    ("filter-out = 1$|x #[0-9]", None, [0])])
+def test_a_doubtful_setting_is_taken_as_written_with_a_warning(covfarm, folder, text, warning, run):
+    save(folder / "covfarm.conf", f"[job]\n{text}\n")
+    job = covfarm.run([f"'./mý mark' {number}" for number in range(2)], expect=0)
+    assert warning in job.stderr if warning else "the setting" not in job.stderr
+    assert sorted(marks_in(job.profile)) == run
 
 
 # ---- merge's lists ----
