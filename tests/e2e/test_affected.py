@@ -232,6 +232,6 @@ def test_a_broken_compiler_fails_only_chosen_tests(covfarm, tmp_path):
         answer = covfarm("affected", "--per-test", tmp_path / "tests.index", "--diff", "-", cwd=top,
                          input=f"--- {path}\n+++ {path}\n@@ -1 +1 @@\n-one\n+two\n", expect=code)
         assert answer.stdout.splitlines()[0].endswith(":: primes.pb")
-    run("--filter", "primes", "--per-test", "one.index", expect=0)
+    run("--filter", "primes", "--per-test", "one.index", expect=1)
     covfarm("affected", "--per-test", tmp_path / "one.index", "--diff", "-", cwd=top, expect=0,
             input="--- suite/primes.pb\n+++ suite/primes.pb\n@@ -1 +1 @@\n-one\n+two\n")
