@@ -69,12 +69,13 @@ def sample_memory(root, sample):
 
 
 def disk_use(folder):
-    total = 0
+    sizes = {}  # by inode, since a file may have two names
     for parent, _, files in os.walk(folder):
         for file in files:
             with suppress(OSError):
-                total += os.lstat(os.path.join(parent, file)).st_blocks * 512
-    return total
+                status = os.lstat(os.path.join(parent, file))
+                sizes[status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())
 
 
 def watch_process(pid, sample, watch, memory_of):
