@@ -88,7 +88,7 @@ def print_ways(samples):
           size(max(each.disk for each in own)), size(max(each.tree_memory for each in own))]
          for way, own in samples.items()])
     print("Times are medians with their range; ratios are taken within each round. Disk leaves out"
-          " the finished profile and a spool in memory. Memory is that of all processes, sampled.\n")
+          " the finished profile and a spool in memory. Memory is sampled, over all processes.\n")
 
 
 def print_covfarm(own):
