@@ -5,6 +5,7 @@ import shutil
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.utils import is_connectable
 
 from support import wait_until
 
@@ -14,6 +15,17 @@ CHROMIUM_OPTIONS = (
     "--disable-sync", "--disable-quic", "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     *(["--no-sandbox"] if os.geteuid() == 0 else []))
+
+
+class LoopbackService(Service):
+    """Selenium says "localhost", which a bare root cannot resolve."""
+
+    @property
+    def service_url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def is_connectable(self):
+        return is_connectable(self.port, "127.0.0.1")
 
 
 class Browser:
@@ -26,7 +38,7 @@ class Browser:
             options.add_argument(option)
         options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
         self.downloads = downloads
-        self.driver = webdriver.Chrome(service=Service(chromedriver), options=options)
+        self.driver = webdriver.Chrome(service=LoopbackService(chromedriver), options=options)
 
     def open(self, site, place=""):
         self.driver.get(f"http://anyone:{site.token}@{site.address.netloc}/#/{place}")
