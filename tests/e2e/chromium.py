@@ -12,7 +12,7 @@ from support import wait_until
 CHROMIUM_OPTIONS = (
     "--headless", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1280,900",
     "--no-first-run", "--disable-background-networking", "--disable-component-update",
-    "--disable-sync", "--disable-quic", "--no-proxy-server",
+    "--disable-sync", "--disable-quic", "--no-proxy-server", "--remote-debugging-pipe",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     *(["--no-sandbox"] if os.geteuid() == 0 else []))
 
