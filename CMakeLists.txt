@@ -50,8 +50,10 @@ endif()
 
 add_subdirectory(proto)
 add_subdirectory(shared)
+add_subdirectory(coverage)
 add_subdirectory(coordinator)
 add_subdirectory(worker)
+add_subdirectory(client)
 add_subdirectory(cli)
 add_subdirectory(deploy)
 

@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c ship/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c commands/*.c options/*.c print/*.c)
 add_executable(covfarm ${sources})
-target_link_libraries(covfarm PRIVATE covfarm_coordinator covfarm_worker)
+target_link_libraries(covfarm PRIVATE covfarm_client)
 set_target_properties(covfarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS covfarm)

@@ -1,16 +1,16 @@
 #include "coordinator/server.h"
 
-#include "coordinator/admission.h"
-#include "coordinator/artifacts.h"
+#include "coordinator/auth/admission.h"
+#include "coordinator/finish/artifacts.h"
+#include "coordinator/finish/reducer.h"
 #include "coordinator/http/site.h"
-#include "coordinator/reducer.h"
-#include "coordinator/state_folder.h"
+#include "coordinator/store/state_folder.h"
 #include "coordinator/switchboard.h"
 #include "coordinator/tree_service.h"
-#include "shared/files.h"
-#include "shared/log.h"
+#include "shared/base/log.h"
 #include "shared/net/address.h"
-#include "shared/stop.h"
+#include "shared/os/files.h"
+#include "shared/os/stop.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,9 +2,9 @@
  * freed, since nng forbids freeing an aio from its own callback. */
 #include "coordinator/switchboard.h"
 
-#include "coordinator/limits.h"
-#include "shared/error.h"
-#include "shared/log.h"
+#include "shared/base/error.h"
+#include "shared/base/log.h"
+#include "shared/job/limits.h"
 
 #include <arpa/inet.h>
 #include <nng/protocol/reqrep0/rep.h>

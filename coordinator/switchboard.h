@@ -4,7 +4,7 @@
 #pragma once
 
 #include "proto/wire.h"
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 #include "shared/net/tls.h"
 
 typedef struct Switchboard Switchboard;

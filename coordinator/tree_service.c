@@ -1,6 +1,6 @@
 #include "coordinator/tree_service.h"
 
-#include "coordinator/tree_store.h"
+#include "coordinator/store/tree_store.h"
 #include "shared/tree/object.h"
 
 struct TreeService {

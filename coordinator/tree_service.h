@@ -2,7 +2,7 @@
  * up a heartbeat. Used from the default main context. It lasts as long as the process. */
 #pragma once
 
-#include "coordinator/farm.h"
+#include "coordinator/core/farm.h"
 #include "coordinator/switchboard.h"
 
 typedef struct TreeService TreeService;

@@ -1,2 +1,2 @@
-covfarm_layer(covfarm_shared FOLDERS answers binary inspect llvm merge net profile report tree
+covfarm_layer(covfarm_shared FOLDERS base binary job llvm net os profile tree
               USES covfarm_proto)

@@ -37,16 +37,16 @@ foreach(source ${e2e_tests})
 endforeach()
 
 add_executable(grow_index bench/grow_index.c)
-target_link_libraries(grow_index PRIVATE covfarm_shared)
+target_link_libraries(grow_index PRIVATE covfarm_coverage)
 add_executable(time_reduce bench/time_reduce.c)
-target_link_libraries(time_reduce PRIVATE covfarm_shared)
+target_link_libraries(time_reduce PRIVATE covfarm_coverage)
 add_executable(swarm bench/swarm.c)
 target_link_libraries(swarm PRIVATE covfarm_worker)
 
 # The fuzz targets have a build of their own. This library only lets the linters see them.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
-target_link_libraries(fuzz_sources PRIVATE covfarm_shared)
+target_link_libraries(fuzz_sources PRIVATE covfarm_coverage)
 if(COVFARM_SANITIZE)
   add_test(NAME sanitized/fuzz
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run --work ${PROJECT_BINARY_DIR}/fuzz)

@@ -1,4 +1,4 @@
-covfarm_layer(covfarm_worker FOLDERS capture doctor executor suites tree USES covfarm_shared)
+covfarm_layer(covfarm_worker FOLDERS capture core doctor executor suites tree USES covfarm_coverage)
 
 add_subdirectory(capture/preload)
 covfarm_embed(covfarm_worker capture_library ${CMAKE_CURRENT_BINARY_DIR}/capture/preload/capture.so

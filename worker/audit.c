@@ -1,8 +1,8 @@
 #include "worker/audit.h"
 
-#include "shared/files.h"
+#include "shared/job/packed.h"
 #include "shared/llvm/tools.h"
-#include "shared/packed.h"
+#include "shared/os/files.h"
 
 #include <unistd.h>
 

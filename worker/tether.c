@@ -1,8 +1,8 @@
 #include "worker/tether.h"
 
-#include "shared/files.h"
+#include "shared/os/files.h"
+#include "shared/os/process.h"
 #include "worker/executor/channel.h"
-#include "worker/executor/process.h"
 #include "worker/tree/stage.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "proto/executor.pb-c.h"
 #include "proto/wire.h"
-#include "shared/clock.h"
+#include "shared/base/clock.h"
 #include "shared/net/link.h"
 #include "worker/tree/cache.h"
 

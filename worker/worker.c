@@ -1,9 +1,9 @@
 /* Everything here runs on the main thread, apart from merge_for_audit. */
 #include "worker/worker.h"
 
-#include "shared/log.h"
+#include "shared/base/log.h"
 #include "shared/net/link.h"
-#include "shared/stop.h"
+#include "shared/os/stop.h"
 #include "worker/audit.h"
 #include "worker/capture/shelf.h"
 #include "worker/tether.h"

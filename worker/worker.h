@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shared/net/access.h"
-#include "worker/agent.h"
+#include "worker/core/agent.h"
 #include "worker/tree/cache.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     const char *spool; /* NULL for a tmpfs */
     const TreeCache *cache;
     const char *handover; /* where a coordinator on this machine looks for modules, or NULL */
-    bool lifeline;        /* see shared/stop.h */
+    bool lifeline;        /* see shared/os/stop.h */
 } WorkerSettings;
 
 /* Works until it is told to stop, and reports its own errors. Call it once, just before exiting. */

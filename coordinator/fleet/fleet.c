@@ -3,7 +3,7 @@
 #include "coordinator/fleet/fleet.h"
 
 #include "coordinator/fleet/slurm.h"
-#include "shared/log.h"
+#include "shared/base/log.h"
 
 enum {
     /* Between listings: slurmctld serves a whole cluster. An idle farm asks it nothing. */

@@ -3,7 +3,7 @@
  * there by their name. Main thread only, and it never waits for Slurm. */
 #pragma once
 
-#include "coordinator/coordinator.h"
+#include "coordinator/core/coordinator.h"
 
 typedef struct {
     unsigned most_workers; /* pending ones included */

@@ -1,6 +1,6 @@
 #include "coordinator/fleet/slurm.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

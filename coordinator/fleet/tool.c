@@ -1,7 +1,7 @@
 /* The program's three streams are files in memory, so neither side ever waits for the other. */
 #include "coordinator/fleet/tool.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <signal.h>
 #include <string.h>

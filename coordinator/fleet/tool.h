@@ -1,7 +1,7 @@
 /* Runs a short-lived program, such as sbatch, without holding up the main loop. */
 #pragma once
 
-#include "shared/clock.h"
+#include "shared/base/clock.h"
 
 /* Exactly one of `output` and `failure` is set. A failure names the program and quotes it. */
 typedef void ToolHandler(void *context, const char *output, const char *failure);

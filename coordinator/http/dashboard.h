@@ -1,4 +1,4 @@
-/* The files of coordinator/http/dashboard/, which are linked into the binary. */
+/* The files of web/, which are linked into the binary. */
 #pragma once
 
 #include "coordinator/http/query.h"

@@ -2,7 +2,7 @@
 #include "coordinator/http/failures.h"
 
 #include "coordinator/http/limits.h"
-#include "shared/json.h"
+#include "shared/base/json.h"
 
 static json_t *describe_failure(const Entry *entry, const TestResult *result) {
     return json_pack("{s:o,s:o,s:o,s:f,s:I,s:o}", "id",

@@ -1,10 +1,10 @@
 #include "coordinator/http/findings.h"
 
-#include "coordinator/artifacts.h"
+#include "coordinator/finish/artifacts.h"
+#include "coordinator/finish/summary.h"
 #include "coordinator/http/limits.h"
-#include "coordinator/summary.h"
-#include "shared/json.h"
-#include "shared/problem.h"
+#include "shared/base/json.h"
+#include "shared/job/problem.h"
 
 static json_t *load_summary(const Query *query, GError **error) {
     g_autofree char *folder = artifact_folder(query->site->state, query->job->id);

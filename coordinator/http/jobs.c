@@ -1,10 +1,10 @@
 #include "coordinator/http/jobs.h"
 
-#include "coordinator/artifacts.h"
+#include "coordinator/core/status.h"
+#include "coordinator/finish/artifacts.h"
 #include "coordinator/http/limits.h"
-#include "coordinator/status.h"
-#include "shared/files.h"
-#include "shared/status_json.h"
+#include "shared/job/status_json.h"
+#include "shared/os/files.h"
 
 typedef struct {
     unsigned finished_jobs;

@@ -1,7 +1,7 @@
 #include "coordinator/http/monitoring.h"
 
-#include "coordinator/limits.h"
-#include "shared/status_json.h"
+#include "shared/job/limits.h"
+#include "shared/job/status_json.h"
 
 /* The farm in numbers. Those of jobs and workers are 0 while it is not loaded. */
 typedef struct {

@@ -1,5 +1,6 @@
 #include "coordinator/http/site.h"
 
+#include "coordinator/core/status.h"
 #include "coordinator/http/dashboard.h"
 #include "coordinator/http/failures.h"
 #include "coordinator/http/findings.h"
@@ -7,8 +8,7 @@
 #include "coordinator/http/monitoring.h"
 #include "coordinator/http/timeline.h"
 #include "coordinator/http/trend.h"
-#include "coordinator/status.h"
-#include "shared/log.h"
+#include "shared/base/log.h"
 
 #define JOB_PREFIX "/v1/jobs/"
 

@@ -1,8 +1,8 @@
 /* What --http serves: health, metrics, the JSON API and the dashboard. It only reads. */
 #pragma once
 
-#include "coordinator/authority.h"
-#include "coordinator/coordinator.h"
+#include "coordinator/auth/authority.h"
+#include "coordinator/core/coordinator.h"
 
 /* All borrowed, until the process ends. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "coordinator/http/timeline.h"
 
 #include "coordinator/http/limits.h"
-#include "shared/json.h"
+#include "shared/base/json.h"
 
 enum {
     LONGEST_HOLD_MS = 5000 /* before a worker delivers a result */

@@ -3,9 +3,9 @@
 #include "coordinator/http/transport.h"
 
 #include "coordinator/http/limits.h"
-#include "shared/error.h"
-#include "shared/json.h"
-#include "shared/log.h"
+#include "shared/base/error.h"
+#include "shared/base/json.h"
+#include "shared/base/log.h"
 
 #include <arpa/inet.h>
 

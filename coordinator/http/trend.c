@@ -1,9 +1,9 @@
 #include "coordinator/http/trend.h"
 
 #include "coordinator/http/limits.h"
-#include "coordinator/trend.h"
-#include "shared/json.h"
-#include "shared/status_json.h"
+#include "coordinator/store/trend.h"
+#include "shared/base/json.h"
+#include "shared/job/status_json.h"
 
 static void add_point(const TrendPoint *point, void *points) {
     json_array_append_new(points, json_pack("{s:I,s:I,s:i,s:b,s:o}", "job", (json_int_t)point->job,

@@ -1,6 +1,6 @@
 #include "shared/binary/binary.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>

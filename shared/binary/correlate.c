@@ -1,7 +1,7 @@
 #include "shared/binary/correlate.h"
 
+#include "shared/base/writer.h"
 #include "shared/profile/names.h"
-#include "shared/writer.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

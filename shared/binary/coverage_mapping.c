@@ -1,6 +1,6 @@
 #include "shared/binary/coverage_mapping.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "shared/profile/names.h"
 
 /* Versions as the section stores them. */

@@ -1,6 +1,6 @@
 #include "shared/binary/platform.h"
 
-#include "shared/reader.h"
+#include "shared/base/reader.h"
 
 #include <elf.h>
 

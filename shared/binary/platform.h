@@ -1,7 +1,7 @@
 /* What it takes to start a program, by its file. */
 #pragma once
 
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 
 typedef struct {
     char *foreign;     /* "macOS" or "Linux on AArch64"; NULL if it may run on this machine */

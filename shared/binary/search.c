@@ -1,8 +1,8 @@
 #include "shared/binary/search.h"
 
+#include "shared/base/order.h"
 #include "shared/binary/function_set.h"
-#include "shared/order.h"
-#include "shared/walk.h"
+#include "shared/os/walk.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "shared/binary/sources.h"
 
 #include "shared/binary/coverage_mapping.h"
-#include "shared/paths.h"
+#include "shared/os/paths.h"
 
 typedef struct {
     const char *const *folders;

@@ -2,8 +2,8 @@
  * most of them under "#" headings. The values of a site are "value:count" lines. */
 #include "shared/llvm/text_profile.h"
 
-#include "shared/error.h"
-#include "shared/order.h"
+#include "shared/base/error.h"
+#include "shared/base/order.h"
 #include "shared/profile/format.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * owes nothing to covfarm's own readers. */
 #pragma once
 
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 
 /* As llvm_profdata_same. It overlooks what docs/profiles.md lists as covfarm's deviations: temporal
  * traces, repeats of one value in a site, and the values of a site that LLVM cut. */

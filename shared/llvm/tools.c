@@ -1,8 +1,8 @@
 #include "shared/llvm/tools.h"
 
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/error.h"
 #include "shared/llvm/text_profile.h"
+#include "shared/os/files.h"
 
 #include <errno.h>
 #include <stdlib.h>

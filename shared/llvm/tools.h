@@ -1,7 +1,7 @@
 /* The user's own LLVM tools. covfarm needs them only to audit itself and to report. */
 #pragma once
 
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 
 /* The path of a tool such as "llvm-cov" from exactly that major version of LLVM, or of the newest
  * one on this machine if `llvm_major` is 0. Answers are remembered. Thread-safe. */

@@ -1,6 +1,6 @@
 #include "shared/net/access.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "shared/net/secret_file.h"
 
 static const char KIND[] = "covfarm access";

@@ -1,6 +1,6 @@
 #include "shared/net/address.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <string.h>
 

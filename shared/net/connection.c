@@ -2,7 +2,7 @@
 #include "shared/net/connection.h"
 
 #include "proto/wire.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "shared/net/tls.h"
 
 #include <nng/protocol/reqrep0/req.h>

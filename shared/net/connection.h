@@ -2,7 +2,7 @@
  * why it cannot reach it. For the thread of the default main context. */
 #pragma once
 
-#include "shared/clock.h"
+#include "shared/base/clock.h"
 #include "shared/net/access.h"
 
 #include <nng/nng.h>

@@ -1,7 +1,7 @@
 /* nng's threads touch a call only between link_send and their g_idle_add. */
 #include "shared/net/link.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "shared/net/connection.h"
 
 enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/wire.h"
-#include "shared/clock.h"
+#include "shared/base/clock.h"
 #include "shared/net/access.h"
 
 typedef struct Link Link;

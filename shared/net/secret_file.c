@@ -1,7 +1,7 @@
 #include "shared/net/secret_file.h"
 
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/error.h"
+#include "shared/os/files.h"
 
 enum {
     FORMAT_VERSION = 1

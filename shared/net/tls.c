@@ -1,6 +1,6 @@
 #include "shared/net/tls.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 static bool succeeded(int result, const char *what, GError **error) {
     return result == 0 || fail(error, EXIT_USAGE, "cannot use %s: %s", what, nng_strerror(result));

@@ -1,8 +1,8 @@
 #include "shared/profile/counter_sum.h"
 
+#include "shared/base/writer.h"
 #include "shared/profile/raw_values.h"
 #include "shared/profile/values.h"
-#include "shared/writer.h"
 
 /* Counters are skipped, scanned and cleared in blocks of one cache line. */
 enum {

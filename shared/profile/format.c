@@ -1,6 +1,6 @@
 #include "shared/profile/format.h"
 
-#include "shared/order.h"
+#include "shared/base/order.h"
 
 #include <inttypes.h>
 

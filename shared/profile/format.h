@@ -1,7 +1,7 @@
 /* What LLVM's raw and indexed profiles have in common. */
 #pragma once
 
-#include "shared/reader.h"
+#include "shared/base/reader.h"
 
 /* The upper half of a version word. */
 #define PROFILE_LOOP_ENTRIES (UINT64_C(1) << 55)

@@ -1,8 +1,8 @@
 #include "shared/profile/indexed_summary.h"
 
+#include "shared/base/writer.h"
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/radix_sort.h"
-#include "shared/writer.h"
 
 #define CONTEXT_SENSITIVE_HASH (UINT64_C(1) << 60)
 

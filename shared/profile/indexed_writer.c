@@ -3,11 +3,11 @@
  * can stream it. */
 #include "shared/profile/indexed_writer.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
+#include "shared/base/writer.h"
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/indexed_summary.h"
 #include "shared/profile/values.h"
-#include "shared/writer.h"
 
 enum {
     WORD = sizeof(uint64_t),

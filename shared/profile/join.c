@@ -1,7 +1,7 @@
 #include "shared/profile/join.h"
 
-#include "shared/order.h"
-#include "shared/problem.h"
+#include "shared/base/order.h"
+#include "shared/job/problem.h"
 #include "shared/profile/names.h"
 #include "shared/profile/radix_sort.h"
 #include "shared/profile/values.h"

@@ -1,7 +1,7 @@
 /* The functions of several modules as one list, with those that they share summed. */
 #pragma once
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 #include "shared/profile/reduce.h"
 
 typedef struct {

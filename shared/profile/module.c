@@ -2,8 +2,8 @@
  * is made on first use, once, whichever thread asks. */
 #include "shared/profile/module.h"
 
+#include "shared/base/writer.h"
 #include "shared/profile/record_names.h"
-#include "shared/writer.h"
 
 #include <inttypes.h>
 

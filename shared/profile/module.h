@@ -3,7 +3,7 @@
  * counted; any thread may use it. */
 #pragma once
 
-#include "shared/hash.h"
+#include "shared/base/hash.h"
 #include "shared/profile/raw_profile.h"
 
 #include <stdio.h>

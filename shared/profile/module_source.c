@@ -1,8 +1,8 @@
 /* Modules made from raw profiles and from other modules. */
 #include "shared/profile/module.h"
 
+#include "shared/base/writer.h"
 #include "shared/profile/names.h"
-#include "shared/writer.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "shared/profile/names.h"
 
-#include "shared/writer.h"
+#include "shared/base/writer.h"
 
 #include <libdeflate.h>
 

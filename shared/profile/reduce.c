@@ -2,14 +2,14 @@
  */
 #include "shared/profile/reduce.h"
 
-#include "shared/error.h"
-#include "shared/order.h"
-#include "shared/problem.h"
+#include "shared/base/error.h"
+#include "shared/base/order.h"
+#include "shared/base/writer.h"
+#include "shared/job/problem.h"
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/indexed_writer.h"
 #include "shared/profile/names.h"
 #include "shared/profile/producer.h"
-#include "shared/writer.h"
 
 #define INPUT(array, i) (&g_array_index(array, ReduceInput, i))
 

@@ -1,6 +1,6 @@
 #include "shared/profile/values.h"
 
-#include "shared/writer.h"
+#include "shared/base/writer.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "shared/tree/folder.h"
 
-#include "shared/writer.h"
+#include "shared/base/writer.h"
 
 #include <sys/stat.h>
 

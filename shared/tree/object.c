@@ -1,7 +1,7 @@
 #include "shared/tree/object.h"
 
-#include "shared/compress.h"
-#include "shared/writer.h"
+#include "shared/base/compress.h"
+#include "shared/base/writer.h"
 
 GBytes *object_encode(Object object) {
     Bytes parts = ids_bytes(object.parts, object.part_count);

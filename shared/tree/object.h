@@ -4,7 +4,7 @@
  * An object is its kind (u8), a count (ULEB128), the ids of that many parts, and a payload. */
 #pragma once
 
-#include "shared/hash.h"
+#include "shared/base/hash.h"
 
 enum {
     TREE_FORMAT = 1,

@@ -1,10 +1,10 @@
 /* The file is an array of Stamp, then a seal: the hash of that array, the version and the era. */
 #include "shared/tree/stamps.h"
 
-#include "shared/clock.h"
-#include "shared/files.h"
+#include "shared/base/clock.h"
+#include "shared/base/writer.h"
+#include "shared/os/files.h"
 #include "shared/tree/object.h"
-#include "shared/writer.h"
 
 #include <utime.h>
 

@@ -3,7 +3,7 @@
  * so no change goes unseen. One thread. */
 #pragma once
 
-#include "shared/hash.h"
+#include "shared/base/hash.h"
 
 #include <sys/stat.h>
 

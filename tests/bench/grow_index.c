@@ -2,11 +2,11 @@
  * Writes an index of that many tests with the functions and lines of a real one. Each new test
  * reaches what two real ones do, picked at random, so that neighbours have nothing in common and
  * the sets are as large as they get. */
-#include "shared/answers/footprint.h"
-#include "shared/answers/index.h"
-#include "shared/answers/index_writer.h"
-#include "shared/error.h"
-#include "shared/files.h"
+#include "coverage/index/footprint.h"
+#include "coverage/index/index.h"
+#include "coverage/index/index_writer.h"
+#include "shared/base/error.h"
+#include "shared/os/files.h"
 
 #include <stdlib.h>
 

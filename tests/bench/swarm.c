@@ -2,12 +2,12 @@
  * Many workers in one process, each with a TLS connection of its own. They list the first job that
  * comes as TESTS tests, pass them in no time, and deliver each 50 with the counts of one of the raw
  * files. Prints a line of JSON once all have joined, and another once all is acknowledged. */
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/error.h"
+#include "shared/job/packed.h"
 #include "shared/net/link.h"
-#include "shared/packed.h"
+#include "shared/os/files.h"
+#include "shared/os/process.h"
 #include "shared/profile/counter_sum.h"
-#include "worker/executor/process.h"
 
 #include <jansson.h>
 #include <stdlib.h>

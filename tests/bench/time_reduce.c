@@ -1,9 +1,9 @@
 /* usage: time_reduce RAW OUT
  * Does with one raw file what a coordinator does with a job's module and deltas, and prints the
  * seconds that each step took and the peak memory, as JSON. */
-#include "shared/error.h"
-#include "shared/files.h"
-#include "shared/problem.h"
+#include "shared/base/error.h"
+#include "shared/job/problem.h"
+#include "shared/os/files.h"
 #include "shared/profile/reduce.h"
 
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 /* An atlas and a footprint, as a worker sends them: the index made of them must read back. */
-#include "shared/answers/index.h"
-#include "shared/answers/index_writer.h"
+#include "coverage/index/index.h"
+#include "coverage/index/index_writer.h"
 #include "tests/fuzz/support.h"
 
 enum {

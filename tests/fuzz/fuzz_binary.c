@@ -1,7 +1,7 @@
 /* An ELF file: its facts, its compiler, and the records of a correlated build. */
+#include "client/inspect/inspect.h"
 #include "shared/binary/correlate.h"
-#include "shared/inspect/inspect.h"
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
 /* What a person asks for, and a function's name in a profile. */
-#include "shared/answers/function_query.h"
+#include "coverage/query/function_query.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

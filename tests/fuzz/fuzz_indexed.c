@@ -1,7 +1,7 @@
 /* An indexed profile, inspected and merged with itself. */
-#include "shared/inspect/inspect.h"
-#include "shared/merge/indexed_sums.h"
-#include "shared/problem.h"
+#include "client/inspect/inspect.h"
+#include "client/merge/indexed_sums.h"
+#include "shared/job/problem.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,8 +1,8 @@
 /* The manifests of two shards, as a merge accounts for them. */
-#include "shared/files.h"
-#include "shared/merge/shard_manifest.h"
-#include "shared/merge/shards.h"
-#include "shared/problem.h"
+#include "client/merge/shard_manifest.h"
+#include "client/merge/shards.h"
+#include "shared/job/problem.h"
+#include "shared/os/files.h"
 #include "tests/fuzz/support.h"
 
 static char *folder;

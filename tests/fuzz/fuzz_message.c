@@ -1,6 +1,6 @@
 /* The wire's envelopes and lz4 fields, around which covfarm keeps the budgets. */
-#include "shared/compress.h"
-#include "shared/packed.h"
+#include "shared/base/compress.h"
+#include "shared/job/packed.h"
 #include "tests/fuzz/support.h"
 
 static void check_message(const ProtobufCMessageDescriptor *descriptor, Bytes input) {

@@ -1,5 +1,5 @@
 /* A module and some counts, as a coordinator gets them from a worker. */
-#include "shared/writer.h"
+#include "shared/base/writer.h"
 #include "tests/fuzz/support.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* A unified diff, and the text of each of its edits. */
-#include "shared/answers/edit_scope.h"
+#include "coverage/diff/edit_scope.h"
 #include "tests/fuzz/support.h"
 
 static void check_edit(const Edit *edit) {

@@ -1,9 +1,9 @@
 /* A per-test index, and each kind of question. The input holds its blocks unpacked and without
  * checksums, or nearly every mutation would only break those; it is also read as it is. */
-#include "shared/answers/impact.h"
-#include "shared/answers/place.h"
-#include "shared/compress.h"
-#include "shared/writer.h"
+#include "coverage/query/impact.h"
+#include "coverage/query/place.h"
+#include "shared/base/compress.h"
+#include "shared/base/writer.h"
 #include "tests/fuzz/support.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Two saved reports, matched and written out. */
-#include "shared/report/comparison.h"
-#include "shared/report/report.h"
+#include "coverage/report/comparison.h"
+#include "coverage/report/report.h"
 #include "tests/fuzz/support.h"
 
 static Figures *load(Bytes text) {

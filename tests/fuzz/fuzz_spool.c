@@ -1,5 +1,5 @@
 /* A template and a journal, as the collector finds them in a spool. */
-#include "shared/files.h"
+#include "shared/os/files.h"
 #include "tests/fuzz/support.h"
 #include "worker/capture/collector.h"
 #include "worker/capture/journal.h"

@@ -1,6 +1,6 @@
 /* Text: llvm-profdata's, as an audit compares it, and a list that a person wrote. */
-#include "shared/files.h"
 #include "shared/llvm/text_profile.h"
+#include "shared/os/files.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,6 +1,6 @@
 /* An object of a shipped tree, and the files in which caches keep what they know of one. */
+#include "shared/base/writer.h"
 #include "shared/tree/stamps.h"
-#include "shared/writer.h"
 #include "tests/fuzz/support.h"
 #include "worker/tree/outline.h"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/support.h"
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/indexed_reader.h"
 

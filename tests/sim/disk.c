@@ -1,6 +1,6 @@
 #include "tests/sim/disk.h"
 
-#include "coordinator/store.h"
+#include "coordinator/store/store.h"
 
 enum {
     LONGEST_PATH = 64,

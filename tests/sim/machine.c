@@ -1,6 +1,6 @@
 #include "tests/sim/machine.h"
 
-#include "shared/writer.h"
+#include "shared/base/writer.h"
 #include "tests/sim/network.h"
 #include "tests/sim/site.h"
 

@@ -1,7 +1,7 @@
 /* All that decides a simulation. The same scenario gives the same events, message for message. */
 #pragma once
 
-#include "shared/clock.h"
+#include "shared/base/clock.h"
 #include "tests/sim/disk.h"
 
 enum {

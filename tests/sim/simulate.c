@@ -1,5 +1,5 @@
 /* Runs a range of seeds, and says what they went through. Exits with 1 if any broke a promise. */
-#include "shared/log.h"
+#include "shared/base/log.h"
 #include "tests/sim/world.h"
 
 static void add_tally(Tally *sum, const Tally *tally) {

@@ -1,7 +1,7 @@
 #include "tests/sim/site.h"
 
-#include "coordinator/status.h"
-#include "shared/packed.h"
+#include "coordinator/core/status.h"
+#include "shared/job/packed.h"
 #include "tests/sim/machine.h"
 #include "tests/sim/network.h"
 #include "tests/sim/oracle.h"

@@ -1,5 +1,5 @@
 /* Chosen stories in the simulated world, and proof that its oracle can fail. */
-#include "shared/log.h"
+#include "shared/base/log.h"
 #include "tests/sim/machine.h"
 #include "tests/sim/site.h"
 

@@ -2,9 +2,9 @@
  * between them a clock, a network, a disk and test processes that are made up from one seed. */
 #pragma once
 
-#include "coordinator/coordinator.h"
+#include "coordinator/core/coordinator.h"
 #include "tests/sim/scenario.h"
-#include "worker/agent.h"
+#include "worker/core/agent.h"
 
 typedef struct World World;
 typedef struct Machine Machine;

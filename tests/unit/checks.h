@@ -1,7 +1,7 @@
 /* Shorthands that unit tests share. */
 #pragma once
 
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 
 /* A string literal without its last NUL. */
 #define LITERAL(text) ((Bytes){(const uint8_t *)(text), sizeof(text) - 1})

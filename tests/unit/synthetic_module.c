@@ -1,7 +1,7 @@
 #include "tests/unit/synthetic_module.h"
 
+#include "shared/base/writer.h"
 #include "shared/profile/names.h"
-#include "shared/writer.h"
 
 Module *synthetic_module_of(const char *prefix, uint64_t flags, const FunctionRecord *records,
                             size_t functions) {

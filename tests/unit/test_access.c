@@ -1,5 +1,5 @@
-#include "shared/files.h"
 #include "shared/net/access.h"
+#include "shared/os/files.h"
 
 #include <sys/stat.h>
 

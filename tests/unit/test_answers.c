@@ -1,11 +1,11 @@
 /* The parsers behind tests-for and affected, on what the end-to-end suites are too small to hold.
  */
-#include "shared/answers/atlas.h"
-#include "shared/answers/edit_scope.h"
-#include "shared/answers/footprint.h"
-#include "shared/answers/function_query.h"
-#include "shared/answers/test_set.h"
-#include "shared/writer.h"
+#include "coverage/diff/edit_scope.h"
+#include "coverage/index/atlas.h"
+#include "coverage/index/footprint.h"
+#include "coverage/index/test_set.h"
+#include "coverage/query/function_query.h"
+#include "shared/base/writer.h"
 #include "tests/unit/checks.h"
 
 /* ---- Patches ---- */

@@ -1,5 +1,5 @@
-#include "coordinator/authority.h"
-#include "shared/files.h"
+#include "coordinator/auth/authority.h"
+#include "shared/os/files.h"
 
 #include <nng/protocol/reqrep0/rep.h>
 #include <nng/protocol/reqrep0/req.h>

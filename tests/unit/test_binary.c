@@ -1,8 +1,8 @@
 /* Coverage mappings and program headers that no compiler at hand writes. */
+#include "shared/base/writer.h"
 #include "shared/binary/formula.h"
 #include "shared/binary/platform.h"
 #include "shared/profile/names.h"
-#include "shared/writer.h"
 #include "tests/unit/checks.h"
 
 #define SOUND_FILES LITERAL("\2\x0c\0\2/b\x08../s/a.c")

@@ -1,11 +1,11 @@
 /* What the coordinator does with deliveries that no sound worker sends, and with a damaged store.
  * tests/sim has the sound ones. */
-#include "coordinator/coordinator.h"
-#include "coordinator/footprint_store.h"
-#include "coordinator/health.h"
-#include "shared/answers/atlas.h"
-#include "shared/log.h"
-#include "shared/packed.h"
+#include "coordinator/core/coordinator.h"
+#include "coordinator/core/health.h"
+#include "coordinator/store/footprint_store.h"
+#include "coverage/index/atlas.h"
+#include "shared/base/log.h"
+#include "shared/job/packed.h"
 #include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
 

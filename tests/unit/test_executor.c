@@ -1,10 +1,10 @@
 /* The executor's side of the conversation with a worker. This program stands in for covfarm. */
-#include "shared/files.h"
+#include "shared/os/files.h"
+#include "shared/os/process.h"
+#include "shared/os/process_tree.h"
 #include "worker/executor/channel.h"
 #include "worker/executor/command_runner.h"
 #include "worker/executor/executor.h"
-#include "worker/executor/process.h"
-#include "worker/executor/process_tree.h"
 
 #include <fcntl.h>
 #include <poll.h>

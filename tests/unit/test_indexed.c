@@ -1,5 +1,5 @@
 /* Indexed profiles that are damaged, and modules that cannot be written into one as they are. */
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 #include "shared/profile/indexed_reader.h"
 #include "shared/profile/reduce.h"
 #include "tests/unit/checks.h"

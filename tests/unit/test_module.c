@@ -1,7 +1,7 @@
+#include "shared/base/writer.h"
 #include "shared/profile/counter_sum.h"
 #include "shared/profile/producer.h"
 #include "shared/profile/radix_sort.h"
-#include "shared/writer.h"
 #include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
 

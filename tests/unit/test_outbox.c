@@ -1,10 +1,10 @@
 /* What a worker does with harvests and replies that tests/sim never gives it. */
-#include "shared/error.h"
-#include "shared/log.h"
-#include "shared/packed.h"
+#include "shared/base/error.h"
+#include "shared/base/log.h"
+#include "shared/job/packed.h"
 #include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
-#include "worker/outbox.h"
+#include "worker/core/outbox.h"
 
 enum {
     JOB = 1,

@@ -1,7 +1,7 @@
 /* Raw profiles and templates that are built field by field, so that each can be damaged alone. */
+#include "shared/base/writer.h"
 #include "shared/profile/counter_sum.h"
 #include "shared/profile/names.h"
-#include "shared/writer.h"
 #include "tests/unit/checks.h"
 #include "tests/unit/synthetic_module.h"
 #include "worker/capture/preload/protocol.h"

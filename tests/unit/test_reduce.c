@@ -1,9 +1,9 @@
 /* Random counts go the whole way, from a process's encoding through workers' and the coordinator's
  * sums to an indexed profile, and must come out as in a model that is one table of numbers. */
-#include "shared/problem.h"
+#include "shared/base/writer.h"
+#include "shared/job/problem.h"
 #include "shared/profile/indexed_reader.h"
 #include "shared/profile/reduce.h"
-#include "shared/writer.h"
 #include "tests/unit/synthetic_module.h"
 
 #include <inttypes.h>

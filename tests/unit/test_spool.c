@@ -1,5 +1,5 @@
 /* A journal as it looks at every moment of its writing, and the counts that relatives share. */
-#include "shared/writer.h"
+#include "shared/base/writer.h"
 
 #include "shared/profile/counter_sum.h"
 #include "tests/unit/checks.h"

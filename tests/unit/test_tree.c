@@ -1,8 +1,8 @@
 /* Shipped trees that covfarm's own client would never make, and where files are cut. */
-#include "shared/descriptor.h"
-#include "shared/files.h"
+#include "shared/base/writer.h"
+#include "shared/os/descriptor.h"
+#include "shared/os/files.h"
 #include "shared/tree/chunks.h"
-#include "shared/writer.h"
 #include "worker/tree/outline.h"
 #include "worker/tree/view.h"
 

@@ -1,7 +1,7 @@
 /* What the coordinator forgets of shipped trees, and what it refuses to take. */
-#include "coordinator/tree_store.h"
-#include "shared/log.h"
-#include "shared/packed.h"
+#include "coordinator/store/tree_store.h"
+#include "shared/base/log.h"
+#include "shared/job/packed.h"
 #include "shared/tree/object.h"
 #include "tests/unit/checks.h"
 

@@ -1,7 +1,7 @@
 /* Messages that would cost far more than their size, or are not what they claim. */
-#include "shared/compress.h"
-#include "shared/packed.h"
-#include "shared/writer.h"
+#include "shared/base/compress.h"
+#include "shared/base/writer.h"
+#include "shared/job/packed.h"
 #include "tests/unit/checks.h"
 
 static GString *empty_results(size_t count) {

@@ -1,9 +1,9 @@
 #include "worker/capture/audit.h"
 
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/error.h"
+#include "shared/job/problem.h"
 #include "shared/llvm/tools.h"
-#include "shared/problem.h"
+#include "shared/os/files.h"
 #include "shared/profile/producer.h"
 #include "shared/profile/reduce.h"
 

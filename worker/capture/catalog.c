@@ -1,9 +1,9 @@
 #include "worker/capture/catalog.h"
 
+#include "shared/base/error.h"
 #include "shared/binary/correlate.h"
 #include "shared/binary/sources.h"
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/os/files.h"
 #include "worker/capture/owners.h"
 #include "worker/capture/shelf.h"
 #include "worker/capture/template.h"

@@ -1,7 +1,7 @@
 #include "worker/capture/collector.h"
 
-#include "shared/clock.h"
-#include "shared/error.h"
+#include "shared/base/clock.h"
+#include "shared/base/error.h"
 #include "worker/capture/library.h"
 #include "worker/capture/lives.h"
 #include "worker/capture/raw_files.h"

@@ -1,8 +1,8 @@
 #include "worker/capture/depot.h"
 
-#include "shared/error.h"
-#include "shared/files.h"
-#include "shared/walk.h"
+#include "shared/base/error.h"
+#include "shared/os/files.h"
+#include "shared/os/walk.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>

@@ -2,7 +2,7 @@
  * Thread-safe. */
 #pragma once
 
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 #include "worker/capture/settings.h"
 
 typedef struct Depot Depot;

@@ -2,7 +2,7 @@
  * and a process that is killed while it writes leaves half an entry in front of whole ones. */
 #pragma once
 
-#include "shared/reader.h"
+#include "shared/base/reader.h"
 #include "worker/capture/preload/protocol.h"
 
 /* Its checksum is right, its kind and detail are known, and its path holds no NUL. */

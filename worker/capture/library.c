@@ -1,8 +1,8 @@
 #include "worker/capture/library.h"
 
-#include "shared/bytes.h"
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/bytes.h"
+#include "shared/base/error.h"
+#include "shared/os/files.h"
 
 #include <elf.h>
 #include <stddef.h>

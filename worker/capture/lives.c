@@ -1,6 +1,6 @@
 #include "worker/capture/lives.h"
 
-#include "shared/files.h"
+#include "shared/os/files.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "worker/capture/owners.h"
 
 #include "shared/binary/search.h"
-#include "shared/files.h"
+#include "shared/os/files.h"
 
 #include <dirent.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "worker/capture/raw_files.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "worker/capture/settings.h"
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <fcntl.h>
 #include <stddef.h>

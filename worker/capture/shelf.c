@@ -1,7 +1,7 @@
 #include "worker/capture/shelf.h"
 
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/error.h"
+#include "shared/os/files.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* What the processes of one attempt have counted so far, and what went wrong. */
 #pragma once
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 #include "worker/capture/catalog.h"
 
 typedef struct Tally Tally;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/message.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 typedef struct {
     const SuiteSpec *suite;     /* a few of its tests are run; may be NULL */

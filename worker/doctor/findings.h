@@ -1,7 +1,7 @@
 /* What the doctor's checks report, as doctor.h describes. */
 #pragma once
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 
 /* finding_add(findings, WARNING, kind, format, ...) */
 #define finding_add(findings, severity, ...)                                                       \

@@ -1,7 +1,7 @@
 #include "worker/doctor/room.h"
 
-#include "shared/error.h"
-#include "shared/files.h"
+#include "shared/base/error.h"
+#include "shared/os/files.h"
 #include "worker/capture/collector.h"
 #include "worker/doctor/findings.h"
 

@@ -2,8 +2,8 @@
 
 #include "shared/binary/coverage_mapping.h"
 #include "shared/llvm/tools.h"
+#include "shared/os/walk.h"
 #include "shared/profile/raw_profile.h"
-#include "shared/walk.h"
 #include "worker/doctor/findings.h"
 
 #include <unistd.h>

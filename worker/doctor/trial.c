@@ -1,8 +1,8 @@
 #include "worker/doctor/trial.h"
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
+#include "shared/os/process.h"
 #include "worker/executor/channel.h"
-#include "worker/executor/process.h"
 
 #include <unistd.h>
 

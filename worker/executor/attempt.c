@@ -1,6 +1,6 @@
 #include "worker/executor/attempt.h"
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "worker/executor/command_runner.h"
 
+#include "shared/os/process.h"
 #include "worker/executor/channel.h"
-#include "worker/executor/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

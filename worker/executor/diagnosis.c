@@ -1,6 +1,6 @@
 #include "worker/executor/diagnosis.h"
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 
 #include <sys/statvfs.h>
 #include <unistd.h>

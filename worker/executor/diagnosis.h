@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/executor.pb-c.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "worker/executor/output.h"
 
 /* Fails if the machine is to blame: a disk that tests write to is full, or the job's folder has

@@ -2,11 +2,11 @@
  * which sends its own report. */
 #include "worker/executor/executor.h"
 
-#include "shared/files.h"
+#include "shared/os/files.h"
+#include "shared/os/process.h"
+#include "shared/os/process_tree.h"
 #include "worker/executor/channel.h"
 #include "worker/executor/guardian.h"
-#include "worker/executor/process.h"
-#include "worker/executor/process_tree.h"
 #include "worker/executor/runner.h"
 #include "worker/executor/session.h"
 

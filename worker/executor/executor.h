@@ -11,7 +11,7 @@
  * and exits within a second or two. It ignores no signal on behalf of its tests. */
 #pragma once
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 /* `covfarm executor`, which finds its worker on PROCESS_SOCKET. */
 ExitCode executor_main(void);

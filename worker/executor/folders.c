@@ -1,7 +1,7 @@
 #include "worker/executor/folders.h"
 
-#include "shared/files.h"
-#include "shared/paths.h"
+#include "shared/os/files.h"
+#include "shared/os/paths.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
 #include "worker/executor/guardian.h"
 
-#include "shared/files.h"
+#include "shared/os/files.h"
+#include "shared/os/process_tree.h"
 #include "worker/capture/collector.h"
-#include "worker/executor/process_tree.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

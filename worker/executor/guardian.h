@@ -3,7 +3,7 @@
  * and then kills whatever is left. If the guardian dies first, the other is told to stop. */
 #pragma once
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 /* Call before any thread exists. Returns only in the new process, with a descriptor that becomes
  * readable when it should stop; or -1. The guardian removes `scratch` before it exits. */

@@ -1,7 +1,7 @@
 #include "worker/executor/lock.h"
 
-#include "shared/descriptor.h"
-#include "shared/hash.h"
+#include "shared/base/hash.h"
+#include "shared/os/descriptor.h"
 #include "worker/executor/runner.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Named locks between tests, whichever processes run them. */
 #pragma once
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 typedef struct {
     const char *file; /* shared by all who name it; one serves any number of names */

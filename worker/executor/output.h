@@ -1,7 +1,7 @@
 /* What a test printed. However much that is, only the first and last few megabytes are kept. */
 #pragma once
 
-#include "shared/bytes.h"
+#include "shared/base/bytes.h"
 
 typedef struct {
     GString *kept;    /* may hold NULs */

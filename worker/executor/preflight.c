@@ -1,7 +1,7 @@
 #include "worker/executor/preflight.h"
 
 #include "shared/binary/platform.h"
-#include "shared/files.h"
+#include "shared/os/files.h"
 
 #include <unistd.h>
 

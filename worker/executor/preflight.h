@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/message.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 /* Call it with the job's view of the files and its environment. The error names each cause once. */
 bool preflight_check(const Shipment *shipment, GError **error);

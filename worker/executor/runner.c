@@ -1,8 +1,8 @@
 #include "worker/executor/runner.h"
 
+#include "shared/os/process_tree.h"
 #include "worker/executor/channel.h"
 #include "worker/executor/guardian.h"
-#include "worker/executor/process_tree.h"
 #include "worker/executor/watch.h"
 
 #include <fcntl.h>

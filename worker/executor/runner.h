@@ -8,7 +8,7 @@
  * request. It exits when its socket closes. */
 #pragma once
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "worker/capture/collector.h"
 #include "worker/executor/output.h"
 

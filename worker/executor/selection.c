@@ -1,9 +1,9 @@
 #include "worker/executor/selection.h"
 
-#include "shared/hash.h"
-#include "shared/order.h"
-#include "shared/problem.h"
-#include "shared/writer.h"
+#include "shared/base/hash.h"
+#include "shared/base/order.h"
+#include "shared/base/writer.h"
+#include "shared/job/problem.h"
 
 enum {
     UNKNOWN_NAMES_SHOWN = 20

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "proto/message.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 /* Turns all of a suite's tests into the job's listing: makes their names printable and unique,
  * keeps those that `selection` (which may be NULL) chooses, and numbers them. A test whose recipe

@@ -5,7 +5,7 @@
 
 #include "proto/executor.pb-c.h"
 #include "proto/message.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 typedef struct Session Session;
 

@@ -1,7 +1,7 @@
 #include "worker/executor/tracker.h"
 
-#include "shared/answers/prober.h"
-#include "shared/problem.h"
+#include "coverage/index/prober.h"
+#include "shared/job/problem.h"
 #include "worker/capture/shelf.h"
 
 typedef struct {

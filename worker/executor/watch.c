@@ -1,8 +1,8 @@
 #include "worker/executor/watch.h"
 
-#include "shared/clock.h"
+#include "shared/base/clock.h"
+#include "shared/os/process_tree.h"
 #include "worker/executor/channel.h"
-#include "worker/executor/process_tree.h"
 
 #include <poll.h>
 #include <signal.h>

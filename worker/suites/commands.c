@@ -1,5 +1,5 @@
 /* --commands: each line is a shell command, and its own name. */
-#include "shared/files.h"
+#include "shared/os/files.h"
 #include "worker/suites/suite.h"
 
 static bool list_commands(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *listing,

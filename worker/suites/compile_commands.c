@@ -1,6 +1,6 @@
 /* --compile-commands: each entry of a compilation database is a test. It compiles as the project
  * does, but with the chosen compiler, and writes into the test's private folder. */
-#include "shared/files.h"
+#include "shared/os/files.h"
 #include "worker/suites/replay.h"
 #include "worker/suites/suite.h"
 

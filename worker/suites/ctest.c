@@ -3,8 +3,8 @@
  * Any test may land on any machine, so each brings its own surroundings: the tests that it needs
  * run just before it and its fixtures' cleanup just after, uncounted and under locks. A setup or
  * cleanup test is counted once, when its own turn comes. */
-#include "shared/files.h"
-#include "shared/order.h"
+#include "shared/base/order.h"
+#include "shared/os/files.h"
 #include "worker/suites/ctest_step.h"
 #include "worker/suites/suite.h"
 

@@ -1,6 +1,6 @@
 #include "worker/suites/ctest_project.h"
 
-#include "shared/json.h"
+#include "shared/base/json.h"
 #include "worker/suites/suite.h"
 
 #include <string.h>

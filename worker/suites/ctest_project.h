@@ -1,7 +1,7 @@
 /* A CMake project's tests, as `ctest --show-only=json-v1` describes them. Immutable once read. */
 #pragma once
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 #include <jansson.h>
 

@@ -2,9 +2,9 @@
  * forked. lit/covfarm_driver.py is the other side. */
 #include "worker/suites/lit.h"
 
-#include "shared/problem.h"
+#include "shared/job/problem.h"
+#include "shared/os/process.h"
 #include "worker/executor/channel.h"
-#include "worker/executor/process.h"
 #include "worker/suites/suite.h"
 
 #include <errno.h>

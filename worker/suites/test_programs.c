@@ -1,5 +1,5 @@
 /* --gtest and --rust-test: programs that list their own cases. Each case gets a process. */
-#include "shared/problem.h"
+#include "shared/job/problem.h"
 #include "worker/suites/cargo.h"
 #include "worker/suites/case_list.h"
 #include "worker/suites/suite.h"

@@ -2,14 +2,14 @@
  * holds and is written at each use. Berths are made and removed only under trees-FORMAT/.lock. */
 #include "worker/tree/cache.h"
 
-#include "shared/clock.h"
-#include "shared/descriptor.h"
-#include "shared/files.h"
-#include "shared/log.h"
-#include "shared/order.h"
+#include "shared/base/clock.h"
+#include "shared/base/log.h"
+#include "shared/base/order.h"
+#include "shared/os/descriptor.h"
+#include "shared/os/files.h"
+#include "shared/os/walk.h"
 #include "shared/tree/object.h"
 #include "shared/tree/stamps.h"
-#include "shared/walk.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
  * Any number of threads and processes may share a cache. */
 #pragma once
 
-#include "shared/error.h"
-#include "shared/hash.h"
+#include "shared/base/error.h"
+#include "shared/base/hash.h"
 
 typedef struct {
     const char *folder;

@@ -2,9 +2,9 @@
  * replacing anything. So no folder can turn into a link, even where names ignore case. */
 #include "worker/tree/checkout.h"
 
-#include "shared/clock.h"
-#include "shared/descriptor.h"
-#include "shared/files.h"
+#include "shared/base/clock.h"
+#include "shared/os/descriptor.h"
+#include "shared/os/files.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
  * hashes, so a damaged one is simply not found. */
 #include "worker/tree/outline.h"
 
-#include "shared/files.h"
-#include "shared/writer.h"
+#include "shared/base/writer.h"
+#include "shared/os/files.h"
 
 enum {
     BLOCK_SIZE = 4096

@@ -1,7 +1,7 @@
 #include "worker/tree/refill.h"
 
-#include "shared/clock.h"
-#include "shared/descriptor.h"
+#include "shared/base/clock.h"
+#include "shared/os/descriptor.h"
 #include "shared/tree/chunks.h"
 
 #include <fcntl.h>

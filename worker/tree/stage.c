@@ -1,6 +1,6 @@
 #include "worker/tree/stage.h"
 
-#include "shared/log.h"
+#include "shared/base/log.h"
 #include "worker/tree/checkout.h"
 #include "worker/tree/view.h"
 

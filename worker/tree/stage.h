@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shared/net/link.h"
-#include "worker/executor/process.h"
+#include "shared/os/process.h"
 #include "worker/tree/cache.h"
 
 typedef struct {

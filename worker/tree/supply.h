@@ -1,7 +1,7 @@
 /* Objects from the coordinator, for a thread that may block. Each is checked against its id. */
 #pragma once
 
-#include "shared/error.h"
+#include "shared/base/error.h"
 #include "shared/net/link.h"
 #include "shared/tree/object.h"
 

@@ -1,8 +1,8 @@
 #include "worker/tree/view.h"
 
-#include "shared/descriptor.h"
-#include "shared/order.h"
-#include "shared/paths.h"
+#include "shared/base/order.h"
+#include "shared/os/descriptor.h"
+#include "shared/os/paths.h"
 #include "shared/tree/object.h"
 #include "worker/executor/lock.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "proto/message.h"
-#include "shared/error.h"
+#include "shared/base/error.h"
 
 /* bubblewrap's options. `top` holds the shipment's tree. `needed` are paths of this machine that
  * the executor cannot do without: a root that would hide one is an error. */

@@ -1,0 +1,31 @@
+#include "cli/commands/commands.h"
+#include "cli/options/options.h"
+#include "cli/options/project_file.h"
+#include "client/delivery.h"
+
+static const Usage usage = {
+    .arguments = "JOB",
+    .summary = "Writes a finished job's profile and other outputs, and exits with the job's code.",
+    .examples = "  covfarm fetch 42 --access client.access -o nightly.profdata\n"
+                "  covfarm fetch 42 --summary nightly.json --junit nightly.xml\n",
+};
+
+ExitCode command_fetch(int argc, char **argv) {
+    g_autofree char *access = NULL;
+    g_auto(GStrv) words = NULL;
+    const GOptionEntry entries[] = {ACCESS_OPTION(&access), WORDS_OPTION(&words),
+                                    G_OPTION_ENTRY_NULL};
+    g_auto(Outputs) outputs = {0};
+    g_autoptr(GOptionContext) context = options_new(&usage, entries);
+    g_option_context_add_group(context, outputs_group(&outputs));
+    g_autoptr(GError) error = NULL;
+    uint64_t job;
+    if (!project_file_parse(context, SECTION_FARM | SECTION_JOB_OUTPUTS, argc, argv, &error) ||
+        !parse_job_id(words, &job, &error))
+        return report_error(error, EXIT_USAGE);
+    if (!outputs.profile)
+        outputs.profile = g_strdup(DEFAULT_PROFILE);
+    g_autoptr(Client) client = outputs_check(&outputs, &error) ? client_new(access, &error) : NULL;
+    g_autoptr(JobStatus) status = client ? client_finished_job(client, job, &error) : NULL;
+    return status ? outputs_deliver(&outputs, client, status) : report_error(error, EXIT_USAGE);
+}

@@ -1,0 +1,33 @@
+#include "cli/commands/question.h"
+
+#include <stdio.h>
+
+TestIndex *question_open(const char *path, GError **error) {
+    if (path)
+        return index_open(path, error);
+    fail(error, EXIT_USAGE, "name the index with --per-test; 'covfarm run --per-test' writes one");
+    return NULL;
+}
+
+bool question_check(const TestIndex *index, GError **error) {
+    if (!index_check(index, NULL))
+        g_clear_error(error);
+    return !*error && index_check(index, error);
+}
+
+ExitCode question_close(const TestIndex *index) {
+    g_autoptr(GError) error = NULL;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fail_errno(&error, "cannot write the answer");
+        return report_error(error, EXIT_INCOMPLETE);
+    }
+    if (index_scope(index).narrowed)
+        g_printerr("covfarm: the index knows only the %u tests that were chosen for its job\n",
+                   index_test_count(index));
+    if (index_scope(index).lacks_lines)
+        g_printerr("covfarm: a program had no coverage mapping, so its lines are unknown\n");
+    if (index_scope(index).complete)
+        return EXIT_WHOLE;
+    g_printerr("covfarm: the index is of an incomplete job, so this answer may be too\n");
+    return EXIT_INCOMPLETE;
+}

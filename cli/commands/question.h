@@ -1,0 +1,17 @@
+/* What the commands that ask a per-test index share. Standard output holds the answer alone. */
+#pragma once
+
+#include "coverage/index/index.h"
+#include "shared/base/error.h"
+
+#define PER_TEST_OPTION(path)                                                                      \
+    {"per-test", 0, 0, G_OPTION_ARG_FILENAME, (path), "The index that a job's --per-test wrote",   \
+     "FILE"}
+
+TestIndex *question_open(const char *path, GError **error); /* accepts NULL, and fails */
+
+/* Whether an answer may be printed. Damage takes the place of any error that it caused. */
+bool question_check(const TestIndex *index, GError **error);
+
+/* After the answer: says what the index's job left out, and returns the exit code. */
+ExitCode question_close(const TestIndex *index);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "client/delivery.h"
+
+/* Shows the job's progress until it is done, then writes its outputs. A stop signal ends only the
+ * waiting. Reports its own errors. */
+ExitCode wait_and_deliver(Client *client, uint64_t job, Outputs *outputs);

@@ -1,0 +1,31 @@
+/* The command line of `report`. */
+#pragma once
+
+#include "coverage/report/figures.h"
+
+typedef struct {
+    char *job;
+    char *compare; /* this and every other pointer is NULL if it was not given */
+    char *access;
+    gboolean allow_incomplete;
+
+    char *llvm_cov;
+    GStrv binaries;
+    GStrv search;
+    Scope scope;
+
+    char *html;
+    char *lcov; /* this and the next two may be "-" */
+    char *markdown;
+    char *save;
+    bool stdout_is_taken; /* by one of those */
+    int depth;
+    gboolean with_files;
+    int top;
+    double least[MEASURES]; /* percentages; 0 asks for nothing */
+} ReportOptions;
+
+void report_options_clear(ReportOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportOptions, report_options_clear)
+
+bool report_options_parse(ReportOptions *options, int argc, char **argv, GError **error);

@@ -1,0 +1,193 @@
+#include "cli/options/suite_options.h"
+
+#include "cli/options/options.h"
+#include "client/claims.h"
+#include "shared/os/files.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef enum {
+    SINGLE,
+    REPEATED, /* the option may be given several times */
+    WORDS,    /* and further paths may follow it */
+} Paths;
+
+static const struct {
+    const char *option;
+    const char *argument;
+    const char *help;
+    const char *program_option; /* names the suite's runner; NULL if it has none */
+    const char *program_help;
+    Paths paths;
+} kinds[] = {
+    [SUITE_KIND__COMMANDS] = {"commands", "FILE", "Run each line of FILE as a shell command", NULL,
+                              NULL, REPEATED},
+    [SUITE_KIND__LIT] = {"lit", "PATH...", "Run the lit tests under each PATH", "lit-program",
+                         "The lit to use, such as build/bin/llvm-lit", WORDS},
+    [SUITE_KIND__CTEST] = {"ctest", "DIR", "Run the tests of the CMake build folder DIR",
+                           "ctest-program", "The ctest to use", SINGLE},
+    [SUITE_KIND__GTEST] = {"gtest", "BINARY...", "Run each case of these googletest programs", NULL,
+                           NULL, WORDS},
+    [SUITE_KIND__RUST_TEST] = {"rust-test", "BINARY...",
+                               "Run each test of these Rust test programs", NULL, NULL, WORDS},
+    [SUITE_KIND__COMPILE_COMMANDS] = {"compile-commands", "FILE",
+                                      "Replay the compiles in a compile_commands.json", "compiler",
+                                      "The instrumented compiler to replay them with", SINGLE},
+};
+
+enum {
+    KIND_COUNT = G_N_ELEMENTS(kinds)
+};
+
+struct SuiteOptions {
+    GStrv paths[KIND_COUNT];
+    char *programs[KIND_COUNT];
+    GStrv params;
+    char *configuration;
+};
+
+SuiteOptions *suite_options_new(void) {
+    return g_new0(SuiteOptions, 1);
+}
+
+void suite_options_free(SuiteOptions *options) {
+    if (!options)
+        return;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        g_strfreev(options->paths[kind]);
+        g_free(options->programs[kind]);
+    }
+    g_strfreev(options->params);
+    g_free(options->configuration);
+    g_free(options);
+}
+
+static void add_entry(GOptionGroup *group, const char *name, GOptionArg type, void *value,
+                      const char *help, const char *argument) {
+    const GOptionEntry entries[] = {{name, 0, 0, type, value, help, argument}, G_OPTION_ENTRY_NULL};
+    options_add(group, entries);
+}
+
+GOptionGroup *suite_options_group(SuiteOptions *options) {
+    GOptionGroup *group =
+        g_option_group_new("suite", "The suite:", "Show the options that name a suite", NULL, NULL);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        add_entry(group, kinds[kind].option, G_OPTION_ARG_FILENAME_ARRAY,
+                  (void *)&options->paths[kind], kinds[kind].help, kinds[kind].argument);
+        if (kinds[kind].program_option)
+            add_entry(group, kinds[kind].program_option, G_OPTION_ARG_FILENAME,
+                      (void *)&options->programs[kind], kinds[kind].program_help, "PROGRAM");
+    }
+    add_entry(group, "param", G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
+              "Pass a parameter to lit's configs", "NAME=VALUE");
+    add_entry(group, "ctest-config", G_OPTION_ARG_STRING, (void *)&options->configuration,
+              "The configuration to test, as with ctest -C", "NAME");
+    return group;
+}
+
+const char *suite_kind_of_option(const char *option) {
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        if (g_str_equal(option, kinds[kind].option) ||
+            g_strcmp0(option, kinds[kind].program_option) == 0)
+            return kinds[kind].option;
+    if (g_str_equal(option, "param"))
+        return kinds[SUITE_KIND__LIT].option;
+    return g_str_equal(option, "ctest-config") ? kinds[SUITE_KIND__CTEST].option : NULL;
+}
+
+bool suite_options_given(const SuiteOptions *options) {
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        if (options->paths[kind])
+            return true;
+    return false;
+}
+
+static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **error) {
+    *chosen = KIND_COUNT;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        if (options->programs[kind] && !options->paths[kind])
+            return fail(error, EXIT_USAGE, "--%s needs --%s", kinds[kind].program_option,
+                        kinds[kind].option);
+        if (options->paths[kind] && *chosen != KIND_COUNT)
+            return fail(error, EXIT_USAGE, "a job has one kind of suite: give --%s or --%s",
+                        kinds[*chosen].option, kinds[kind].option);
+        if (options->paths[kind])
+            *chosen = kind;
+    }
+    if (*chosen == KIND_COUNT)
+        return fail(error, EXIT_USAGE,
+                    "name a suite, such as --lit PATH or --commands FILE; see '%s --help'",
+                    g_get_prgname());
+    if (kinds[*chosen].paths == SINGLE && options->paths[*chosen][1])
+        return fail(error, EXIT_USAGE, "give --%s once", kinds[*chosen].option);
+    if (options->params && *chosen != SUITE_KIND__LIT)
+        return fail(error, EXIT_USAGE, "--param needs --lit");
+    if (options->configuration && *chosen != SUITE_KIND__CTEST)
+        return fail(error, EXIT_USAGE, "--ctest-config needs --ctest");
+    return true;
+}
+
+static bool add_path(SuiteSpec *spec, const char *path, GError **error) {
+    bool stream =
+        g_str_equal(path, "-") || g_str_has_prefix(path, "/dev/fd/") ||
+        g_str_equal(path, "/dev/stdin") ||
+        (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
+    if (spec->kind != SUITE_KIND__COMMANDS || !stream) {
+        MESSAGE_APPEND(spec, paths, g_canonicalize_filename(path, NULL));
+        if (!claim_input(path, "the suite", error))
+            return false;
+        if (spec->kind != SUITE_KIND__COMMANDS || access(path, R_OK) != 0)
+            return true;
+        g_autoptr(GString) text = read_text(path, error); /* before a farm waits in vain */
+        return text != NULL;
+    }
+    g_auto(GStrv) lines = read_list_file(path, error);
+    for (char **line = lines; line && *line; line++)
+        MESSAGE_APPEND(spec, commands, g_strdup(*line));
+    return lines != NULL;
+}
+
+SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError **error) {
+    size_t kind;
+    if (!choose_kind(options, &kind, error))
+        return NULL;
+    if (words && *words && kinds[kind].paths != WORDS) {
+        fail(error, EXIT_USAGE, "unexpected argument '%s'; see '%s --help'", *words,
+             g_get_prgname());
+        return NULL;
+    }
+    g_autoptr(SuiteSpec) spec = MESSAGE_NEW(suite_spec);
+    spec->kind = (SuiteKind)kind;
+    for (char **path = options->paths[kind]; *path; path++)
+        if (!add_path(spec, *path, error))
+            return NULL;
+    for (char **path = words; path && *path; path++)
+        if (!add_path(spec, *path, error))
+            return NULL;
+    for (char **param = options->params; param && *param; param++)
+        MESSAGE_APPEND(spec, params, g_strdup(*param));
+    if (options->configuration)
+        spec->configuration = g_strdup(options->configuration);
+    const char *program = options->programs[kind];
+    if (!program || !strchr(program, '/')) {
+        spec->program = g_strdup(program ? program : ""); /* for each worker to find on its PATH */
+        return g_steal_pointer(&spec);
+    }
+    spec->program = g_canonicalize_filename(program, NULL);
+    return claim_input(program, "the suite's program", error) ? g_steal_pointer(&spec) : NULL;
+}
+
+bool suite_spec_check(const SuiteSpec *spec, GError **error) {
+    /* lit maps a path in the build tree to the source tree, so it need not exist: lit judges. */
+    for (size_t i = 0; spec->kind != SUITE_KIND__LIT && i < spec->n_paths; i++)
+        if (access(spec->paths[i], R_OK) != 0)
+            return fail(error, EXIT_USAGE, "--%s: cannot read %s: %s", kinds[spec->kind].option,
+                        spec->paths[i], g_strerror(errno));
+    g_autofree char *found = *spec->program ? g_find_program_in_path(spec->program) : NULL;
+    if (*spec->program && !found && access(spec->program, R_OK) != 0)
+        return fail(error, EXIT_USAGE, "--%s: there is no program %s",
+                    kinds[spec->kind].program_option, spec->program);
+    return true;
+}

@@ -1,0 +1,186 @@
+#include "cli/print/closing.h"
+
+#include "shared/base/clock.h"
+#include "shared/base/json.h"
+#include "shared/llvm/tools.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    TESTS_NAMED = 5,
+    FAILURES_NAMED = 20,
+    LOSSES_SHOWN = 20, /* of each kind */
+    OTHERS_SHOWN = 3,
+    MODULES_SHOWN = 10,
+};
+
+/* ---- Problems ---- */
+
+static bool same_at(const json_t *a, const json_t *b, const char *key) {
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static bool say_the_same(const json_t *a, const json_t *b) {
+    return same_at(a, b, "kind") && same_at(a, b, "message");
+}
+
+static void print_problem(const json_t *problem, const json_t *tests) {
+    const char *severity = json_text_at(problem, "severity");
+    size_t count = json_array_size(tests);
+    fprintf(stderr, "covfarm: %s%s", g_str_equal(severity, "loss") ? "" : severity,
+            g_str_equal(severity, "loss") ? "" : ": ");
+    if (count == 1)
+        fprintf(stderr, "test '%s': ", json_string_value(json_array_get(tests, 0)));
+    else if (count > 1)
+        fprintf(stderr, "%zu tests: ", count);
+    fprintf(stderr, "%s\n", json_text_at(problem, "message"));
+    for (size_t i = 0; count > 1 && i < MIN(count, TESTS_NAMED); i++)
+        fprintf(stderr, "    %s\n", json_string_value(json_array_get(tests, i)));
+    if (count > TESTS_NAMED)
+        fprintf(stderr, "    and %zu more\n", count - TESTS_NAMED);
+}
+
+/* Those that differ only in their test are neighbours in the summary, and are printed as one.
+ * Returns the index after them. */
+static size_t print_alike(const json_t *problems, size_t next) {
+    const json_t *first = json_array_get(problems, next);
+    json_auto_t *tests = json_array();
+    for (const json_t *each; (each = json_array_get(problems, next)) && say_the_same(first, each);
+         next++)
+        if (json_array_extend(tests, json_object_get(each, "tests")) != 0 &&
+            *json_text_at(each, "test"))
+            json_array_append(tests, json_object_get(each, "test"));
+    print_problem(first, tests);
+    return next;
+}
+
+/* A job that no worker could run ends with their reasons, so the notes on them would repeat it. */
+static bool is_told_already(const json_t *problem, const json_t *problems) {
+    const char *reason = strstr(json_text_at(problem, "message"), ": ");
+    if (!reason || !g_str_equal(json_text_at(problem, "kind"), "worker-set-aside"))
+        return false;
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        const json_t *other = json_array_get(problems, i);
+        if (g_str_equal(json_text_at(other, "kind"), "ended-early"))
+            return strstr(json_text_at(other, "message"), reason) != NULL;
+    }
+    return false;
+}
+
+static void print_problems(const json_t *all) {
+    json_auto_t *problems = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (!is_told_already(json_array_get(all, i), all))
+            json_array_append(problems, json_array_get(all, i));
+    for (size_t next = 0, end = 0; next < json_array_size(problems); next = end) {
+        const json_t *first = json_array_get(problems, next);
+        while (same_at(first, json_array_get(problems, end), "kind") &&
+               same_at(first, json_array_get(problems, end), "severity"))
+            end++;
+        end = MAX(end, next + 1);
+        bool loss = g_str_equal(json_text_at(first, "severity"), "loss");
+        for (int left = loss ? LOSSES_SHOWN : OTHERS_SHOWN; left > 0 && next < end; left--)
+            next = print_alike(problems, next);
+        if (next < end)
+            fprintf(stderr, "covfarm: and %zu more of the kind '%s'; --summary FILE lists them\n",
+                    end - next, json_text_at(first, "kind"));
+    }
+}
+
+/* ---- Totals ---- */
+
+static void print_tests(const json_t *summary) {
+    const json_t *failed = json_object_get(summary, "failed_tests");
+    for (size_t i = 0; i < MIN(json_array_size(failed), FAILURES_NAMED); i++)
+        printf("Failed:   %s\n", json_string_value(json_array_get(failed, i)));
+    if (json_array_size(failed) > FAILURES_NAMED)
+        printf("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
+
+    const json_t *tests = json_object_get(summary, "tests");
+    g_autofree char *time =
+        format_duration((Millis)(json_number_value(json_object_get(summary, "seconds")) * 1000));
+    printf("Tests:    %d in %s: %d passed, %d failed, %d skipped",
+           (int)json_integer_at(tests, "total"), time, (int)json_integer_at(tests, "passed"),
+           (int)json_integer_at(tests, "failed"), (int)json_integer_at(tests, "skipped"));
+    if (json_integer_at(tests, "not_run") > 0)
+        printf(", %d not run", (int)json_integer_at(tests, "not_run"));
+    putchar('\n');
+}
+
+static void print_modules(const char *label, const json_t *modules) {
+    for (size_t i = 0; i < MIN(json_array_size(modules), MODULES_SHOWN); i++) {
+        const json_t *module = json_array_get(modules, i);
+        const char *path = json_text_at(module, "path");
+        const char *reason = json_text_at(module, "reason");
+        int64_t processes = json_integer_at(module, "processes");
+        printf("%-10s%s (%" G_GINT64_FORMAT " %s%s%s)\n", i == 0 ? label : "",
+               *path ? path : "a program that could not be named", processes,
+               processes == 1 ? "process" : "processes", *reason ? "; " : "", reason);
+    }
+    if (json_array_size(modules) > MODULES_SHOWN)
+        printf("%-10sand %zu more\n", "", json_array_size(modules) - MODULES_SHOWN);
+}
+
+/* ---- The next command ---- */
+
+static void print_word(const char *prefix, const char *word) {
+    bool plain = !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./:+=,@")];
+    g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+    printf("%s%s", prefix, quoted);
+}
+
+/* By its short name if that finds the right one. */
+static char *llvm_cov_for(const json_t *modules) {
+    unsigned major = 0;
+    for (size_t i = 0; i < json_array_size(modules); i++)
+        major = MAX(major, (unsigned)json_integer_at(json_array_get(modules, i), "llvm_major"));
+    g_autofree char *path = llvm_tool_find("llvm-cov", major, NULL);
+    if (!path)
+        return major ? g_strdup_printf("llvm-cov-%u", major) : g_strdup("llvm-cov");
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *found = g_find_program_in_path(name);
+    return g_strcmp0(found, path) == 0 ? g_steal_pointer(&name) : g_steal_pointer(&path);
+}
+
+static void print_next_command(const json_t *summary, const char *profile) {
+    const json_t *modules = json_object_get(summary, "modules");
+    g_autofree char *tool = llvm_cov_for(modules);
+    puts("Next:");
+    print_word("  covfarm report ", profile);
+    puts(json_is_true(json_object_get(summary, "complete")) ? "" : " --allow-incomplete");
+    print_word("  ", tool);
+    print_word(" report -instr-profile ", profile);
+    size_t named = 0;
+    for (size_t i = 0; i < json_array_size(modules); i++) {
+        const char *path = json_text_at(json_array_get(modules, i), "path");
+        if (*path)
+            print_word(named++ ? " -object " : " ", path);
+    }
+    if (named == 0)
+        fputs(" PROGRAM", stdout);
+    const json_t *sources = json_object_get(summary, "only_sources");
+    for (size_t i = 0; i < json_array_size(sources); i++)
+        print_word(" ", json_string_value(json_array_get(sources, i)));
+    putchar('\n');
+}
+
+void closing_print(const json_t *summary, const char *profile) {
+    print_problems(json_object_get(summary, "problems"));
+    if (json_integer_at(json_object_get(summary, "tests"), "total") == 0)
+        return;
+    print_tests(summary);
+    print_modules("Modules:", json_object_get(summary, "modules"));
+    print_modules("Left out:", json_object_get(summary, "left_out"));
+    if (json_is_true(json_object_get(summary, "audited")))
+        puts("Audit:    no difference from llvm-profdata's merge of the raw files");
+    if (profile) {
+        printf("Profile:  %s (%s)\n", profile,
+               json_is_true(json_object_get(summary, "complete")) ? "complete" : "INCOMPLETE");
+        print_next_command(summary, profile);
+    } else if (json_array_size(json_object_get(summary, "modules")) > 0) {
+        printf("Next:\n  covfarm fetch %" G_GINT64_FORMAT " -o FILE\n",
+               json_integer_at(summary, "job"));
+    }
+    fflush(stdout);
+}

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "cli/delivery.h"
-
-/* Shows the job's progress until it is done, then writes its outputs. A stop signal ends only the
- * waiting. Reports its own errors. */
-ExitCode wait_and_deliver(Client *client, uint64_t job, Outputs *outputs);

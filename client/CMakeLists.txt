@@ -1,0 +1,1 @@
+covfarm_layer(covfarm_client FOLDERS inspect merge ship USES covfarm_coordinator covfarm_worker)

@@ -1,0 +1,48 @@
+/* A person's connection to a coordinator: calls that block, and ride out its absence. */
+#pragma once
+
+#include "shared/base/error.h"
+#include "shared/net/link.h"
+
+typedef struct {
+    Link *link;
+    char *access_path;
+    Millis patience; /* with a coordinator that has stopped answering */
+    GError *abort;
+} Client;
+
+/* The --access option, for an array of entries. */
+#define ACCESS_OPTION(path)                                                                        \
+    {"access", 0, 0, G_OPTION_ARG_FILENAME, (path), "The access file (default: $COVFARM_ACCESS)",  \
+     "FILE"}
+
+/* `path` is the value of that option, which may be NULL. */
+Access *access_from_option(const char *path, GError **error);
+
+/* Connects, or fails within a few seconds. */
+Client *client_new(const char *access_path, GError **error);
+void client_free(Client *client); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* Takes the request over. A refusal, and a reply with another body than `expected`, are errors. */
+Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, GError **error);
+
+/* The same, for a request that a job's status answers. */
+JobStatus *client_call_for_status(Client *client, Request *request, GError **error);
+
+/* An open job is an error. */
+JobStatus *client_finished_job(Client *client, uint64_t job, GError **error);
+
+/* The owner's latest that the coordinator still keeps. A NULL `title` stands for any suite. */
+bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
+                       GError **error);
+
+Request *request_for_job(uint64_t job);
+Request *request_to_cancel(uint64_t job);
+Request *request_to_submit(const JobSpec *spec);
+
+/* From a handler on the main context: makes this and every later call fail with the message. */
+void client_abort(Client *client, ExitCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* `words` are a command's arguments, and may be NULL. */
+bool parse_job_id(char **words, uint64_t *job, GError **error);

@@ -1,0 +1,55 @@
+#include "client/download.h"
+
+#include "coordinator/finish/artifacts.h"
+#include "shared/base/compress.h"
+#include "shared/os/files.h"
+
+bool download_has(const Download *download, const char *name) {
+    for (size_t i = 0; i < download->status->n_artifacts; i++)
+        if (g_str_equal(download->status->artifacts[i], name))
+            return true;
+    return false;
+}
+
+static GBytes *fetch_pieces(const Download *download, const char *name, GError **error) {
+    g_autoptr(GByteArray) whole = g_byte_array_new();
+    for (;;) {
+        Fetch *fetch = MESSAGE_NEW(fetch);
+        fetch->job = download->status->id;
+        fetch->artifact = g_strdup(name);
+        fetch->offset = whole->len;
+        g_autoptr(Reply) reply =
+            client_call(download->client, request_new(fetch), REPLY__BODY_FILE_PIECE, error);
+        g_autoptr(GBytes) piece =
+            reply ? decompress_bytes(BYTES_OF_FIELD(reply->file_piece->data), PIECE_SIZE, error)
+                  : NULL;
+        if (!piece)
+            return NULL;
+        g_byte_array_append(whole, bytes_of(piece).data, (guint)bytes_of(piece).size);
+        if (whole->len >= reply->file_piece->size)
+            return g_byte_array_free_to_bytes(g_steal_pointer(&whole));
+        if (g_bytes_get_size(piece) == 0 || reply->file_piece->size > G_MAXINT32) {
+            fail(error, EXIT_INCOMPLETE, "%s is cut short, or over the limit of 2 GiB", name);
+            return NULL;
+        }
+    }
+}
+
+GBytes *download_file(const Download *download, const char *name, GError **error) {
+    if (!download->local_state)
+        return fetch_pieces(download, name, error);
+    g_autofree char *folder = artifact_folder(download->local_state, download->status->id);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return map_file(path, error);
+}
+
+json_t *download_summary(const Download *download, GError **error) {
+    g_autoptr(GBytes) text = download_file(download, ARTIFACT_SUMMARY, error);
+    if (!text)
+        return NULL;
+    json_error_t cause;
+    json_t *summary = json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, &cause);
+    if (!summary)
+        fail(error, EXIT_INCOMPLETE, "the job's summary is damaged: %s", cause.text);
+    return summary;
+}

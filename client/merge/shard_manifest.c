@@ -1,0 +1,105 @@
+#include "client/merge/shard_manifest.h"
+
+#include "shared/base/error.h"
+#include "shared/base/hash.h"
+#include "shared/os/files.h"
+
+#include <unistd.h>
+
+enum {
+    MANIFEST_VERSION = 1,
+    MANIFEST_SIZE_LIMIT = 16 << 20,
+};
+
+char *shard_manifest_path(const char *profile) {
+    return g_strconcat(profile, ".shard.json", NULL);
+}
+
+static HashText hash_of(Bytes profile) {
+    ContentHash hash = content_hash(profile);
+    return content_hash_text(&hash);
+}
+
+bool shard_manifest_is_of(const ShardManifest *manifest, Bytes profile) {
+    return g_str_equal(manifest->profile, hash_of(profile).text);
+}
+
+/* A module's own hash covers its functions, but unlike a build id not all of its code. */
+static json_t *builds_of(json_t *modules) {
+    json_t *builds = json_array();
+    for (size_t i = 0; i < json_array_size(modules); i++) {
+        json_t *module = json_array_get(modules, i);
+        json_t *build = json_object_get(module, "build_id");
+        if (json_string_length(build) == 0)
+            build = json_object_get(module, "id");
+        json_array_append_new(builds, json_pack("{s:O, s:O}", "path",
+                                                json_object_get(module, "path"), "build", build));
+    }
+    return builds;
+}
+
+bool shard_manifest_update(const char *profile, json_t *summary, GError **error) {
+    g_autofree char *path = shard_manifest_path(profile);
+    json_t *shard = json_object_get(summary, "shard");
+    if (!shard)
+        return !g_file_test(path, G_FILE_TEST_EXISTS) || unlink(path) == 0 ||
+               fail_errno(error, "cannot remove %s", path);
+    g_autoptr(GBytes) content = map_file(profile, error);
+    if (!content)
+        return false;
+    json_auto_t *manifest = json_pack(
+        "{s:i, s:O, s:b, s:s, s:o}", "version", MANIFEST_VERSION, "shard", shard, "complete",
+        json_is_true(json_object_get(summary, "complete")), "profile",
+        hash_of(bytes_of(content)).text, "modules", builds_of(json_object_get(summary, "modules")));
+    g_autoptr(AtomicFile) file = atomic_file_open(path, error);
+    if (!file)
+        return false;
+    json_dumpf(manifest, atomic_file_stream(file), JSON_INDENT(1));
+    fputc('\n', atomic_file_stream(file));
+    return atomic_file_commit(file, false, error);
+}
+
+static bool read_fields(ShardManifest *manifest, json_error_t *cause) {
+    int complete = 0;
+    if (json_unpack_ex(manifest->json, cause, 0, "{s:{s:i, s:i, s:s, s:s}, s:b, s:s, s:[], s:o}",
+                       "shard", "index", &manifest->index, "count", &manifest->count, "suite",
+                       &manifest->suite, "directory", &manifest->directory, "complete", &complete,
+                       "profile", &manifest->profile, "modules", "modules",
+                       &manifest->modules) != 0)
+        return false;
+    manifest->complete = complete;
+    for (size_t i = 0; i < json_array_size(manifest->modules); i++)
+        if (json_unpack_ex(json_array_get(manifest->modules, i), cause, JSON_VALIDATE_ONLY,
+                           "{s:s, s:s}", "path", "build") != 0)
+            return false;
+    return true;
+}
+
+static bool read_manifest(ShardManifest *manifest, Bytes text, GError **error) {
+    if (text.size > MANIFEST_SIZE_LIMIT)
+        return fail(error, EXIT_INCOMPLETE, "it is over the limit of 16 MiB");
+    json_error_t cause;
+    manifest->json = json_loadb(text.size ? (const char *)text.data : "", text.size, 0, &cause);
+    int version = 0;
+    if (json_unpack(manifest->json, "{s:i}", "version", &version) == 0 &&
+        version != MANIFEST_VERSION)
+        return fail(error, EXIT_INCOMPLETE, "it has version %d, and this covfarm reads version %d",
+                    version, MANIFEST_VERSION);
+    if (!manifest->json || !read_fields(manifest, &cause))
+        return fail(error, EXIT_INCOMPLETE, "it is damaged (%s)", cause.text);
+    if (manifest->index < 1 || manifest->index > manifest->count || manifest->count > SHARD_LIMIT)
+        return fail(error, EXIT_INCOMPLETE, "it is damaged (there is no shard %d/%d)",
+                    manifest->index, manifest->count);
+    return true;
+}
+
+ShardManifest *shard_manifest_parse(Bytes text, GError **error) {
+    g_autoptr(ShardManifest) manifest = g_new0(ShardManifest, 1);
+    return read_manifest(manifest, text, error) ? g_steal_pointer(&manifest) : NULL;
+}
+
+void shard_manifest_free(ShardManifest *manifest) {
+    if (manifest)
+        json_decref(manifest->json);
+    g_free(manifest);
+}

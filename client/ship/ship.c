@@ -1,0 +1,87 @@
+#include "client/ship/ship.h"
+
+#include "cli/options/options.h"
+#include "client/ship/programs.h"
+#include "client/ship/roots.h"
+#include "client/ship/upload.h"
+#include "shared/os/paths.h"
+
+GOptionGroup *ship_options_group(ShipOptions *options) {
+    const GOptionEntry entries[] = {
+        {"ship", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->roots,
+         "Send all of DIR; the workers show it at the same path", "DIR"},
+        {"ship-exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->excluded,
+         "Do not send the files and folders that match", "GLOB"},
+        {"no-preflight", 0, 0, G_OPTION_ARG_NONE, &options->no_preflight,
+         "Run the tests even where a shipped program could not start", NULL},
+        {"shared-fs", 0, 0, G_OPTION_ARG_NONE, &options->shared_fs,
+         "Send nothing: the workers have the same files at the same paths", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    return options_group("files", "The files:", "Show the options for shipping files", entries,
+                         NULL);
+}
+
+void ship_options_clear(ShipOptions *options) {
+    g_strfreev(options->roots);
+    g_strfreev(options->excluded);
+}
+
+bool ship_options_check(const ShipOptions *options, GError **error) {
+    if (options->roots && g_strv_contains((const char *const *)options->roots, ""))
+        return fail(error, EXIT_USAGE, "--ship was given an empty name; for this folder, say '.'");
+    return !options->shared_fs || !options->roots ||
+           fail(error, EXIT_USAGE, "give --ship or --shared-fs, not both");
+}
+
+static void add_real_path(GPtrArray *paths, const char *path) {
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_ptr_array_add(paths, path_resolve(absolute));
+}
+
+static void announce(const Shipment *shipment, const Filter *filter) {
+    g_autoptr(GString) roots = g_string_new(NULL);
+    for (size_t i = 0; i < shipment->n_roots; i++)
+        g_string_append_printf(roots, "%s%s", i ? ", " : "", shipment->roots[i]);
+    g_printerr("covfarm: shipping %s%s\n", roots->str,
+               filter->lean ? ", less object files and .git" : "");
+}
+
+static void conclude(const Inventory *inventory, uint64_t sent) {
+    g_autofree char *size = g_format_size(inventory->size);
+    g_autofree char *sent_size = g_format_size(sent);
+    g_printerr("covfarm: %" G_GUINT64_FORMAT " file%s, %s; %s%s\n", inventory->files,
+               inventory->files == 1 ? "" : "s", size, sent ? "sent " : "the farm has it all",
+               sent ? sent_size : "");
+}
+
+bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, JobSpec *spec,
+          GError **error) {
+    if (options->shared_fs)
+        return true;
+    Shipment *shipment = spec->shipment = MESSAGE_NEW(shipment);
+    if (!roots_choose(spec, (const char *const *)options->roots, shipment, error))
+        return false;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) written = outputs_paths(outputs);
+    for (char **path = written; *path; path++)
+        add_real_path(paths, *path);
+    add_real_path(paths, client->access_path);
+    g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);
+    add_real_path(paths, own_cache);
+    g_auto(GStrv) globs = filter_globs((const char *const *)options->excluded);
+    Filter filter = {(const char *const *)globs, paths, .lean = !options->roots};
+    announce(shipment, &filter);
+
+    g_autoptr(Snapshot) snapshot = snapshot_take(shipment, &filter, error);
+    uint64_t sent;
+    if (!snapshot || !upload_snapshot(client, snapshot, &sent, error))
+        return false;
+    const Inventory *inventory = snapshot_inventory(snapshot);
+    conclude(inventory, sent);
+    shipment->format = TREE_FORMAT;
+    shipment->tree = message_bytes(&inventory->top, sizeof inventory->top);
+    if (!options->no_preflight)
+        programs_choose(spec, inventory, shipment);
+    return true;
+}

@@ -1,0 +1,264 @@
+#include "coordinator/core/commit.h"
+
+#include "coordinator/core/footprints.h"
+#include "coordinator/core/health.h"
+#include "coordinator/core/modules.h"
+#include "coordinator/store/footprint_store.h"
+#include "shared/base/log.h"
+#include "shared/job/limits.h"
+#include "shared/job/packed.h"
+
+/* A delta on its way in. */
+typedef struct {
+    Farm *farm;
+    Assignment *assignment;
+    uint64_t worker;
+    const Delta *delta;
+    const Results *results;
+} Delivery;
+
+static Receipt *receipt_new(Outcome outcome, const char *reason) {
+    Receipt *receipt = MESSAGE_NEW(receipt);
+    receipt->outcome = outcome;
+    receipt->reason = g_strdup(reason);
+    return receipt;
+}
+
+static Lease *find_own_lease(const Farm *farm, const Assignment *assignment, uint64_t worker,
+                             uint64_t id) {
+    Lease *lease = farm_find_lease(farm, id);
+    return lease && lease->assignment == assignment && lease->worker->id == worker ? lease : NULL;
+}
+
+/* Malformed data would only come again, so its sender does no more of this job. */
+static void blame_sender(Farm *farm, Assignment *assignment, uint64_t id, const GError *error) {
+    const Worker *worker = farm_find_worker(farm, id);
+    g_autofree char *reason = g_strconcat("it sent malformed data: ", error->message, NULL);
+    if (worker)
+        health_set_aside(farm, assignment, id, worker->poll->name, reason);
+}
+
+Receipt *commit_listing(Farm *farm, uint64_t worker, const ListingDelivery *delivery) {
+    Assignment *assignment = farm_find_open_job(farm, delivery->job);
+    if (!assignment || assignment->job->tests ||
+        !find_own_lease(farm, assignment, worker, delivery->lease))
+        return receipt_new(OUTCOME__REFUSED, "the listing is no longer wanted");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Listing) listing =
+        unpack_message(&listing__descriptor, BYTES_OF_FIELD(delivery->listing), &error);
+    if (!listing) {
+        blame_sender(farm, assignment, worker, error);
+        return receipt_new(OUTCOME__REFUSED, error->message);
+    }
+
+    for (size_t i = 0; i < listing->n_problems; i++)
+        job_record_problem(assignment->job, farm->store, message_copy(listing->problems[i]),
+                           farm->now);
+    if (listing->n_tests == 0 && *listing->all_shards) {
+        farm_close_job_early(farm, assignment, EXIT_USAGE,
+                             "this shard is empty: there are fewer tests than shards");
+    } else if (listing->n_tests == 0) {
+        farm_close_job_early(farm, assignment, EXIT_USAGE,
+                             "no test matched: the suite is empty, or --filter, --filter-out or "
+                             "--tests-from leaves nothing of it");
+    } else if (listing->n_tests > MAX_TESTS_IN_JOB) {
+        farm_close_job_early(
+            farm, assignment, EXIT_USAGE,
+            "the suite has %zu tests, over the limit of %d: split it with --filter",
+            listing->n_tests, MAX_TESTS_IN_JOB);
+    } else {
+        store_set_listing(farm->store, delivery->job, BYTES_OF_FIELD(delivery->listing));
+        farm_start_job(farm, assignment, listing);
+        log_info("job-listed", "job", LOG_NUMBER(delivery->job), "tests",
+                 LOG_NUMBER(listing->n_tests));
+    }
+    return receipt_new(OUTCOME__ACCEPTED, "");
+}
+
+Receipt *commit_module_piece(Farm *farm, uint64_t worker, const ModulePiece *piece) {
+    return receipt_new(modules_receive_piece(farm, worker, piece), "");
+}
+
+static bool check_results(const Job *job, const Results *results, GError **error) {
+    if (results->n_results == 0)
+        return fail(error, EXIT_INCOMPLETE, "a delta names no test");
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < results->n_results; i++) {
+        const TestResult *result = results->results[i];
+        if (result->index >= job->test_count ||
+            !g_hash_table_add(seen, GUINT_TO_POINTER(result->index)))
+            return fail(error, EXIT_INCOMPLETE, "a delta names test %u of %u, or names it twice",
+                        result->index, job->test_count);
+        if (result->verdict < VERDICT__PASSED || result->verdict > VERDICT__SKIPPED)
+            return fail(error, EXIT_INCOMPLETE, "a delta has the unknown verdict %d",
+                        result->verdict);
+    }
+    return true;
+}
+
+static bool was_accepted_before(const Delivery *delivery) {
+    const TestResult *first = delivery->results->results[0];
+    const Test *test = &delivery->assignment->job->tests[first->index];
+    return test->state == TEST_DONE && test->lease == first->lease;
+}
+
+static Lease *lease_of(const Delivery *delivery, const TestResult *result) {
+    Lease *lease =
+        find_own_lease(delivery->farm, delivery->assignment, delivery->worker, result->lease);
+    return lease && lease_holds(lease, result->index) ? lease : NULL;
+}
+
+static bool holds_every_test(const Delivery *delivery) {
+    for (size_t i = 0; i < delivery->results->n_results; i++)
+        if (!lease_of(delivery, delivery->results->results[i]))
+            return false;
+    return true;
+}
+
+/* Queues again the tests that the delta's own leases hold, and touches nobody else's. */
+static Receipt *refuse(const Delivery *delivery, const char *reason) {
+    for (size_t i = 0; i < delivery->results->n_results; i++) {
+        const TestResult *result = delivery->results->results[i];
+        Lease *lease = lease_of(delivery, result);
+        if (lease) {
+            farm_release_test(delivery->farm, lease, result->index, false);
+            farm_tidy_lease(delivery->farm, lease);
+        }
+    }
+    log_info("delta-refused", "job", LOG_NUMBER(delivery->delta->job), "worker",
+             delivery->delta->worker_name, "number", LOG_NUMBER(delivery->delta->number), "reason",
+             reason);
+    return receipt_new(OUTCOME__REFUSED, reason);
+}
+
+static Receipt *refuse_malformed(const Delivery *delivery, const GError *error) {
+    blame_sender(delivery->farm, delivery->assignment, delivery->worker, error);
+    return refuse(delivery, error->message);
+}
+
+/* Appends each use's module, or NULL if it was left out. Returns the answer if it cannot. */
+static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
+                                GPtrArray *modules) {
+    for (size_t i = 0; i < counts->n_modules; i++) {
+        const ModuleUse *use = counts->modules[i];
+        if (use->id.len == 0) {
+            g_ptr_array_add(modules, NULL);
+            continue;
+        }
+        g_autoptr(GError) error = NULL;
+        ContentHash id;
+        if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id)) {
+            fail(&error, EXIT_INCOMPLETE, "a delta names a module by an id of %zu bytes",
+                 use->id.len);
+            return refuse_malformed(delivery, error);
+        }
+        Module *module = modules_find(delivery->farm, &id);
+        if (!module) {
+            bool chosen =
+                modules_claim_upload(delivery->farm, delivery->delta->job, delivery->worker, &id);
+            Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_MODULE : OUTCOME__LATER, "");
+            receipt->module = message_bytes(id.bytes, sizeof id.bytes);
+            return receipt;
+        }
+        g_ptr_array_add(modules, module);
+        if (!counts_check(module, BYTES_OF_FIELD(use->counts), &error))
+            return refuse_malformed(delivery, error);
+    }
+    return NULL;
+}
+
+/* Returns the answer if an atlas is missing, or the footprints do not fit theirs. */
+static Receipt *resolve_atlases(const Delivery *delivery, const Footprints *footprints) {
+    Job *job = delivery->assignment->job;
+    Bytes missing = {0};
+    g_autoptr(GError) error = NULL;
+    if (!footprints_check(job, delivery->farm->store, delivery->delta, delivery->results,
+                          footprints, &missing, &error))
+        return refuse_malformed(delivery, error);
+    if (missing.size == 0)
+        return NULL;
+    bool chosen = footprints_claim_upload(job, delivery->farm->now);
+    Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_ATLAS : OUTCOME__LATER, "");
+    receipt->module = message_bytes(missing.data, missing.size);
+    return receipt;
+}
+
+static const Problem *find_fatal_problem(const Results *results) {
+    for (size_t i = 0; i < results->n_results; i++)
+        for (size_t j = 0; j < results->results[i]->n_problems; j++)
+            if (results->results[i]->problems[j]->severity == SEVERITY__FATAL)
+                return results->results[i]->problems[j];
+    return NULL;
+}
+
+static void accept(const Delivery *delivery, const Worker *worker, const Counts *counts,
+                   GPtrArray *modules) {
+    Farm *farm = delivery->farm;
+    Job *job = delivery->assignment->job;
+    const Delta *delta = delivery->delta;
+    const Results *results = delivery->results;
+
+    health_judge(farm, delivery->assignment, worker, results);
+    job_record(job, farm->store, worker->poll->name, results, BYTES_OF_FIELD(delta->results),
+               farm->now);
+    job_add_counts(job, farm->store, counts, (Module *const *)modules->pdata,
+                   BYTES_OF_FIELD(delta->counts));
+    if (delta->audit)
+        store_add_audit(farm->store, delta->job, delta->audit);
+    for (size_t i = 0; i < results->n_results; i++) {
+        Lease *lease = farm_find_lease(farm, results->results[i]->lease);
+        lease->held--;
+        lease->unstarted = MIN(lease->unstarted, lease->held);
+        lease_set_running(lease, MIN(lease->running, lease->held));
+        farm_tidy_lease(farm, lease);
+    }
+    const Problem *fatal = find_fatal_problem(results);
+    if (fatal)
+        farm_close_job_early(farm, delivery->assignment, EXIT_INCOMPLETE, "%s", fatal->message);
+}
+
+static Receipt *commit_current_delta(const Delivery *delivery) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Counts) counts =
+        unpack_message(&counts__descriptor, BYTES_OF_FIELD(delivery->delta->counts), &error);
+    if (!counts)
+        return refuse_malformed(delivery, error);
+    Bytes packed = BYTES_OF_FIELD(delivery->delta->footprints);
+    g_autoptr(Footprints) footprints = packed.size > 0
+                                           ? unpack_message(&footprints__descriptor, packed, &error)
+                                           : MESSAGE_NEW(footprints);
+    if (!footprints)
+        return refuse_malformed(delivery, error);
+    g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_unref);
+    Receipt *obstacle = resolve_modules(delivery, counts, modules);
+    if (obstacle || (obstacle = resolve_atlases(delivery, footprints)))
+        return obstacle;
+    const Worker *worker = farm_find_worker(delivery->farm, delivery->worker);
+    if (health_doubt(delivery->farm, delivery->assignment, worker, delivery->results))
+        return refuse(delivery, "it holds nothing but failures, which another worker will check");
+    for (size_t i = 0; i < footprints->n_footprints; i++)
+        store_add_footprint(delivery->farm->store, delivery->delta->job, footprints->footprints[i]);
+    accept(delivery, worker, counts, modules);
+    return receipt_new(OUTCOME__ACCEPTED, "");
+}
+
+Receipt *commit_delta(Farm *farm, uint64_t worker, const Delta *delta) {
+    Assignment *assignment = farm_find_open_job(farm, delta->job);
+    if (!assignment)
+        return receipt_new(OUTCOME__REFUSED, "the job is over");
+    assignment->job->delta_bytes += delta_size(delta);
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Results) results =
+        unpack_message(&results__descriptor, BYTES_OF_FIELD(delta->results), &error);
+    if (!results || !check_results(assignment->job, results, &error)) {
+        blame_sender(farm, assignment, worker, error);
+        return receipt_new(OUTCOME__REFUSED, error->message);
+    }
+    Delivery delivery = {farm, assignment, worker, delta, results};
+    if (was_accepted_before(&delivery))
+        return receipt_new(OUTCOME__ACCEPTED, "");
+    if (!holds_every_test(&delivery))
+        return refuse(&delivery, "a lease behind it has ended");
+    return commit_current_delta(&delivery);
+}

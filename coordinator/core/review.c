@@ -1,0 +1,54 @@
+#include "coordinator/core/review.h"
+
+#include "coordinator/core/health.h"
+
+enum {
+    REASONS_SHOWN = 3
+};
+
+char *review_waiting_for(const Farm *farm, const Assignment *assignment) {
+    if (assignment->job->record.closed || assignment->fit_workers > 0)
+        return NULL;
+    if (farm->workers->len == 0)
+        return g_strjoin(": ", "no worker is connected", farm->absence, NULL);
+
+    GString *text = g_string_new("no worker can run this job");
+    g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < farm->workers->len && g_hash_table_size(shown) < REASONS_SHOWN; i++) {
+        const Worker *worker = farm->workers->pdata[i];
+        const char *reason = health_unfit_reason(assignment, worker);
+        if (reason && g_hash_table_add(shown, (char *)reason))
+            g_string_append_printf(text, "\n  %s: %s", worker->poll->name, reason);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void review_job(Farm *farm, Assignment *assignment) {
+    const Job *job = assignment->job;
+    health_census(farm, assignment);
+    bool unservable =
+        farm->workers->len > 0 && assignment->fit_workers == 0 && assignment->leases.length == 0;
+    assignment->unservable_since =
+        unservable ? MIN(assignment->unservable_since, farm->now) : NEVER;
+
+    uint64_t deadline_ms = job->record.spec->deadline_ms;
+    if (deadline_ms && farm->now - job->record.submitted >= (Millis)MIN(deadline_ms, NEVER)) {
+        g_autofree char *deadline = format_duration((Millis)deadline_ms);
+        g_autofree char *waiting_for = review_waiting_for(farm, assignment);
+        farm_close_job_early(farm, assignment, EXIT_INCOMPLETE, "the deadline of %s passed%s%s",
+                             deadline, waiting_for ? ", and " : "", waiting_for ? waiting_for : "");
+    } else if (unservable && farm->now - assignment->unservable_since >= farm->policy->patience) {
+        g_autofree char *reasons = review_waiting_for(farm, assignment);
+        farm_close_job_early(farm, assignment, job->tests ? EXIT_INCOMPLETE : EXIT_USAGE, "%s",
+                             reasons);
+    }
+}
+
+void review_jobs(Farm *farm) {
+    for (guint i = 0; i < farm->assignments->len; i++) {
+        Assignment *assignment = farm->assignments->pdata[i];
+        farm_close_job_if_complete(farm, assignment);
+        if (!assignment->job->record.closed)
+            review_job(farm, assignment);
+    }
+}

@@ -1,0 +1,18 @@
+#include "coordinator/finish/ending.h"
+
+AtomicFile *ending_open_artifact(const Ending *ending, const char *name, GError **error) {
+    g_autofree char *path = g_build_filename(ending->folder, name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(parent, 0700) != 0) {
+        fail_errno(error, "cannot make %s", parent);
+        return NULL;
+    }
+    return atomic_file_open(path, error);
+}
+
+bool ending_commit_artifact(Ending *ending, AtomicFile *file, const char *name, GError **error) {
+    if (!atomic_file_commit(file, ending->durable, error))
+        return false;
+    MESSAGE_APPEND(ending->status, artifacts, g_strdup(name));
+    return true;
+}

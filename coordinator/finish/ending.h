@@ -1,0 +1,22 @@
+/* A closed job on its way to being finished: what is known of it, and the files written so far. */
+#pragma once
+
+#include "coordinator/core/job.h"
+#include "shared/os/files.h"
+
+typedef struct {
+    const Job *job;
+    Store *store; /* a connection of this thread's own */
+    const char *folder;
+    bool durable;
+    GPtrArray *modules;  /* of ModuleTotal: those that count, by path */
+    GPtrArray *problems; /* every one of the job's */
+    bool has_profile;
+    bool audited; /* and no difference was found */
+    JobStatus *status;
+} Ending;
+
+AtomicFile *ending_open_artifact(const Ending *ending, const char *name, GError **error);
+
+/* Also lists it in the status. */
+bool ending_commit_artifact(Ending *ending, AtomicFile *file, const char *name, GError **error);

@@ -1,0 +1,10 @@
+/* Turns a closed job into its files and its exit code. */
+#pragma once
+
+#include "coordinator/core/job.h"
+
+/* Writes the job's artifacts into `folder`, replacing what an earlier try left, and returns the
+ * final status. It fails only where trying again may help, as on a full disk. It changes neither
+ * the job nor the store, so any thread may call it. */
+JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool durable,
+                      GError **error);

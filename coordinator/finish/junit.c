@@ -1,0 +1,100 @@
+#include "coordinator/finish/junit.h"
+
+#include <string.h>
+
+/* Escaped, and without colour codes or the characters that XML cannot hold. */
+static void put_text(FILE *out, const char *text, gssize size) {
+    g_autofree char *valid = g_utf8_make_valid(size == 0 ? "" : text, size);
+    g_autoptr(GString) kept = g_string_sized_new(strlen(valid));
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (g_str_has_prefix(at, "\033[")) {
+            size_t parameters = strspn(at + 2, "0123456789;?");
+            at += 1 + parameters + g_ascii_isalpha(at[2 + parameters]);
+        } else if (character >= ' ' ? character != 0xfffe && character != 0xffff
+                                    : strchr("\t\n\r", (int)character) != NULL) {
+            g_string_append_unichar(kept, character);
+        }
+    }
+    g_autofree char *escaped = g_markup_escape_text(kept->str, (gssize)kept->len);
+    fputs(escaped, out);
+}
+
+static void put_attribute(FILE *out, const char *name, const char *value) {
+    fprintf(out, " %s=\"", name);
+    put_text(out, value, -1);
+    fputc('"', out);
+}
+
+/* CI pages group by class: for lit's "SUITE :: folder/file", that is all but the file. */
+static void open_case(FILE *out, const char *name, uint32_t duration_ms) {
+    const char *path = strstr(name, " :: ");
+    const char *file = path ? strrchr(path, '/') : NULL;
+    g_autofree char *class =
+        path ? g_strndup(name, (size_t)((file ? file : path) - name)) : g_strdup("covfarm");
+    fputs("<testcase", out);
+    put_attribute(out, "classname", class);
+    put_attribute(out, "name", name);
+    fprintf(out, " time=\"%u.%03u\">", duration_ms / 1000, duration_ms % 1000);
+}
+
+static void put_unfinished(FILE *out, const char *name) {
+    open_case(out, name, 0);
+    fputs("<error message=\"the test did not run to its end\"/></testcase>\n", out);
+}
+
+static void put_result(FILE *out, const char *name, const TestResult *result) {
+    open_case(out, name, result->duration_ms);
+    if (result->verdict == VERDICT__FAILED) {
+        fputs("<failure", out);
+        put_attribute(out, "message", result->code);
+        fputc('>', out);
+        put_text(out, (const char *)result->output.data, (gssize)result->output.len);
+        fputs("</failure>", out);
+    } else if (result->verdict == VERDICT__SKIPPED) {
+        fputs("<skipped", out);
+        put_attribute(out, "message", result->code);
+        fputs("/>", out);
+    }
+    fputs("</testcase>\n", out);
+}
+
+typedef struct {
+    const Job *job;
+    FILE *out;
+} Writing;
+
+static bool put_entry(const Entry *entry, void *context) {
+    const Writing *writing = context;
+    for (size_t i = 0; i < entry->results->n_results; i++) {
+        const TestResult *result = entry->results->results[i];
+        if (result->verdict != VERDICT__NOT_RUN)
+            put_result(writing->out, writing->job->tests[result->index].name, result);
+    }
+    return true;
+}
+
+static void put_totals(FILE *out, const JobStatus *status) {
+    fprintf(out, " tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" time=\"%.3f\">\n",
+            status->total, status->failed, status->total - job_status_done(status), status->skipped,
+            (double)status->elapsed_ms / 1000);
+}
+
+bool junit_write(Ending *ending, GError **error) {
+    const Job *job = ending->job;
+    g_autoptr(AtomicFile) file = ending_open_artifact(ending, ARTIFACT_JUNIT, error);
+    if (!file)
+        return false;
+    FILE *out = atomic_file_stream(file);
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites", out);
+    put_totals(out, ending->status);
+    fputs("<testsuite", out);
+    put_attribute(out, "name", ending->status->title);
+    put_totals(out, ending->status);
+    store_each_entry(ending->store, job->record.id, put_entry, &(Writing){job, out});
+    for (uint32_t i = 0; i < job->test_count; i++)
+        if (job->tests[i].verdict == VERDICT__NOT_RUN)
+            put_unfinished(out, job->tests[i].name);
+    fputs("</testsuite>\n</testsuites>\n", out);
+    return ending_commit_artifact(ending, file, ARTIFACT_JUNIT, error);
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "coordinator/finish/ending.h"
+
+/* Writes the index of what each test reached. What stops the index itself is one of the ending's
+ * problems; only a failure to write is an error. */
+bool per_test_write(Ending *ending, bool complete, GError **error);

@@ -1,0 +1,139 @@
+#include "coordinator/finish/summary.h"
+
+#include "shared/base/json.h"
+#include "shared/job/status_json.h"
+
+enum {
+    SUMMARY_VERSION = 1
+};
+
+static json_t *describe_tests(const JobStatus *status) {
+    return json_pack("{s:i,s:i,s:i,s:i,s:i}", "total", status->total, "passed", status->passed,
+                     "failed", status->failed, "skipped", status->skipped, "not_run",
+                     status->total - job_status_done(status));
+}
+
+static json_t *names_with_verdict(const Job *job, Verdict verdict) {
+    json_t *names = json_array();
+    for (uint32_t i = 0; i < job->test_count; i++)
+        if (job->tests[i].verdict == verdict)
+            json_array_append_new(names, json_text(job->tests[i].name));
+    return names;
+}
+
+json_t *summary_of_modules(const Job *job, bool counted) {
+    json_t *modules = json_array();
+    g_autoptr(GPtrArray) totals = module_totals_list(job->modules);
+    for (guint i = 0; i < totals->len; i++) {
+        const ModuleTotal *total = totals->pdata[i];
+        const ModuleUse *use = total->use;
+        if ((total->sum != NULL) != counted)
+            continue;
+        json_t *module =
+            json_pack("{s:o,s:o,s:I}", "path", json_text(use->path), "build_id",
+                      json_text(use->build_id), "processes", (json_int_t)use->processes);
+        if (counted) {
+            HashText id = content_hash_text(module_id(counter_sum_module(total->sum)));
+            json_object_set_new(module, "id", json_string(id.text));
+            json_object_set_new(module, "llvm_major", json_integer(use->llvm_major));
+        } else {
+            json_object_set_new(module, "reason", json_text(use->left_out));
+        }
+        json_array_append_new(modules, module);
+    }
+    return modules;
+}
+
+/* The gravest first, and in an order that does not depend on which worker was quickest. */
+static int compare_problems(const void *first, const void *second) {
+    const Problem *a = *(const Problem *const *)first;
+    const Problem *b = *(const Problem *const *)second;
+    int order = (int)b->severity - (int)a->severity;
+    order = order ? order : strcmp(a->kind, b->kind);
+    order = order ? order : strcmp(a->message, b->message);
+    return order ? order : strcmp(a->test, b->test);
+}
+
+static bool say_the_same(const Problem *a, const Problem *b) {
+    return a->severity == b->severity && g_str_equal(a->kind, b->kind) &&
+           g_str_equal(a->message, b->message);
+}
+
+static const char *severity_name(Severity severity) {
+    if (severity == SEVERITY__NOTE)
+        return "note";
+    return severity == SEVERITY__WARNING ? "warning" : "loss";
+}
+
+/* Each test's warning or loss stands alone. A note that many tests share stands once. */
+json_t *summary_of_problems(GPtrArray *problems) {
+    g_ptr_array_sort(problems, compare_problems);
+    json_t *list = json_array();
+    json_t *tests = NULL;
+    const Problem *previous = NULL;
+    for (guint i = 0; i < problems->len; previous = problems->pdata[i++]) {
+        const Problem *problem = problems->pdata[i];
+        bool repeats = previous && say_the_same(previous, problem);
+        if (repeats && g_str_equal(previous->test, problem->test))
+            continue;
+        if (!repeats || problem->severity != SEVERITY__NOTE) {
+            json_t *entry =
+                json_pack("{s:o,s:s,s:o,s:o}", "kind", json_text(problem->kind), "severity",
+                          severity_name(problem->severity), "test", json_text(problem->test),
+                          "message", json_text(problem->message));
+            tests = problem->severity == SEVERITY__NOTE ? json_array() : NULL;
+            if (tests)
+                json_object_set_new(entry, "tests", tests);
+            json_array_append_new(list, entry);
+        }
+        if (tests && *problem->test)
+            json_array_append_new(tests, json_text(problem->test));
+    }
+    return list;
+}
+
+static json_t *describe_shard(const Job *job) {
+    const JobSpec *spec = job->record.spec;
+    return json_pack("{s:i,s:i,s:o,s:o}", "index", spec->selection->shard, "count",
+                     spec->selection->shards, "suite", json_text(job->all_shards), "directory",
+                     json_text(spec->directory));
+}
+
+static json_t *describe_job(Ending *ending) {
+    const Job *job = ending->job;
+    const JobStatus *status = ending->status;
+    const CaptureSpec *capture = job->record.spec->capture;
+    json_t *summary = json_pack("{s:i,s:I,s:o,s:b,s:i,s:f}", "version", SUMMARY_VERSION, "job",
+                                (json_int_t)status->id, "suite", json_text(status->title),
+                                "complete", status->exit_code <= EXIT_TESTS_FAILED, "exit_code",
+                                status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
+    json_object_set_new(summary, "tests", describe_tests(status));
+    json_object_set_new(summary, "rerun", json_boolean(job->record.spec->selection->rerun));
+    if (job->all_shards)
+        json_object_set_new(summary, "shard", describe_shard(job));
+    json_object_set_new(summary, "failed_tests", names_with_verdict(job, VERDICT__FAILED));
+    json_object_set_new(summary, "not_run_tests", names_with_verdict(job, VERDICT__NOT_RUN));
+    json_object_set_new(summary, "reach", reach_json(status->reach));
+    json_object_set_new(summary, "modules", summary_of_modules(job, true));
+    json_object_set_new(summary, "left_out", summary_of_modules(job, false));
+    json_t *sources = json_array();
+    for (size_t i = 0; i < capture->n_only_sources; i++)
+        json_array_append_new(sources, json_text(capture->only_sources[i]));
+    json_object_set_new(summary, "only_sources", sources);
+    json_object_set_new(summary, "problems", summary_of_problems(ending->problems));
+    json_object_set_new(summary, "audited", json_boolean(ending->audited));
+    json_object_set_new(summary, "bytes",
+                        json_pack("{s:I,s:I,s:I}", "deltas", (json_int_t)job->delta_bytes,
+                                  "modules", (json_int_t)job->module_bytes, "spool_peak",
+                                  (json_int_t)job->spool_peak));
+    return summary;
+}
+
+bool summary_write(Ending *ending, GError **error) {
+    g_autoptr(AtomicFile) file = ending_open_artifact(ending, ARTIFACT_SUMMARY, error);
+    if (!file)
+        return false;
+    json_auto_t *summary = describe_job(ending);
+    json_dumpf(summary, atomic_file_stream(file), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+    return ending_commit_artifact(ending, file, ARTIFACT_SUMMARY, error);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "coordinator/finish/ending.h"
+
+#include <jansson.h>
+
+/* The JSON that docs/reference.md describes. The status must have its exit code. */
+bool summary_write(Ending *ending, GError **error);
+
+/* Two of its lists, which a job that is still open has as well. */
+json_t *summary_of_modules(const Job *job, bool counted);
+json_t *summary_of_problems(GPtrArray *problems); /* sorts them */

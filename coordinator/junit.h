@@ -1,6 +1,0 @@
-#pragma once
-
-#include "coordinator/ending.h"
-
-/* One case for each test, from its final attempt. One that never finished is an <error>. */
-bool junit_write(Ending *ending, GError **error);

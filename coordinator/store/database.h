@@ -1,0 +1,49 @@
+/* SQLite with prepared statements, migrations and one sticky error, so that a batch of changes is
+ * written as plain statements and checked once, at its commit. One thread at a time. */
+#pragma once
+
+#include "shared/base/bytes.h"
+
+#include <sqlite3.h>
+
+typedef struct Database Database;
+
+/* `migrations` ends with NULL; the n-th turns version n into n + 1. A newer file is refused. */
+Database *database_open(const char *path, const char *const *migrations, bool durable,
+                        GError **error);
+void database_close(Database *database); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+const char *database_path(const Database *database);
+
+/* `sql` is a string literal. `types` has a letter for each argument: i for int64_t (or uint64_t),
+ * t for a string, b for Bytes, h for a ContentHash's address. A write joins the open transaction,
+ * or opens one, and returns the rowid that it inserted. */
+int64_t database_write(Database *database, const char *sql, const char *types, ...);
+
+/* The rows of a query. Its arguments must outlive it. */
+typedef struct {
+    Database *database;
+    sqlite3_stmt *statement;
+} Rows;
+
+Rows database_read(Database *database, const char *sql, const char *types, ...);
+bool rows_next(Rows *rows); /* false at the end, and after any error */
+int64_t rows_integer(const Rows *rows, int column);
+const char *rows_text(const Rows *rows, int column);
+Bytes rows_bytes(const Rows *rows, int column);
+GArray *rows_collect_integers(Rows rows); /* the first column, as uint64_t; closes the rows */
+void rows_close(Rows *rows);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_close)
+
+bool database_in_transaction(const Database *database);
+
+/* Makes the next commit fail. Takes the error over. */
+void database_fail(Database *database, GError *error);
+
+/* Commits; or, if anything failed since the last call, rolls back and gives the first error. */
+bool database_commit(Database *database, GError **error);
+
+/* Gives the pages of deleted rows back to the file system, and lets the write-ahead log start over.
+ * Call it between transactions. */
+void database_shrink(Database *database);

@@ -1,0 +1,53 @@
+#include "coordinator/store/footprint_store.h"
+
+void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
+                     Bytes packed) {
+    database_write(store, "INSERT OR IGNORE INTO atlases VALUES (?, ?, ?, ?)", "ihib", job, id,
+                   (int64_t)probes, packed);
+}
+
+bool store_has_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes) {
+    g_auto(Rows) rows =
+        database_read(store, "SELECT probes FROM atlases WHERE job = ? AND id = ?", "ih", job, id);
+    bool found = rows_next(&rows);
+    *probes = found ? (uint32_t)rows_integer(&rows, 0) : 0;
+    return found;
+}
+
+static GBytes *only_blob(Rows rows) {
+    Bytes blob = rows_next(&rows) ? rows_bytes(&rows, 0) : (Bytes){0};
+    GBytes *copy = g_bytes_new(blob.data, blob.size);
+    rows_close(&rows);
+    return copy;
+}
+
+GBytes *store_atlas(Store *store, uint64_t job, const ContentHash *id) {
+    return only_blob(
+        database_read(store, "SELECT atlas FROM atlases WHERE job = ? AND id = ?", "ih", job, id));
+}
+
+GArray *store_used_atlases(Store *store, uint64_t job) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT DISTINCT atlas FROM footprints WHERE job = ? ORDER BY atlas", "i", job);
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(ContentHash));
+    for (ContentHash id; rows_next(&rows) && content_hash_from_bytes(rows_bytes(&rows, 0), &id);)
+        g_array_append_val(ids, id);
+    return ids;
+}
+
+void store_add_footprint(Store *store, uint64_t job, const Footprint *footprint) {
+    database_write(store, "INSERT OR IGNORE INTO footprints VALUES (?, ?, ?, ?)", "ibib", job,
+                   BYTES_OF_FIELD(footprint->atlas), (int64_t)footprint->test,
+                   BYTES_OF_FIELD(footprint->probes));
+}
+
+GArray *store_atlas_users(Store *store, uint64_t job, const ContentHash *id) {
+    return rows_collect_integers(database_read(
+        store, "SELECT test FROM footprints WHERE job = ? AND atlas = ?", "ih", job, id));
+}
+
+GBytes *store_footprint(Store *store, uint64_t job, const ContentHash *atlas, uint32_t test) {
+    return only_blob(database_read(
+        store, "SELECT probes FROM footprints WHERE job = ? AND atlas = ? AND test = ?", "ihi", job,
+        atlas, (int64_t)test));
+}

@@ -1,0 +1,343 @@
+#include "coordinator/store/store.h"
+
+#include "shared/base/compress.h"
+#include "shared/job/packed.h"
+#include "shared/os/files.h"
+
+/* Released steps never change: a new format is a new step at the end. Blobs are lz4, of the message
+ * that their comment names. AUTOINCREMENT keeps identities from repeating after a restart. */
+static const char *const migrations[] = {
+    "CREATE TABLE jobs ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, nonce INTEGER NOT NULL UNIQUE,"
+    "  submitted_ms INTEGER NOT NULL, finished_ms INTEGER,"
+    "  closed INTEGER NOT NULL DEFAULT 0, early_exit INTEGER, early_reason TEXT,"
+    "  status BLOB /* JobStatus */, spec BLOB NOT NULL /* JobSpec */);"
+    "CREATE TABLE listings ("
+    "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, listing BLOB /* Listing */);"
+    "CREATE TABLE leases ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL, worker INTEGER NOT NULL,"
+    "  worker_name TEXT NOT NULL, tests BLOB NOT NULL /* Holding */);"
+    "CREATE TABLE entries ("
+    "  id INTEGER PRIMARY KEY, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,"
+    "  notable INTEGER NOT NULL, worker TEXT NOT NULL, time_ms INTEGER NOT NULL,"
+    "  delta_bytes INTEGER NOT NULL, module_bytes INTEGER NOT NULL, results BLOB /* Results */);"
+    "CREATE INDEX entries_by_job ON entries (job);"
+    "CREATE INDEX notable_entries ON entries (job) WHERE notable;"
+    "CREATE TABLE counts (job INTEGER NOT NULL, counts BLOB NOT NULL /* Counts */);"
+    "CREATE TABLE audits ("
+    "  job INTEGER NOT NULL, llvm_major INTEGER NOT NULL, failure TEXT NOT NULL, profile BLOB);"
+    "CREATE TABLE trend ("
+    "  job INTEGER PRIMARY KEY, suite TEXT NOT NULL, partial INTEGER NOT NULL,"
+    "  finished_ms INTEGER NOT NULL, tests INTEGER NOT NULL,"
+    "  functions INTEGER NOT NULL, functions_reached INTEGER NOT NULL,"
+    "  counters INTEGER NOT NULL, counters_reached INTEGER NOT NULL);"
+    "CREATE INDEX trend_by_suite ON trend (suite, partial);"
+    "CREATE TABLE atlases ("
+    "  job INTEGER NOT NULL, id BLOB NOT NULL, probes INTEGER NOT NULL, atlas BLOB NOT NULL,"
+    "  PRIMARY KEY (job, id));"
+    "CREATE TABLE footprints ("
+    "  job INTEGER NOT NULL, atlas BLOB NOT NULL, test INTEGER NOT NULL, probes BLOB /* plain */,"
+    "  PRIMARY KEY (job, atlas, test));"
+    "CREATE TABLE modules (id BLOB PRIMARY KEY, size INTEGER NOT NULL);"
+    "CREATE TABLE module_pieces ("
+    "  module BLOB NOT NULL, start INTEGER NOT NULL, data BLOB, PRIMARY KEY (module, start));"
+    "CREATE TABLE job_modules ("
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, module BLOB NOT NULL,"
+    "  PRIMARY KEY (job, module)) WITHOUT ROWID;",
+    NULL,
+};
+
+Store *store_open(const char *path, bool durable, GError **error) {
+    return database_open(path, migrations, durable, error);
+}
+
+static GBytes *packed_blob(const void *message) {
+    ProtobufCBinaryData packed = pack_message(message);
+    return g_bytes_new_take(packed.data, packed.len);
+}
+
+static void *rows_message(const Rows *rows, int column, const ProtobufCMessageDescriptor *type) {
+    GError *error = NULL;
+    void *message = unpack_message(type, rows_bytes(rows, column), &error);
+    if (!message)
+        database_fail(rows->database, error);
+    return message;
+}
+
+/* ---- Jobs ---- */
+
+uint64_t store_add_job(Store *store, const JobSpec *spec, uint64_t nonce, Millis now) {
+    g_autoptr(GBytes) packed = packed_blob(spec);
+    return (uint64_t)database_write(store,
+                                    "INSERT INTO jobs (nonce, submitted_ms, spec) VALUES (?, ?, ?)",
+                                    "iib", nonce, now, bytes_of(packed));
+}
+
+uint64_t store_job_with_nonce(Store *store, uint64_t nonce) {
+    g_auto(Rows) rows = database_read(store, "SELECT id FROM jobs WHERE nonce = ?", "i", nonce);
+    return rows_next(&rows) ? (uint64_t)rows_integer(&rows, 0) : 0;
+}
+
+void store_close_job(Store *store, const JobRecord *job) {
+    database_write(store,
+                   "UPDATE jobs SET closed = 1, early_exit = ?, early_reason = ? WHERE id = ?",
+                   "iti", (int64_t)job->early_exit, job->early_reason, job->id);
+}
+
+void store_finish_job(Store *store, const JobStatus *status, Millis now) {
+    g_autoptr(GBytes) packed = packed_blob(status);
+    database_write(store, "UPDATE jobs SET status = ?, finished_ms = ? WHERE id = ?", "bii",
+                   bytes_of(packed), now, status->id);
+    database_write(store, "DELETE FROM counts WHERE job = ?", "i", status->id);
+    database_write(store, "DELETE FROM audits WHERE job = ?", "i", status->id);
+    database_write(store, "DELETE FROM atlases WHERE job = ?", "i", status->id);
+    database_write(store, "DELETE FROM footprints WHERE job = ?", "i", status->id);
+}
+
+bool store_lacks_job(Store *store, uint64_t id) {
+    g_auto(Rows) rows = database_read(store, "SELECT count(*) FROM jobs WHERE id = ?", "i", id);
+    return rows_next(&rows) && rows_integer(&rows, 0) == 0;
+}
+
+GArray *store_unfinished_jobs(Store *store) {
+    return rows_collect_integers(
+        database_read(store, "SELECT id FROM jobs WHERE finished_ms IS NULL ORDER BY id", ""));
+}
+
+bool store_load_job(Store *store, uint64_t id, JobRecord *job) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT spec, submitted_ms, closed, early_exit, early_reason FROM jobs WHERE id = ?",
+        "i", id);
+    JobSpec *spec = rows_next(&rows) ? rows_message(&rows, 0, &job_spec__descriptor) : NULL;
+    if (!spec)
+        return false;
+    *job = (JobRecord){
+        .id = id,
+        .spec = spec,
+        .submitted = rows_integer(&rows, 1),
+        .closed = rows_integer(&rows, 2) != 0,
+        .early_exit = (ExitCode)rows_integer(&rows, 3),
+        .early_reason = *rows_text(&rows, 4) ? g_strdup(rows_text(&rows, 4)) : NULL,
+    };
+    return true;
+}
+
+JobStatus *store_finished_job(Store *store, uint64_t id) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT status FROM jobs WHERE id = ? AND finished_ms IS NOT NULL", "i", id);
+    return rows_next(&rows) ? rows_message(&rows, 0, &job_status__descriptor) : NULL;
+}
+
+void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
+                                FarmStatus *into) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT status FROM jobs WHERE finished_ms IS NOT NULL ORDER BY id DESC", "");
+    while (count > 0 && rows_next(&rows)) {
+        g_autoptr(JobStatus) job = rows_message(&rows, 0, &job_status__descriptor);
+        if (job && job_filter_fits(filter, job)) {
+            MESSAGE_APPEND(into, jobs, g_steal_pointer(&job));
+            count--;
+        }
+    }
+}
+
+GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
+    GArray *ids = rows_collect_integers(database_read(
+        store,
+        "SELECT id FROM jobs WHERE finished_ms IS NOT NULL AND (finished_ms < ? OR id "
+        "NOT IN (SELECT id FROM jobs ORDER BY finished_ms DESC, id DESC LIMIT ?))",
+        "ii", oldest, (int64_t)count));
+    for (guint i = 0; i < ids->len; i++)
+        database_write(store, "DELETE FROM jobs WHERE id = ?", "i",
+                       g_array_index(ids, uint64_t, i));
+    if (ids->len > 0) {
+        database_write(store,
+                       "DELETE FROM modules WHERE id NOT IN (SELECT module FROM job_modules)", "");
+        database_write(
+            store, "DELETE FROM module_pieces WHERE module NOT IN (SELECT module FROM job_modules)",
+            "");
+    }
+    return ids;
+}
+
+void store_set_listing(Store *store, uint64_t job, Bytes packed) {
+    database_write(store, "INSERT INTO listings VALUES (?, ?)", "ib", job, packed);
+}
+
+Listing *store_listing(Store *store, uint64_t job) {
+    g_auto(Rows) rows =
+        database_read(store, "SELECT listing FROM listings WHERE job = ?", "i", job);
+    return rows_next(&rows) ? rows_message(&rows, 0, &listing__descriptor) : NULL;
+}
+
+/* ---- Leases ---- */
+
+uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char *worker_name,
+                         const GArray *tests) {
+    Holding holding = HOLDING__INIT;
+    holding.n_tests = tests->len;
+    holding.tests = (uint32_t *)tests->data;
+    g_autoptr(GBytes) packed = packed_blob(&holding);
+    return (uint64_t)database_write(store, "INSERT INTO leases VALUES (NULL, ?, ?, ?, ?)", "iitb",
+                                    job, worker, worker_name, bytes_of(packed));
+}
+
+void store_remove_lease(Store *store, uint64_t lease) {
+    database_write(store, "DELETE FROM leases WHERE id = ?", "i", lease);
+}
+
+void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT tests, id, job, worker, worker_name FROM leases ORDER BY id", "");
+    for (Holding *holding;
+         rows_next(&rows) && (holding = rows_message(&rows, 0, &holding__descriptor));) {
+        g_autoptr(GArray) tests = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        g_array_append_vals(tests, holding->tests, (guint)holding->n_tests);
+        message_free(holding);
+        visit((uint64_t)rows_integer(&rows, 1), (uint64_t)rows_integer(&rows, 2),
+              (uint64_t)rows_integer(&rows, 3), rows_text(&rows, 4), tests, context);
+    }
+}
+
+/* ---- Results ---- */
+
+void store_add_entry(Store *store, uint64_t job, const Entry *entry, Bytes packed, bool notable) {
+    database_write(store, "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "iitiiib", job,
+                   (int64_t)notable, entry->worker, entry->time, entry->delta_bytes,
+                   entry->module_bytes, packed);
+}
+
+#define SELECT_ENTRIES                                                                             \
+    "SELECT results, id, worker, time_ms, delta_bytes, module_bytes FROM entries "
+
+static void visit_entries(Rows rows, EntryVisitor *visit, void *context) {
+    for (bool more = true; more && rows_next(&rows);) {
+        g_autoptr(Results) results = rows_message(&rows, 0, &results__descriptor);
+        Entry entry = {
+            .id = (uint64_t)rows_integer(&rows, 1),
+            .worker = rows_text(&rows, 2),
+            .time = rows_integer(&rows, 3),
+            .delta_bytes = (uint64_t)rows_integer(&rows, 4),
+            .module_bytes = (uint64_t)rows_integer(&rows, 5),
+            .results = results,
+        };
+        more = results && visit(&entry, context);
+    }
+    rows_close(&rows);
+}
+
+void store_each_entry(Store *store, uint64_t job, EntryVisitor *visit, void *context) {
+    visit_entries(database_read(store, SELECT_ENTRIES "WHERE job = ? ORDER BY id", "i", job), visit,
+                  context);
+}
+
+void store_each_notable_entry(Store *store, uint64_t job, uint64_t after, EntryVisitor *visit,
+                              void *context) {
+    visit_entries(database_read(store,
+                                SELECT_ENTRIES "WHERE job = ? AND notable AND id > ? ORDER BY id",
+                                "ii", job, after),
+                  visit, context);
+}
+
+static bool gather_entry(const Entry *entry, void *context) {
+    GPtrArray *problems = context;
+    const Results *results = entry->results;
+    for (size_t i = 0; i < results->n_problems; i++)
+        g_ptr_array_add(problems, message_copy(results->problems[i]));
+    for (size_t i = 0; i < results->n_results; i++)
+        for (size_t j = 0; j < results->results[i]->n_problems; j++)
+            g_ptr_array_add(problems, message_copy(results->results[i]->problems[j]));
+    return true;
+}
+
+void store_gather_problems(Store *store, uint64_t job, GPtrArray *problems) {
+    store_each_notable_entry(store, job, 0, gather_entry, problems);
+}
+
+void store_add_counts(Store *store, uint64_t job, Bytes packed) {
+    database_write(store, "INSERT INTO counts VALUES (?, ?)", "ib", job, packed);
+}
+
+void store_checkpoint_counts(Store *store, uint64_t job, Bytes packed) {
+    database_write(store, "DELETE FROM counts WHERE job = ?", "i", job);
+    store_add_counts(store, job, packed);
+}
+
+void store_each_counts(Store *store, uint64_t job, CountsVisitor *visit, void *context) {
+    g_auto(Rows) rows = database_read(store, "SELECT counts FROM counts WHERE job = ?", "i", job);
+    while (rows_next(&rows)) {
+        g_autoptr(Counts) counts = rows_message(&rows, 0, &counts__descriptor);
+        if (counts)
+            visit(counts, context);
+    }
+}
+
+void store_add_audit(Store *store, uint64_t job, const AuditReference *reference) {
+    database_write(store, "INSERT INTO audits VALUES (?, ?, ?, ?)", "iitb", job,
+                   (int64_t)reference->llvm_major, reference->failure,
+                   BYTES_OF_FIELD(reference->profile));
+}
+
+void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *context) {
+    g_auto(Rows) rows = database_read(
+        store, "SELECT llvm_major, failure, profile FROM audits WHERE job = ?", "i", job);
+    while (rows_next(&rows)) {
+        Bytes profile = rows_bytes(&rows, 2);
+        AuditReference reference = AUDIT_REFERENCE__INIT;
+        reference.llvm_major = (uint32_t)rows_integer(&rows, 0);
+        reference.failure = (char *)rows_text(&rows, 1);
+        reference.profile = (ProtobufCBinaryData){profile.size, (uint8_t *)profile.data};
+        visit(&reference, context);
+    }
+}
+
+/* ---- Modules ---- */
+
+void store_keep_module(Store *store, uint64_t job, const ContentHash *id) {
+    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?)", "ih", job, id);
+}
+
+void store_remove_module(Store *store, const ContentHash *id) {
+    database_write(store, "DELETE FROM modules WHERE id = ?", "h", id);
+    database_write(store, "DELETE FROM module_pieces WHERE module = ?", "h", id);
+}
+
+void store_add_module_piece(Store *store, const ContentHash *id, uint64_t offset, Bytes packed) {
+    database_write(store, "INSERT INTO module_pieces VALUES (?, ?, ?)", "hib", id, offset, packed);
+}
+
+void store_complete_module(Store *store, const ContentHash *id, uint64_t size) {
+    database_write(store, "INSERT INTO modules VALUES (?, ?)", "hi", id, size);
+}
+
+static GBytes *join_pieces(Store *store, const ContentHash *id) {
+    g_auto(Rows) rows = database_read(store,
+                                      "SELECT size, data FROM modules JOIN module_pieces "
+                                      "ON module = id WHERE id = ? ORDER BY start",
+                                      "h", id);
+    if (!rows_next(&rows))
+        return NULL;
+    g_autoptr(GByteArray) whole =
+        g_byte_array_sized_new((guint)CLAMP(rows_integer(&rows, 0), 0, MAX_UNPACKED_SIZE));
+    do {
+        g_autoptr(GBytes) piece = decompress_bytes(rows_bytes(&rows, 1), PIECE_SIZE, NULL);
+        if (!piece)
+            return NULL;
+        g_byte_array_append(whole, bytes_of(piece).data, (guint)bytes_of(piece).size);
+    } while (rows_next(&rows));
+    return g_byte_array_free_to_bytes(g_steal_pointer(&whole));
+}
+
+static GBytes *map_handed_over(const Store *store, const ContentHash *id) {
+    g_autofree char *folder = g_path_get_dirname(database_path(store));
+    g_autofree char *path = g_build_filename(folder, content_hash_text(id).text, NULL);
+    return map_file(path, NULL);
+}
+
+Module *store_module(Store *store, const ContentHash *id) {
+    g_autoptr(GBytes) encoding = join_pieces(store, id);
+    if (!encoding)
+        encoding = map_handed_over(store, id);
+    g_autoptr(Module) module = encoding ? module_decode(encoding, NULL) : NULL;
+    return module && content_hash_equal(module_id(module), id) ? g_steal_pointer(&module) : NULL;
+}

@@ -1,0 +1,22 @@
+/* Writes a per-test index, one module at a time. Memory follows the size of the index. */
+#pragma once
+
+#include "coverage/index/index_format.h"
+#include "coverage/index/probe_classes.h"
+
+#include <stdio.h>
+
+typedef struct IndexWriter IndexWriter;
+
+/* `out` need not seek; the caller checks it for write errors. */
+IndexWriter *index_writer_new(FILE *out, uint32_t tests);
+void index_writer_free(IndexWriter *writer); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IndexWriter, index_writer_free)
+
+/* `classes` has had all its tests. `names` has one for each record, and must outlive the writer. */
+void index_writer_add(IndexWriter *writer, const Atlas *atlas, ProbeClasses *classes,
+                      const Bytes *names);
+
+/* Fails if a block is over INDEX_BLOCK_LIMIT. */
+bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexScope scope,
+                         GError **error);

@@ -1,0 +1,66 @@
+#include "coverage/query/source_root.h"
+
+#include "shared/base/error.h"
+#include "shared/os/paths.h"
+
+char *source_root_named(const TestIndex *index, const char *folder) {
+    g_autofree char *spelled = g_canonicalize_filename(folder, NULL);
+    for (guint i = 0; i < index_paths(index)->len; i++)
+        if (path_is_within(index_paths(index)->pdata[i], spelled))
+            return g_steal_pointer(&spelled);
+    return path_resolve(spelled);
+}
+
+static bool exists_under(const char *top, const char *path) {
+    g_autofree char *local = g_build_filename(top, path, NULL);
+    return g_file_test(local, G_FILE_TEST_EXISTS);
+}
+
+/* From each root, with its last '/', to the number of files that speak for it. */
+static GHashTable *hold_vote(const TestIndex *index, const Patch *patch, const char *top) {
+    g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
+    bool is_checkout = false;
+    for (guint i = 0; i < patch->len; i++) {
+        const ChangedFile *file = patch->pdata[i];
+        g_hash_table_add(changed, file->path);
+        is_checkout = is_checkout || exists_under(top, file->path);
+    }
+    GHashTable *votes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < index_paths(index)->len; i++) {
+        const char *path = index_paths(index)->pdata[i];
+        for (const char *tail = path; *tail; tail++) {
+            if (*tail == '/' || (tail > path && tail[-1] != '/') ||
+                !(g_hash_table_contains(changed, tail) || (is_checkout && exists_under(top, tail))))
+                continue;
+            char *root = g_strndup(path, (size_t)(tail - path));
+            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(votes, root));
+            g_hash_table_insert(votes, root, GUINT_TO_POINTER(count + 1));
+        }
+    }
+    return votes;
+}
+
+char *source_root_infer(const TestIndex *index, const Patch *patch, const char *top,
+                        GError **error) {
+    g_autoptr(GHashTable) votes = hold_vote(index, patch, top);
+    g_autofree char *local = g_build_filename(top, "/", NULL);
+    const char *best = local;
+    const char *rival = NULL;
+    gpointer most = g_hash_table_lookup(votes, local);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, votes);
+    for (gpointer root, count; g_hash_table_iter_next(&each, &root, &count);) {
+        if (GPOINTER_TO_UINT(count) > GPOINTER_TO_UINT(most)) {
+            best = root;
+            rival = NULL;
+            most = count;
+        } else if (count == most && best != local) {
+            rival = root;
+        }
+    }
+    if (!rival)
+        return g_strdup(best);
+    fail(error, EXIT_USAGE, "the diff's paths fit under both %s and %s: choose with --source-root",
+         best, rival);
+    return NULL;
+}

@@ -1,0 +1,15 @@
+/* A patch names files from the top of a checkout, and an index as the compiler saw them, perhaps on
+ * another machine. The source root is that top, as the index spells it. */
+#pragma once
+
+#include "coverage/diff/patch.h"
+#include "coverage/index/index.h"
+
+/* The folder that the user names: as spelled if the index has files under that, and otherwise with
+ * its links resolved. */
+char *source_root_named(const TestIndex *index, const char *folder);
+
+/* The root under which most of the index's files are files of the patch or of the local checkout,
+ * whose top is `top`. That itself if none are. Fails if two roots fit equally well. */
+char *source_root_infer(const TestIndex *index, const Patch *patch, const char *top,
+                        GError **error);

@@ -1,0 +1,54 @@
+#include "coverage/report/subject.h"
+
+#include "shared/base/json.h"
+#include "shared/os/files.h"
+
+Subject *subject_new(const char *name, const char *profile, json_t *summary, GError **error) {
+    g_autoptr(Subject) subject = g_new0(Subject, 1);
+    subject->name = g_strdup(name);
+    subject->summary = json_incref(summary);
+    subject->path = g_canonicalize_filename(profile, NULL);
+    subject->content = map_file(profile, error);
+    if (!subject->content)
+        return NULL;
+    if (indexed_read(bytes_of(subject->content), &subject->profile, error))
+        return g_steal_pointer(&subject);
+    g_prefix_error(error, "%s: ", profile);
+    return NULL;
+}
+
+void subject_free(Subject *subject) {
+    if (!subject)
+        return;
+    g_free(subject->name);
+    json_decref(subject->summary);
+    g_free(subject->path);
+    g_bytes_unref(subject->content);
+    g_free(subject);
+}
+
+bool subject_is_incomplete(const Subject *subject) {
+    return subject->summary && !json_is_true(json_object_get(subject->summary, "complete"));
+}
+
+/* A summary has the gravest first. */
+const char *subject_first_loss(const Subject *subject) {
+    const json_t *problem = json_array_get(json_object_get(subject->summary, "problems"), 0);
+    return json_string_value(json_object_get(problem, "message"));
+}
+
+char *subject_title(const Subject *subject) {
+    const json_t *tests = json_object_get(subject->summary, "tests");
+    const json_t *shard = json_object_get(subject->summary, "shard");
+    GString *title = g_string_new(subject->name);
+    if (!subject->summary)
+        g_string_append(title, " (no record of its job)");
+    if (shard)
+        g_string_append_printf(title, ", shard %d of %d", (int)json_integer_at(shard, "index"),
+                               (int)json_integer_at(shard, "count"));
+    if (tests)
+        g_string_append_printf(
+            title, " (%d passed, %d failed, %d skipped)", (int)json_integer_at(tests, "passed"),
+            (int)json_integer_at(tests, "failed"), (int)json_integer_at(tests, "skipped"));
+    return g_string_free(title, FALSE);
+}

@@ -1,0 +1,237 @@
+#include "worker/core/agent.h"
+
+#include "shared/base/log.h"
+#include "worker/core/workshop.h"
+
+enum {
+    ASSUMED_LEASE_MS = 6 * 1000, /* until the coordinator has named its own */
+    POLLS_PER_LEASE = 6,
+    PAUSE_AFTER_FAILURE_MS = 200,
+    DRAIN_MS = 3500,
+    PATIENCE_AT_FIRST_MS = 60 * 1000,
+    PATIENCE_WITH_SINGLE_JOB_MS = 30 * 1000,
+};
+
+typedef enum {
+    DEMAND_NONE,
+    DEMAND_SOON,
+    DEMAND_NOW,
+} Demand;
+
+struct Agent {
+    const AgentSettings *settings;
+    Workshop workshop;
+
+    uint64_t poll_tag; /* of the latest poll, until it is answered */
+    Millis polled_at;
+    Demand polled_demand;
+    bool polled_farewell;
+    Millis next_poll;
+
+    Millis lease;
+    Millis leases_lapse;
+    Millis give_up_at; /* on a coordinator that stays silent */
+    Millis busy_at;    /* when it last had a task; NEVER before the first grant */
+    Millis leave_by;   /* NEVER unless it is leaving */
+    bool work_remains;
+    bool tests_coming; /* so it is not idle: fetching a tree and listing it can take minutes */
+    bool told_to_stop;
+
+    bool done;
+    ExitCode exit_code;
+    char *reason;
+};
+
+Agent *agent_new(const AgentSettings *settings, Host *host, Millis now) {
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){
+        .settings = settings,
+        .lease = ASSUMED_LEASE_MS,
+        .leases_lapse = NEVER,
+        .give_up_at = now + MIN(PATIENCE_AT_FIRST_MS, MAX(settings->idle_exit, ASSUMED_LEASE_MS)),
+        .busy_at = NEVER,
+        .leave_by = NEVER,
+        .work_remains = true,
+    };
+    workshop_init(&agent->workshop, host, settings->id, settings->name, settings->slots);
+    return agent;
+}
+
+void agent_free(Agent *agent) {
+    if (!agent)
+        return;
+    workshop_clear(&agent->workshop);
+    g_free(agent->reason);
+    g_free(agent);
+}
+
+/* ---- Stopping ---- */
+
+static void stop(Agent *agent, ExitCode code, const char *reason) {
+    if (agent->done)
+        return;
+    agent->done = true;
+    agent->exit_code = code;
+    agent->reason = g_strdup(reason);
+}
+
+static bool is_leaving(const Agent *agent) {
+    return agent->leave_by != NEVER;
+}
+
+static void begin_leaving(Agent *agent, Millis now) {
+    agent->leave_by = MIN(agent->leave_by, now + DRAIN_MS);
+    workshop_abandon_all(&agent->workshop);
+    agent->workshop.has_news = true;
+}
+
+static void finish_leaving(Agent *agent) {
+    stop(agent, agent->told_to_stop && agent->work_remains ? EXIT_WORK_REMAINS : EXIT_WHOLE, NULL);
+}
+
+void agent_drain(Agent *agent, Millis now) {
+    agent->told_to_stop = true;
+    begin_leaving(agent, now);
+}
+
+bool agent_is_done(const Agent *agent, ExitCode *code, const char **reason) {
+    *code = agent->exit_code;
+    *reason = agent->reason;
+    return agent->done;
+}
+
+/* ---- Polling ---- */
+
+static uint32_t idle_slots(const Agent *agent) {
+    return agent->settings->slots - leases_busy_slots(&agent->workshop.leases);
+}
+
+static Demand demand(const Agent *agent) {
+    if (is_leaving(agent))
+        return DEMAND_NONE;
+    if (idle_slots(agent) > 0)
+        return DEMAND_NOW;
+    bool low = agent->workshop.leases.by_state[TASK_UNSTARTED].length < agent->settings->slots;
+    return low ? DEMAND_SOON : DEMAND_NONE;
+}
+
+static bool is_ready_for_farewell(const Agent *agent) {
+    const Leases *leases = &agent->workshop.leases;
+    return is_leaving(agent) && leases->all.length == leases->by_state[TASK_ABANDONED].length;
+}
+
+/* A new poll voids the grant that may be on its way, so one that waits is replaced only if it says
+ * too little. Otherwise quick tests could keep a worker from ever getting more. */
+static bool should_poll(const Agent *agent, Millis now) {
+    if (now < agent->next_poll)
+        return false;
+    return !agent->poll_tag || agent->workshop.has_news || demand(agent) > agent->polled_demand ||
+           is_ready_for_farewell(agent) > agent->polled_farewell;
+}
+
+static void send_poll(Agent *agent, Millis now) {
+    Courier *courier = &agent->workshop.courier;
+    agent->poll_tag = ++courier->last_tag;
+    agent->polled_at = now;
+    agent->polled_demand = demand(agent);
+    agent->polled_farewell = is_ready_for_farewell(agent);
+
+    Poll *poll = MESSAGE_NEW(poll);
+    poll->sequence = agent->poll_tag;
+    poll->name = g_strdup(agent->settings->name);
+    poll->slots = agent->settings->slots;
+    poll->idle_slots = idle_slots(agent);
+    poll->running_low = agent->polled_demand != DEMAND_NONE;
+    poll->leaving = is_leaving(agent);
+    bool first = agent->busy_at == NEVER;
+    poll->wait_ms = first || agent->polled_farewell ? 0 : (uint32_t)agent->lease / POLLS_PER_LEASE;
+    workshop_describe(&agent->workshop, poll);
+    g_autoptr(Request) request = request_new(poll);
+    request->worker = agent->settings->id;
+    courier->host->send(courier->host, agent->poll_tag, request, agent->lease / 3);
+}
+
+static void hear_grant(Agent *agent, const Grant *grant, Millis now) {
+    agent->lease = grant->lease_ms;
+    /* The coordinator counts from when it heard the poll, which is no earlier. */
+    agent->leases_lapse = agent->polled_at + agent->lease - (agent->lease / 10);
+    agent->give_up_at =
+        grant->single_job ? now + MAX(PATIENCE_WITH_SINGLE_JOB_MS, agent->lease) : NEVER;
+    agent->busy_at = MIN(agent->busy_at, now);
+    agent->work_remains = grant->work_remains;
+    agent->tests_coming = grant->tests_coming;
+    workshop_accept(&agent->workshop, grant, now);
+    if (is_leaving(agent))
+        workshop_abandon_all(&agent->workshop);
+    if (grant->dismissed)
+        stop(agent, EXIT_WHOLE, NULL);
+    else if (agent->polled_farewell)
+        finish_leaving(agent);
+}
+
+void agent_hear_reply(Agent *agent, uint64_t tag, const Reply *reply, Millis now) {
+    const Refusal *refusal =
+        reply && reply->body_case == REPLY__BODY_REFUSAL ? reply->refusal : NULL;
+    if (refusal && (refusal->kind == REFUSAL_KIND__DENIED ||
+                    (refusal->kind == REFUSAL_KIND__BAD_REQUEST && tag == agent->poll_tag))) {
+        g_autofree char *reason = g_strconcat("the coordinator refused: ", refusal->message, NULL);
+        stop(agent, EXIT_UNREACHABLE, reason);
+    } else if (tag != agent->poll_tag) {
+        workshop_hear_reply(&agent->workshop, tag, reply, now);
+    } else if (reply && reply->body_case == REPLY__BODY_GRANT) {
+        agent->poll_tag = 0;
+        hear_grant(agent, reply->grant, now);
+    } else {
+        agent->poll_tag = 0;
+        agent->tests_coming = false;
+        agent->next_poll = now + PAUSE_AFTER_FAILURE_MS;
+        if (!reply && agent->polled_at >= agent->give_up_at)
+            stop(agent, EXIT_UNREACHABLE, "giving up: the coordinator does not answer");
+    }
+}
+
+/* ---- The passing of time ---- */
+
+static void let_leases_lapse(Agent *agent, Millis now) {
+    if (now < agent->leases_lapse)
+        return;
+    agent->leases_lapse = NEVER;
+    if (agent->workshop.leases.all.length > 0)
+        log_warning("leases-lapsed", "tests", LOG_NUMBER(agent->workshop.leases.all.length));
+    workshop_abandon_all(&agent->workshop);
+}
+
+static void consider_stopping(Agent *agent, Millis now) {
+    if (agent->workshop.leases.all.length > 0 || agent->tests_coming)
+        agent->busy_at = now;
+    if (now >= agent->leave_by) {
+        finish_leaving(agent);
+    } else if (!is_leaving(agent) && agent->busy_at != NEVER &&
+               now - agent->busy_at > agent->settings->idle_exit) {
+        log_info("idle-exit");
+        begin_leaving(agent, now);
+    }
+}
+
+void agent_advance(Agent *agent, Millis now) {
+    let_leases_lapse(agent, now);
+    consider_stopping(agent, now);
+    if (agent->done)
+        return;
+    workshop_advance(&agent->workshop, now);
+    if (should_poll(agent, now))
+        send_poll(agent, now);
+}
+
+void agent_hear_report(Agent *agent, uint64_t job, Report *report, Millis now) {
+    let_leases_lapse(agent, now);
+    workshop_hear_report(&agent->workshop, job, report, now);
+}
+
+void agent_hear_executor_end(Agent *agent, uint64_t job, const char *how) {
+    workshop_hear_executor_end(&agent->workshop, job, how);
+}
+
+void agent_hear_audit(Agent *agent, uint64_t tag, AuditReference *reference) {
+    workshop_hear_audit(&agent->workshop, tag, reference);
+}

@@ -1,0 +1,247 @@
+#include "worker/core/premerge.h"
+
+#include "shared/job/packed.h"
+#include "shared/job/result.h"
+#include "shared/profile/module_totals.h"
+
+/* A delta's size depends on the module far more than on the number of tests in it. So small ones go
+ * often, for the sake of the progress line, and large ones seldom. */
+enum {
+    SHORTEST_INTERVAL_MS = 1000,
+    LONGEST_INTERVAL_MS = 4000,
+    DELTA_BYTES_PER_MS = 20,
+    MOST_RESULT_BYTES = 4 << 20,
+};
+
+typedef struct {
+    uint64_t ticket;
+    Finished *finished;
+} Addend;
+
+struct Premerge {
+    Host *host;
+    uint64_t job;
+    GHashTable *modules; /* ContentHash to Module */
+    GHashTable *atlases; /* ContentHash to GBytes */
+    ModuleTotals *totals;
+    Results *results;
+    Footprints *footprints;
+    Parcel *parcel;
+    /* Of Addend: the failures since the last pass. They may be this machine's fault, and the
+     * coordinator can have them checked elsewhere only if they come in a delta of their own. */
+    GArray *failures;
+    size_t result_bytes;
+    uint64_t deltas_made;
+    Millis interval;
+    Millis due;
+};
+
+Parcel *parcel_new(void) {
+    Parcel *parcel = g_new0(Parcel, 1);
+    parcel->tickets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    parcel->audit_profiles = g_ptr_array_new_with_free_func(g_free);
+    return parcel;
+}
+
+void parcel_free(Parcel *parcel) {
+    message_free(parcel->request);
+    g_array_unref(parcel->tickets);
+    g_ptr_array_unref(parcel->audit_profiles);
+    g_free(parcel);
+}
+
+static void addend_clear(void *addend) {
+    message_free(((Addend *)addend)->finished);
+}
+
+Premerge *premerge_new(Host *host, uint64_t job) {
+    Premerge *premerge = g_new(Premerge, 1);
+    *premerge = (Premerge){
+        .host = host,
+        .job = job,
+        .modules = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL,
+                                         (GDestroyNotify)module_unref),
+        .atlases = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
+                                         (GDestroyNotify)g_bytes_unref),
+        .footprints = MESSAGE_NEW(footprints),
+        .totals = module_totals_new(),
+        .results = MESSAGE_NEW(results),
+        .parcel = parcel_new(),
+        .failures = g_array_new(FALSE, FALSE, sizeof(Addend)),
+        .interval = SHORTEST_INTERVAL_MS,
+        .due = NEVER,
+    };
+    g_array_set_clear_func(premerge->failures, addend_clear);
+    return premerge;
+}
+
+void premerge_free(Premerge *premerge) {
+    if (!premerge)
+        return;
+    g_array_unref(premerge->failures);
+    parcel_free(premerge->parcel);
+    message_free(premerge->results);
+    message_free(premerge->footprints);
+    g_hash_table_unref(premerge->atlases);
+    module_totals_free(premerge->totals);
+    g_hash_table_unref(premerge->modules);
+    g_free(premerge);
+}
+
+Module *premerge_module(const Premerge *premerge, const ContentHash *id) {
+    return g_hash_table_lookup(premerge->modules, id);
+}
+
+GBytes *premerge_atlas(const Premerge *premerge, const ContentHash *id) {
+    return g_hash_table_lookup(premerge->atlases, id);
+}
+
+/* Now, because its file goes with the executor, which may not live until it is asked for. */
+static bool keep_atlas(Premerge *premerge, const Footprint *footprint, GError **error) {
+    ContentHash id;
+    if (!content_hash_from_bytes(BYTES_OF_FIELD(footprint->atlas), &id) ||
+        premerge_atlas(premerge, &id))
+        return true;
+    GBytes *atlas = premerge->host->load_atlas(premerge->host, premerge->job, &id, error);
+    if (atlas)
+        g_hash_table_insert(premerge->atlases, g_memdup2(&id, sizeof id), atlas);
+    return atlas != NULL;
+}
+
+static bool check_use(Premerge *premerge, const ModuleUse *use, GError **error) {
+    ContentHash id;
+    if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id))
+        return true;
+    Module *module = premerge_module(premerge, &id);
+    if (!module) {
+        module = premerge->host->load_module(premerge->host, premerge->job, &id, error);
+        if (!module)
+            return false;
+        g_hash_table_replace(premerge->modules, (void *)module_id(module), module);
+    }
+    return counts_check(module, BYTES_OF_FIELD(use->counts), error);
+}
+
+static bool check_harvest(Premerge *premerge, const Harvest *harvest, GError **error) {
+    for (size_t i = 0; i < harvest->n_modules; i++)
+        if (!check_use(premerge, harvest->modules[i], error))
+            return false;
+    for (size_t i = 0; i < harvest->n_footprints; i++)
+        if (!keep_atlas(premerge, harvest->footprints[i], error))
+            return false;
+    return true;
+}
+
+static void add_checked(Premerge *premerge, const Addend *addend) {
+    const Harvest *harvest = addend->finished->harvest;
+    for (size_t i = 0; i < harvest->n_modules; i++) {
+        const ModuleUse *use = harvest->modules[i];
+        ContentHash id;
+        bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
+        module_totals_add(premerge->totals, use, counted ? premerge_module(premerge, &id) : NULL);
+    }
+    for (size_t i = 0; i < harvest->n_footprints; i++) {
+        harvest->footprints[i]->test = addend->finished->result->index;
+        MESSAGE_APPEND(premerge->footprints, footprints, message_copy(harvest->footprints[i]));
+    }
+    Parcel *parcel = premerge->parcel;
+    if (*harvest->audit_profile) {
+        g_ptr_array_add(parcel->audit_profiles, g_strdup(harvest->audit_profile));
+        parcel->audit_llvm_major = MAX(parcel->audit_llvm_major, harvest->audit_llvm_major);
+    }
+    g_array_append_val(parcel->tickets, addend->ticket);
+    premerge->results->spool_peak = MAX(premerge->results->spool_peak, harvest->spool_peak);
+    MESSAGE_APPEND(premerge->results, results, g_steal_pointer(&addend->finished->result));
+}
+
+static void add_failures(Premerge *premerge) {
+    for (guint i = 0; i < premerge->failures->len; i++)
+        add_checked(premerge, &g_array_index(premerge->failures, Addend, i));
+    g_array_set_size(premerge->failures, 0);
+}
+
+static bool is_fatal(const TestResult *result) {
+    for (size_t i = 0; i < result->n_problems; i++)
+        if (result->problems[i]->severity == SEVERITY__FATAL)
+            return true;
+    return false;
+}
+
+bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Millis now,
+                  GError **error) {
+    Addend addend = {task->ticket, finished};
+    guint known_modules = g_hash_table_size(premerge->modules);
+    if (!check_harvest(premerge, finished->harvest, error)) {
+        addend_clear(&addend);
+        return false;
+    }
+    TestResult *result = finished->result;
+    result->lease = task->lease;
+    premerge->result_bytes += test_result__get_packed_size(result);
+    for (size_t i = 0; i < finished->harvest->n_footprints; i++)
+        premerge->result_bytes += finished->harvest->footprints[i]->probes.len;
+    /* A new module goes at once, so that the coordinator can prepare it while tests still run. */
+    bool pressing = task->urgent || is_fatal(result) ||
+                    premerge->result_bytes > MOST_RESULT_BYTES ||
+                    g_hash_table_size(premerge->modules) > known_modules;
+    premerge->due = MIN(premerge->due, pressing ? now : now + premerge->interval);
+
+    if (result->verdict == VERDICT__FAILED)
+        result->name = g_strdup(task->test->name);
+    if (result_may_be_sickness(result)) {
+        g_array_append_val(premerge->failures, addend);
+        return true;
+    }
+    if (result_shows_health(result))
+        add_failures(premerge);
+    add_checked(premerge, &addend);
+    addend_clear(&addend);
+    return true;
+}
+
+Millis premerge_due(const Premerge *premerge) {
+    return premerge->due;
+}
+
+bool premerge_has_lease(const Premerge *premerge, uint64_t lease) {
+    for (size_t i = 0; i < premerge->results->n_results; i++)
+        if (premerge->results->results[i]->lease == lease)
+            return true;
+    for (guint i = 0; i < premerge->failures->len; i++)
+        if (g_array_index(premerge->failures, Addend, i).finished->result->lease == lease)
+            return true;
+    return false;
+}
+
+static void seal_sum(Premerge *premerge, GQueue *parcels) {
+    if (premerge->results->n_results == 0)
+        return;
+    g_autoptr(Results) results = premerge->results;
+    g_autoptr(Counts) counts = module_totals_encode(premerge->totals);
+    Delta *delta = MESSAGE_NEW(delta);
+    delta->job = premerge->job;
+    delta->number = ++premerge->deltas_made;
+    delta->results = pack_message(results);
+    delta->counts = pack_message(counts);
+    if (premerge->footprints->n_footprints > 0) {
+        g_autoptr(Footprints) footprints = premerge->footprints;
+        delta->footprints = pack_message(footprints);
+        premerge->footprints = MESSAGE_NEW(footprints);
+    }
+    premerge->parcel->request = request_new(delta);
+    g_queue_push_tail(parcels, premerge->parcel);
+
+    premerge->interval = CLAMP((Millis)delta->counts.len / DELTA_BYTES_PER_MS, SHORTEST_INTERVAL_MS,
+                               LONGEST_INTERVAL_MS);
+    premerge->parcel = parcel_new();
+    premerge->results = MESSAGE_NEW(results);
+    module_totals_clear(premerge->totals);
+}
+
+void premerge_seal(Premerge *premerge, GQueue *parcels) {
+    seal_sum(premerge, parcels);
+    add_failures(premerge);
+    seal_sum(premerge, parcels);
+    premerge->result_bytes = 0;
+    premerge->due = NEVER;
+}
