@@ -1,7 +1,7 @@
 #include "client/report_job.h"
 
 #include "client/download.h"
-#include "client/ledger.h"
+#include "client/profile_records.h"
 #include "shared/base/json.h"
 #include "shared/os/files.h"
 

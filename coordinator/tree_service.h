@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coordinator/core/farm.h"
-#include "coordinator/switchboard.h"
+#include "coordinator/request_socket.h"
 
 typedef struct TreeService TreeService;
 

@@ -5,8 +5,8 @@
 #include "shared/net/link.h"
 #include "shared/os/stop.h"
 #include "worker/audit.h"
-#include "worker/capture/shelf.h"
-#include "worker/tether.h"
+#include "worker/capture/module_files.h"
+#include "worker/executor_process.h"
 
 #include <nng/nng.h>
 #include <nng/supplemental/util/platform.h>

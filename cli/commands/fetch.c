@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
-#include "client/delivery.h"
+#include "client/write_outputs.h"
 
 static const Usage usage = {
     .arguments = "JOB",

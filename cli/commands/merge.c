@@ -2,9 +2,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/options/merge_options.h"
-#include "client/ledger.h"
 #include "client/merge/shard_manifest.h"
 #include "client/merge/shards.h"
+#include "client/profile_records.h"
 #include "shared/job/problem.h"
 #include "shared/os/files.h"
 #include "shared/profile/indexed_reader.h"

@@ -5,8 +5,8 @@
 #include "cli/options/rerun.h"
 #include "cli/print/progress.h"
 #include "client/claims.h"
-#include "client/delivery.h"
 #include "client/local_farm.h"
+#include "client/write_outputs.h"
 #include "shared/job/limits.h"
 #include "shared/os/files.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/delivery.h"
+#include "client/write_outputs.h"
 
 /* Shows the job's progress until it is done, then writes its outputs. A stop signal ends only the
  * waiting. Reports its own errors. */

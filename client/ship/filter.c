@@ -1,6 +1,6 @@
 #include "client/ship/filter.h"
 
-#include "client/delivery.h"
+#include "client/write_outputs.h"
 #include "shared/os/paths.h"
 
 #include <fnmatch.h>

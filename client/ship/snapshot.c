@@ -1,7 +1,7 @@
 #include "client/ship/snapshot.h"
 
-#include "client/ship/memory.h"
 #include "client/ship/meter.h"
+#include "client/ship/stamp_cache.h"
 #include "shared/base/clock.h"
 #include "shared/os/descriptor.h"
 #include "shared/tree/chunks.h"

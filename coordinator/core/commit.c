@@ -1,9 +1,9 @@
 #include "coordinator/core/commit.h"
 
-#include "coordinator/core/footprints.h"
+#include "coordinator/core/commit_hits.h"
 #include "coordinator/core/health.h"
 #include "coordinator/core/modules.h"
-#include "coordinator/store/footprint_store.h"
+#include "coordinator/store/hits_store.h"
 #include "shared/base/log.h"
 #include "shared/job/limits.h"
 #include "shared/job/packed.h"

@@ -1,8 +1,8 @@
 #include "coordinator/core/coordinator.h"
 
 #include "coordinator/core/commit.h"
+#include "coordinator/core/job_closing.h"
 #include "coordinator/core/modules.h"
-#include "coordinator/core/review.h"
 #include "coordinator/core/scheduler.h"
 #include "coordinator/core/status.h"
 #include "shared/base/log.h"

@@ -1,7 +1,7 @@
 #include "coordinator/core/status.h"
 
 #include "coordinator/core/health.h"
-#include "coordinator/core/review.h"
+#include "coordinator/core/job_closing.h"
 
 enum {
     NEWS_BYTES_IN_REPLY = 1 << 20

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/finish/ending.h"
+#include "coordinator/finish/finishing.h"
 
 /* One case for each test, from its final attempt. One that never finished is an <error>. */
 bool junit_write(Ending *ending, GError **error);

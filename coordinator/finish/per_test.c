@@ -1,6 +1,6 @@
 #include "coordinator/finish/per_test.h"
 
-#include "coordinator/store/footprint_store.h"
+#include "coordinator/store/hits_store.h"
 #include "coverage/index/index_writer.h"
 #include "shared/base/compress.h"
 #include "shared/job/problem.h"

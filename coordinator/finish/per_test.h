@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/finish/ending.h"
+#include "coordinator/finish/finishing.h"
 
 /* Writes the index of what each test reached. What stops the index itself is one of the ending's
  * problems; only a failure to write is an error. */

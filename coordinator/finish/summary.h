@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/finish/ending.h"
+#include "coordinator/finish/finishing.h"
 
 #include <jansson.h>
 

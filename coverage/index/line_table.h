@@ -2,8 +2,8 @@
  * counts the innermost region that runs into it, and those that begin on it. */
 #pragma once
 
-#include "coverage/index/atlas.h"
 #include "coverage/index/index_format.h"
+#include "coverage/index/probe_map.h"
 
 typedef struct {
     uint32_t first_line;

@@ -1,6 +1,6 @@
 #include "coverage/index/probe_classes.h"
 
-#include "coverage/index/footprint.h"
+#include "coverage/index/probe_hits.h"
 #include "shared/base/writer.h"
 
 typedef struct {

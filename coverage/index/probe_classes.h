@@ -3,7 +3,7 @@
  * tells them apart splits it. A test costs only its differences from the one before. */
 #pragma once
 
-#include "coverage/index/atlas.h"
+#include "coverage/index/probe_map.h"
 
 typedef struct ProbeClasses ProbeClasses;
 

@@ -3,7 +3,7 @@
  * each function that a test ran. Immutable; any thread may use it. */
 #pragma once
 
-#include "coverage/index/atlas.h"
+#include "coverage/index/probe_map.h"
 #include "shared/binary/coverage_mapping.h"
 #include "shared/profile/module.h"
 

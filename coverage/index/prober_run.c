@@ -1,4 +1,4 @@
-#include "coverage/index/footprint.h"
+#include "coverage/index/probe_hits.h"
 #include "coverage/index/prober_programs.h"
 
 /* A place in the list of counters that counter_sum.h describes. */

@@ -2,9 +2,9 @@
  * Writes an index of that many tests with the functions and lines of a real one. Each new test
  * reaches what two real ones do, picked at random, so that neighbours have nothing in common and
  * the sets are as large as they get. */
-#include "coverage/index/footprint.h"
 #include "coverage/index/index.h"
 #include "coverage/index/index_writer.h"
+#include "coverage/index/probe_hits.h"
 #include "shared/base/error.h"
 #include "shared/os/files.h"
 

@@ -1,8 +1,8 @@
 /* The parsers behind tests-for and affected, on what the end-to-end suites are too small to hold.
  */
 #include "coverage/diff/edit_scope.h"
-#include "coverage/index/atlas.h"
-#include "coverage/index/footprint.h"
+#include "coverage/index/probe_hits.h"
+#include "coverage/index/probe_map.h"
 #include "coverage/index/test_set.h"
 #include "coverage/query/function_query.h"
 #include "shared/base/writer.h"

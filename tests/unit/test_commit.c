@@ -2,8 +2,8 @@
  * tests/sim has the sound ones. */
 #include "coordinator/core/coordinator.h"
 #include "coordinator/core/health.h"
-#include "coordinator/store/footprint_store.h"
-#include "coverage/index/atlas.h"
+#include "coordinator/store/hits_store.h"
+#include "coverage/index/probe_map.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
 #include "tests/unit/checks.h"

@@ -4,8 +4,8 @@
 #include "shared/binary/correlate.h"
 #include "shared/binary/sources.h"
 #include "shared/os/files.h"
+#include "worker/capture/module_files.h"
 #include "worker/capture/owners.h"
-#include "worker/capture/shelf.h"
 #include "worker/capture/template.h"
 
 #include <unistd.h>

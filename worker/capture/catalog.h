@@ -4,7 +4,7 @@
 #pragma once
 
 #include "shared/profile/counter_sum.h"
-#include "worker/capture/depot.h"
+#include "worker/capture/spool_root.h"
 
 /* Immutable, and borrowed from the catalog. */
 typedef struct {

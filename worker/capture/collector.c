@@ -3,7 +3,7 @@
 #include "shared/base/clock.h"
 #include "shared/base/error.h"
 #include "worker/capture/library.h"
-#include "worker/capture/lives.h"
+#include "worker/capture/module_loads.h"
 #include "worker/capture/raw_files.h"
 
 #include <errno.h>

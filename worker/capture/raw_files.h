@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "worker/capture/intake.h"
+#include "worker/capture/spool_reader.h"
 
 /* Counts and removes one file of the spool. Unless the attempt is `over`, it passes over a file
  * that is still in use. */

@@ -1,7 +1,7 @@
 #include "worker/core/agent.h"
 
 #include "shared/base/log.h"
-#include "worker/core/workshop.h"
+#include "worker/core/dispatcher.h"
 
 enum {
     ASSUMED_LEASE_MS = 6 * 1000, /* until the coordinator has named its own */

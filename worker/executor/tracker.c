@@ -2,7 +2,7 @@
 
 #include "coverage/index/prober.h"
 #include "shared/job/problem.h"
-#include "worker/capture/shelf.h"
+#include "worker/capture/module_files.h"
 
 typedef struct {
     Prober *prober;

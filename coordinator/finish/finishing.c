@@ -1,4 +1,4 @@
-#include "coordinator/finish/ending.h"
+#include "coordinator/finish/finishing.h"
 
 AtomicFile *ending_open_artifact(const Ending *ending, const char *name, GError **error) {
     g_autofree char *path = g_build_filename(ending->folder, name, NULL);

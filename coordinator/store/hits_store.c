@@ -1,4 +1,4 @@
-#include "coordinator/store/footprint_store.h"
+#include "coordinator/store/hits_store.h"
 
 void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
                      Bytes packed) {

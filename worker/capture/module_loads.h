@@ -2,8 +2,8 @@
  * named. */
 #pragma once
 
-#include "worker/capture/intake.h"
 #include "worker/capture/journal.h"
+#include "worker/capture/spool_reader.h"
 
 typedef struct Lives Lives;
 

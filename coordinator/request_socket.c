@@ -1,6 +1,6 @@
 /* nng's threads only push to the queues and count the connections. Exchanges are reused and never
  * freed, since nng forbids freeing an aio from its own callback. */
-#include "coordinator/switchboard.h"
+#include "coordinator/request_socket.h"
 
 #include "shared/base/error.h"
 #include "shared/base/log.h"

@@ -1,8 +1,8 @@
-#include "coordinator/core/footprints.h"
+#include "coordinator/core/commit_hits.h"
 
-#include "coordinator/store/footprint_store.h"
-#include "coverage/index/atlas.h"
-#include "coverage/index/footprint.h"
+#include "coordinator/store/hits_store.h"
+#include "coverage/index/probe_hits.h"
+#include "coverage/index/probe_map.h"
 #include "shared/base/compress.h"
 
 static bool take_atlas(Job *job, Store *store, Bytes packed, GError **error) {

@@ -1,4 +1,4 @@
-#include "coverage/index/footprint.h"
+#include "coverage/index/probe_hits.h"
 
 #include "shared/base/writer.h"
 

@@ -1,4 +1,4 @@
-#include "coordinator/core/review.h"
+#include "coordinator/core/job_closing.h"
 
 #include "coordinator/core/health.h"
 

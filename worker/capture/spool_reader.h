@@ -2,8 +2,8 @@
 #pragma once
 
 #include "worker/capture/audit.h"
-#include "worker/capture/depot.h"
 #include "worker/capture/launches.h"
+#include "worker/capture/spool_root.h"
 
 typedef struct {
     /* The job's. */

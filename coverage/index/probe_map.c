@@ -1,4 +1,4 @@
-#include "coverage/index/atlas.h"
+#include "coverage/index/probe_map.h"
 
 #include "shared/base/error.h"
 #include "shared/base/writer.h"

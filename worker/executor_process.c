@@ -1,4 +1,4 @@
-#include "worker/tether.h"
+#include "worker/executor_process.h"
 
 #include "shared/os/files.h"
 #include "shared/os/process.h"

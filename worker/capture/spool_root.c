@@ -1,4 +1,4 @@
-#include "worker/capture/depot.h"
+#include "worker/capture/spool_root.h"
 
 #include "shared/base/error.h"
 #include "shared/os/files.h"

@@ -1,4 +1,4 @@
-#include "worker/core/workshop.h"
+#include "worker/core/dispatcher.h"
 
 #include "shared/base/log.h"
 

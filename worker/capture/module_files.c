@@ -1,4 +1,4 @@
-#include "worker/capture/shelf.h"
+#include "worker/capture/module_files.h"
 
 #include "shared/base/error.h"
 #include "shared/os/files.h"

@@ -1,4 +1,4 @@
-#include "client/ledger.h"
+#include "client/profile_records.h"
 
 #include "shared/os/files.h"
 #include "shared/os/paths.h"

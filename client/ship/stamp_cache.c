@@ -1,4 +1,4 @@
-#include "client/ship/memory.h"
+#include "client/ship/stamp_cache.h"
 
 #include "shared/base/clock.h"
 #include "shared/tree/object.h"

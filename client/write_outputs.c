@@ -1,10 +1,10 @@
-#include "client/delivery.h"
+#include "client/write_outputs.h"
 
 #include "cli/print/closing.h"
 #include "client/claims.h"
 #include "client/download.h"
-#include "client/ledger.h"
 #include "client/merge/shard_manifest.h"
+#include "client/profile_records.h"
 #include "coverage/index/index.h"
 #include "shared/base/json.h"
 #include "shared/os/files.h"

@@ -1,4 +1,4 @@
-#include "worker/capture/lives.h"
+#include "worker/capture/module_loads.h"
 
 #include "shared/os/files.h"
 
