@@ -10,12 +10,12 @@ enum {
     PROFILES_KEPT = 1000
 };
 
-static char *ledger_folder(void) {
+static char *profile_records_folder(void) {
     return g_build_filename(g_get_user_state_dir(), "covfarm", "profiles", NULL);
 }
 
 static char *entry_path(const ContentHash *profile) {
-    g_autofree char *folder = ledger_folder();
+    g_autofree char *folder = profile_records_folder();
     return g_strconcat(folder, "/", content_hash_text(profile).text, ".json", NULL);
 }
 
@@ -45,7 +45,7 @@ static void forget_the_oldest(const char *folder) {
 }
 
 static void write_entry(const char *path, const json_t *entry) {
-    g_autofree char *folder = ledger_folder();
+    g_autofree char *folder = profile_records_folder();
     g_mkdir_with_parents(folder, 0700);
     g_autoptr(AtomicFile) file = atomic_file_open(path, NULL);
     if (file && json_dumpf(entry, atomic_file_stream(file), JSON_COMPACT) == 0 &&
@@ -53,7 +53,7 @@ static void write_entry(const char *path, const json_t *entry) {
         forget_the_oldest(folder);
 }
 
-void ledger_add_job(const char *path, const ContentHash *hash, const json_t *summary) {
+void profile_records_add_job(const char *path, const ContentHash *hash, const json_t *summary) {
     static const char *const keys[] = {"version", "complete", "tests",
                                        "shard",   "modules",  "only_sources"};
     json_t *gravest = json_array_get(json_object_get(summary, "problems"), 0);
@@ -67,7 +67,7 @@ void ledger_add_job(const char *path, const ContentHash *hash, const json_t *sum
     g_unlink(here);
 }
 
-void ledger_add_incomplete_merge(const char *path, const ContentHash *hash, bool is_copy) {
+void profile_records_add_incomplete_merge(const char *path, const ContentHash *hash, bool is_copy) {
     json_auto_t *entry = json_pack("{s:i,s:b,s:[{s:s}]}", "version", 1, "complete", false,
                                    "problems", "message", "the merge that wrote it named a loss");
     g_autofree char *anywhere = entry_path(hash);
@@ -77,7 +77,7 @@ void ledger_add_incomplete_merge(const char *path, const ContentHash *hash, bool
         write_entry(anywhere, entry);
 }
 
-void ledger_add_whole_merge(const char *path, const ContentHash *hash) {
+void profile_records_add_whole_merge(const char *path, const ContentHash *hash) {
     g_autofree char *anywhere = entry_path(hash);
     g_autofree char *here = local_entry_path(path, hash);
     json_auto_t *earlier = json_load_file(anywhere, 0, NULL);
@@ -87,7 +87,7 @@ void ledger_add_whole_merge(const char *path, const ContentHash *hash) {
     g_unlink(here);
 }
 
-json_t *ledger_find(const char *path, const ContentHash *hash) {
+json_t *profile_records_find(const char *path, const ContentHash *hash) {
     g_autofree char *anywhere = entry_path(hash);
     g_autofree char *here = local_entry_path(path, hash);
     json_t *entry = json_load_file(here, 0, NULL);

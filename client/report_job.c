@@ -69,7 +69,7 @@ static bool open_file(ReportJob *job, const char *path, GError **error) {
         return false;
     if (indexed_has_magic(bytes_of(content))) {
         ContentHash hash = content_hash(bytes_of(content));
-        json_auto_t *summary = ledger_find(path, &hash);
+        json_auto_t *summary = profile_records_find(path, &hash);
         return (job->subject = subject_new(path, path, summary, error));
     }
     g_autoptr(GString) text = read_text(path, NULL);

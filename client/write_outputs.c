@@ -19,7 +19,7 @@ typedef struct {
     Outputs *outputs;
     Download job;
     json_t *summary;
-} Delivery;
+} OutputWriter;
 
 /* /dev/stdout and /dev/fd/N can lead to a regular file, which is the caller's to look after. */
 static bool is_ordinary_file(const char *path) {
@@ -27,8 +27,8 @@ static bool is_ordinary_file(const char *path) {
            g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool is_rerun(const Delivery *delivery) {
-    return json_is_true(json_object_get(delivery->summary, "rerun"));
+static bool is_rerun(const OutputWriter *writer) {
+    return json_is_true(json_object_get(writer->summary, "rerun"));
 }
 
 /* The two joined, with a number after it if that is taken. */
@@ -59,8 +59,8 @@ static bool narrows_index(GBytes *content, const char *path) {
            index_test_count(later) < index_test_count(earlier);
 }
 
-static bool save(const Delivery *delivery, const char *name, const char *path, GError **error) {
-    g_autoptr(GBytes) content = download_file(&delivery->job, name, error);
+static bool save(const OutputWriter *writer, const char *name, const char *path, GError **error) {
+    g_autoptr(GBytes) content = download_file(&writer->job, name, error);
     g_autoptr(AtomicFile) file = content ? atomic_file_open(path, error) : NULL;
     if (!file)
         return false;
@@ -69,63 +69,63 @@ static bool save(const Delivery *delivery, const char *name, const char *path, G
     bool is_index = g_str_equal(name, ARTIFACT_PER_TEST);
     bool spare_earlier = (is_index || g_str_has_suffix(name, ".profdata")) &&
                          is_ordinary_file(path) &&
-                         (delivery->job.status->exit_code > EXIT_TESTS_FAILED ||
-                          is_rerun(delivery) || (is_index && narrows_index(content, path))) &&
+                         (writer->job.status->exit_code > EXIT_TESTS_FAILED || is_rerun(writer) ||
+                          (is_index && narrows_index(content, path))) &&
                          fflush(stream) == 0 && !ferror(stream);
     return (!spare_earlier || set_earlier_file_aside(path, error)) &&
            atomic_file_commit(file, false, error);
 }
 
-static bool save_profile(const Delivery *delivery, GError **error) {
-    Outputs *outputs = delivery->outputs;
-    if (!download_has(&delivery->job, ARTIFACT_PROFILE))
+static bool save_profile(const OutputWriter *writer, GError **error) {
+    Outputs *outputs = writer->outputs;
+    if (!download_has(&writer->job, ARTIFACT_PROFILE))
         g_clear_pointer(&outputs->profile, g_free);
     if (!outputs->profile)
         return true;
-    if (outputs->interrupted && delivery->job.status->exit_code > EXIT_TESTS_FAILED &&
+    if (outputs->interrupted && writer->job.status->exit_code > EXIT_TESTS_FAILED &&
         is_ordinary_file(outputs->profile)) {
         g_autofree char *wanted = outputs->profile;
         outputs->profile = unused_name(wanted, PARTIAL);
     }
-    return save(delivery, ARTIFACT_PROFILE, outputs->profile, error);
+    return save(writer, ARTIFACT_PROFILE, outputs->profile, error);
 }
 
-static bool save_modules(const Delivery *delivery, GError **error) {
-    const char *folder = delivery->outputs->per_module;
+static bool save_modules(const OutputWriter *writer, GError **error) {
+    const char *folder = writer->outputs->per_module;
     bool any = false;
-    for (size_t i = 0; folder && i < delivery->job.status->n_artifacts; i++) {
-        const char *name = delivery->job.status->artifacts[i];
+    for (size_t i = 0; folder && i < writer->job.status->n_artifacts; i++) {
+        const char *name = writer->job.status->artifacts[i];
         if (!g_str_has_prefix(name, ARTIFACT_MODULES))
             continue;
         g_autofree char *base = g_path_get_basename(name);
         g_autofree char *path = g_build_filename(folder, base, NULL);
-        if (!claim_output(path, error) || !save(delivery, name, path, error))
+        if (!claim_output(path, error) || !save(writer, name, path, error))
             return false;
         any = true;
     }
-    return any || !folder || !download_has(&delivery->job, ARTIFACT_PROFILE) ||
+    return any || !folder || !download_has(&writer->job, ARTIFACT_PROFILE) ||
            fail(error, EXIT_USAGE, "the job was submitted without --per-module");
 }
 
-static bool save_index(const Delivery *delivery, GError **error) {
-    const char *path = delivery->outputs->per_test;
-    if (path && download_has(&delivery->job, ARTIFACT_PER_TEST))
-        return save(delivery, ARTIFACT_PER_TEST, path, error);
-    return !path || delivery->job.status->exit_code > EXIT_TESTS_FAILED ||
+static bool save_index(const OutputWriter *writer, GError **error) {
+    const char *path = writer->outputs->per_test;
+    if (path && download_has(&writer->job, ARTIFACT_PER_TEST))
+        return save(writer, ARTIFACT_PER_TEST, path, error);
+    return !path || writer->job.status->exit_code > EXIT_TESTS_FAILED ||
            fail(error, EXIT_USAGE, "the job was submitted without --per-test");
 }
 
 /* The coordinator's summary, with what only this side knows. */
-static bool save_summary(const Delivery *delivery, GError **error) {
-    json_t *summary = delivery->summary;
-    const Outputs *outputs = delivery->outputs;
+static bool save_summary(const OutputWriter *writer, GError **error) {
+    json_t *summary = writer->summary;
+    const Outputs *outputs = writer->outputs;
     g_autofree char *profile =
         outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;
     json_object_set_new(summary, "profile", profile ? json_text(profile) : json_null());
     ContentHash hash;
     if (profile && hash_of_file(profile, &hash)) {
         json_object_set_new(summary, "profile_hash", json_string(content_hash_text(&hash).text));
-        ledger_add_job(profile, &hash, summary);
+        profile_records_add_job(profile, &hash, summary);
     }
     if (!outputs->summary)
         return true;
@@ -137,31 +137,31 @@ static bool save_summary(const Delivery *delivery, GError **error) {
     return atomic_file_commit(file, false, error);
 }
 
-static bool save_manifest(const Delivery *delivery, GError **error) {
-    const char *profile = delivery->outputs->profile;
+static bool save_manifest(const OutputWriter *writer, GError **error) {
+    const char *profile = writer->outputs->profile;
     return !profile || !is_ordinary_file(profile) ||
-           shard_manifest_update(profile, delivery->summary, error);
+           shard_manifest_update(profile, writer->summary, error);
 }
 
-ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *status) {
-    Delivery delivery = {outputs, {client, status, outputs->local_state}, NULL};
-    if (!download_has(&delivery.job, ARTIFACT_SUMMARY)) {
+ExitCode outputs_write(Outputs *outputs, Client *client, const JobStatus *status) {
+    OutputWriter writer = {outputs, {client, status, outputs->local_state}, NULL};
+    if (!download_has(&writer.job, ARTIFACT_SUMMARY)) {
         g_printerr("covfarm: the job has no results: %s\n", status->verdict);
         return EXIT_INCOMPLETE;
     }
     g_autoptr(GError) error = NULL;
-    json_auto_t *summary = download_summary(&delivery.job, &error);
-    delivery.summary = summary;
-    if (!summary || !save_profile(&delivery, &error) ||
-        (outputs->junit && !save(&delivery, ARTIFACT_JUNIT, outputs->junit, &error)) ||
-        !save_index(&delivery, &error) || !save_summary(&delivery, &error) ||
-        !save_manifest(&delivery, &error) || !save_modules(&delivery, &error))
+    json_auto_t *summary = download_summary(&writer.job, &error);
+    writer.summary = summary;
+    if (!summary || !save_profile(&writer, &error) ||
+        (outputs->junit && !save(&writer, ARTIFACT_JUNIT, outputs->junit, &error)) ||
+        !save_index(&writer, &error) || !save_summary(&writer, &error) ||
+        !save_manifest(&writer, &error) || !save_modules(&writer, &error))
         return report_error(error, EXIT_INCOMPLETE);
     closing_print(summary, outputs->profile);
     return (ExitCode)status->exit_code;
 }
 
-bool is_delivered_for(const char *output, const char *path) {
+bool is_written_for_output(const char *output, const char *path) {
     if (!g_str_has_prefix(path, output))
         return false;
     g_autofree char *manifest = shard_manifest_path(output);

@@ -7,7 +7,7 @@
 
 /* Also prints the closing summary. Returns the job's exit code, or reports its own error. Sets the
  * outputs' profile to where that was written, or to NULL. */
-ExitCode outputs_deliver(Outputs *outputs, Client *client, const JobStatus *status);
+ExitCode outputs_write(Outputs *outputs, Client *client, const JobStatus *status);
 
 /* Whether `path` is that output, a spare name of it, or its shard manifest. */
-bool is_delivered_for(const char *output, const char *path);
+bool is_written_for_output(const char *output, const char *path);

@@ -15,9 +15,9 @@ enum {
     SEND_TIMEOUT_MS = 5 * 60 * 1000,
 };
 
-struct Switchboard {
-    GSource source; /* first, so that the source is the board */
-    SwitchboardOwner owner;
+struct RequestSocket {
+    GSource source; /* first, so that the source is the socket */
+    RequestSocketOwner owner;
     nng_socket socket;
     GAsyncQueue *events;
     GAsyncQueue *spare; /* of Exchange */
@@ -33,7 +33,7 @@ typedef struct {
 } Connection;
 
 struct Exchange {
-    Switchboard *board;
+    RequestSocket *requests;
     nng_ctx context;
     nng_aio *aio;
     bool sending;
@@ -46,9 +46,9 @@ typedef struct {
     Connection *opened;
 } Event;
 
-static void post(Switchboard *board, Event event) {
-    g_async_queue_push(board->events, g_memdup2(&event, sizeof event));
-    g_source_set_ready_time(&board->source, 0);
+static void post(RequestSocket *requests, Event event) {
+    g_async_queue_push(requests->events, g_memdup2(&event, sizeof event));
+    g_source_set_ready_time(&requests->source, 0);
 }
 
 /* ---- On nng's threads ---- */
@@ -56,12 +56,12 @@ static void post(Switchboard *board, Event event) {
 static void hear_aio(void *data) {
     Exchange *exchange = data;
     if (!exchange->sending) {
-        post(exchange->board, (Event){.exchange = exchange});
+        post(exchange->requests, (Event){.exchange = exchange});
         return;
     }
     if (nng_aio_result(exchange->aio) != 0)
         nng_msg_free(nng_aio_get_msg(exchange->aio));
-    g_async_queue_push(exchange->board->spare, exchange);
+    g_async_queue_push(exchange->requests->spare, exchange);
 }
 
 static void note_origin(Connection *connection, nng_pipe pipe) {
@@ -74,9 +74,9 @@ static void note_origin(Connection *connection, nng_pipe pipe) {
 }
 
 static void hear_pipe(nng_pipe pipe, nng_pipe_ev change, void *data) {
-    Switchboard *board = data;
+    RequestSocket *requests = data;
     if (change == NNG_PIPE_EV_REM_POST) {
-        post(board, (Event){.pipe = nng_pipe_id(pipe)});
+        post(requests, (Event){.pipe = nng_pipe_id(pipe)});
         return;
     }
     nng_sockaddr address = {0};
@@ -84,23 +84,23 @@ static void hear_pipe(nng_pipe pipe, nng_pipe_ev change, void *data) {
     Connection *connection = g_new0(Connection, 1);
     connection->local = address.s_family == NNG_AF_IPC;
     note_origin(connection, pipe);
-    connection->refused = g_atomic_int_get(&board->connection_count) >= MAX_CONNECTIONS;
+    connection->refused = g_atomic_int_get(&requests->connection_count) >= MAX_CONNECTIONS;
     if (connection->refused)
         nng_pipe_close(pipe);
     else
-        g_atomic_int_inc(&board->connection_count);
-    post(board, (Event){.pipe = nng_pipe_id(pipe), .opened = connection});
+        g_atomic_int_inc(&requests->connection_count);
+    post(requests, (Event){.pipe = nng_pipe_id(pipe), .opened = connection});
 }
 
 /* ---- On the main thread ---- */
 
-static void start_receiver(Switchboard *board) {
-    Exchange *exchange = g_async_queue_try_pop(board->spare);
+static void start_receiver(RequestSocket *requests) {
+    Exchange *exchange = g_async_queue_try_pop(requests->spare);
     if (!exchange) {
         exchange = g_new0(Exchange, 1);
-        exchange->board = board;
+        exchange->requests = requests;
         if (nng_aio_alloc(&exchange->aio, hear_aio, exchange) ||
-            nng_ctx_open(&exchange->context, board->socket))
+            nng_ctx_open(&exchange->context, requests->socket))
             g_error("out of memory");
     }
     exchange->sending = false;
@@ -108,23 +108,23 @@ static void start_receiver(Switchboard *board) {
     nng_ctx_recv(exchange->context, exchange->aio);
 }
 
-static void take_request(Switchboard *board, Exchange *exchange) {
-    start_receiver(board);
+static void take_request(RequestSocket *requests, Exchange *exchange) {
+    start_receiver(requests);
     nng_msg *message = nng_aio_result(exchange->aio) == 0 ? nng_aio_get_msg(exchange->aio) : NULL;
     int pipe = message ? nng_pipe_id(nng_msg_get_pipe(message)) : 0;
     /* A request that outlived its connection could bring a dead worker back. */
-    exchange->connection = g_hash_table_lookup(board->connections, GINT_TO_POINTER(pipe));
+    exchange->connection = g_hash_table_lookup(requests->connections, GINT_TO_POINTER(pipe));
     if (exchange->connection)
-        board->owner.request(board->owner.context, exchange,
-                             (Bytes){nng_msg_body(message), nng_msg_len(message)});
+        requests->owner.request(requests->owner.context, exchange,
+                                (Bytes){nng_msg_body(message), nng_msg_len(message)});
     else
-        g_async_queue_push(board->spare, exchange);
+        g_async_queue_push(requests->spare, exchange);
     nng_msg_free(message);
 }
 
-static void add_connection(Switchboard *board, int pipe, Connection *connection) {
+static void add_connection(RequestSocket *requests, int pipe, Connection *connection) {
     if (!connection->refused) {
-        g_hash_table_insert(board->connections, GINT_TO_POINTER(pipe), connection);
+        g_hash_table_insert(requests->connections, GINT_TO_POINTER(pipe), connection);
         return;
     }
     log_warning("connection-refused", "from", connection->origin, "limit",
@@ -132,35 +132,36 @@ static void add_connection(Switchboard *board, int pipe, Connection *connection)
     g_free(connection);
 }
 
-static void remove_connection(Switchboard *board, int pipe) {
-    const Connection *connection = g_hash_table_lookup(board->connections, GINT_TO_POINTER(pipe));
+static void remove_connection(RequestSocket *requests, int pipe) {
+    const Connection *connection =
+        g_hash_table_lookup(requests->connections, GINT_TO_POINTER(pipe));
     if (!connection)
         return;
     if (connection->peer)
-        board->owner.local_peer_gone(board->owner.context, connection->peer);
-    g_hash_table_remove(board->connections, GINT_TO_POINTER(pipe));
-    g_atomic_int_add(&board->connection_count, -1);
+        requests->owner.local_peer_gone(requests->owner.context, connection->peer);
+    g_hash_table_remove(requests->connections, GINT_TO_POINTER(pipe));
+    g_atomic_int_add(&requests->connection_count, -1);
 }
 
 static gboolean take_batch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
                            void *data G_GNUC_UNUSED) {
-    Switchboard *board = (Switchboard *)source;
+    RequestSocket *requests = (RequestSocket *)source;
     g_source_set_ready_time(source, -1);
     gint64 end = g_get_monotonic_time() + LONGEST_BATCH_US;
-    for (Event *event; (event = g_async_queue_try_pop(board->events));) {
+    for (Event *event; (event = g_async_queue_try_pop(requests->events));) {
         if (event->exchange)
-            take_request(board, event->exchange);
+            take_request(requests, event->exchange);
         else if (event->opened)
-            add_connection(board, event->pipe, event->opened);
+            add_connection(requests, event->pipe, event->opened);
         else
-            remove_connection(board, event->pipe);
+            remove_connection(requests, event->pipe);
         g_free(event);
         if (g_get_monotonic_time() > end) {
             g_source_set_ready_time(source, 0);
             break;
         }
     }
-    board->owner.batch_done(board->owner.context);
+    requests->owner.batch_done(requests->owner.context);
     return G_SOURCE_CONTINUE;
 }
 
@@ -184,28 +185,28 @@ void exchange_reply(Exchange *exchange, const Reply *reply) {
     nng_ctx_send(exchange->context, exchange->aio);
 }
 
-Switchboard *switchboard_new(SwitchboardOwner owner) {
+RequestSocket *request_socket_new(RequestSocketOwner owner) {
     static GSourceFuncs functions = {.dispatch = take_batch};
-    Switchboard *board = (Switchboard *)g_source_new(&functions, sizeof(Switchboard));
-    board->owner = owner;
-    board->events = g_async_queue_new();
-    board->spare = g_async_queue_new();
-    board->connections = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_source_attach(&board->source, NULL);
-    if (nng_rep0_open(&board->socket))
+    RequestSocket *requests = (RequestSocket *)g_source_new(&functions, sizeof(RequestSocket));
+    requests->owner = owner;
+    requests->events = g_async_queue_new();
+    requests->spare = g_async_queue_new();
+    requests->connections = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_source_attach(&requests->source, NULL);
+    if (nng_rep0_open(&requests->socket))
         g_error("out of memory");
-    nng_socket_set_size(board->socket, NNG_OPT_RECVMAXSZ, MAX_MESSAGE_SIZE);
-    nng_pipe_notify(board->socket, NNG_PIPE_EV_ADD_PRE, hear_pipe, board);
-    nng_pipe_notify(board->socket, NNG_PIPE_EV_REM_POST, hear_pipe, board);
+    nng_socket_set_size(requests->socket, NNG_OPT_RECVMAXSZ, MAX_MESSAGE_SIZE);
+    nng_pipe_notify(requests->socket, NNG_PIPE_EV_ADD_PRE, hear_pipe, requests);
+    nng_pipe_notify(requests->socket, NNG_PIPE_EV_REM_POST, hear_pipe, requests);
     for (int i = 0; i < RECEIVERS; i++)
-        start_receiver(board);
-    return board;
+        start_receiver(requests);
+    return requests;
 }
 
-bool switchboard_listen(Switchboard *board, const char *url, nng_tls_config *tls, int *port,
-                        GError **error) {
+bool request_socket_listen(RequestSocket *requests, const char *url, nng_tls_config *tls, int *port,
+                           GError **error) {
     nng_listener listener;
-    int result = nng_listener_create(&listener, board->socket, url);
+    int result = nng_listener_create(&listener, requests->socket, url);
     if (result == 0 && tls) {
         nng_listener_set_bool(listener, NNG_OPT_TCP_KEEPALIVE, true);
         result = nng_listener_set_ptr(listener, NNG_OPT_TLS_CONFIG, tls);

@@ -7,7 +7,7 @@
 #include "shared/base/bytes.h"
 #include "shared/net/tls.h"
 
-typedef struct Switchboard Switchboard;
+typedef struct RequestSocket RequestSocket;
 
 /* One request, from its arrival until it is replied to. */
 typedef struct Exchange Exchange;
@@ -18,13 +18,13 @@ typedef struct {
     void (*local_peer_gone)(void *context, uint64_t peer);
     void (*batch_done)(void *context);
     void *context;
-} SwitchboardOwner;
+} RequestSocketOwner;
 
-Switchboard *switchboard_new(SwitchboardOwner owner);
+RequestSocket *request_socket_new(RequestSocketOwner owner);
 
 /* `tls` is NULL for a local socket. Gives the TCP port that was bound, which matters for port 0. */
-bool switchboard_listen(Switchboard *board, const char *url, nng_tls_config *tls, int *port,
-                        GError **error);
+bool request_socket_listen(RequestSocket *requests, const char *url, nng_tls_config *tls, int *port,
+                           GError **error);
 
 /* Names the sender for local_peer_gone, if it is connected through a local socket. There, unlike
  * over TCP, a closed connection means a dead process. */

@@ -30,7 +30,7 @@ typedef struct {
     Reducer *reducer;
     TreeService *trees; /* NULL for a single job */
     Fleet *fleet;
-    Switchboard *board;
+    RequestSocket *socket;
     Site site;
     bool stopping;
 } Server;
@@ -162,7 +162,7 @@ static char *listen_on_tcp(Server *server, GError **error) {
         return NULL;
     g_autofree char *url = address_url(ACCESS_TLS_SCHEME, bound.host, bound.port);
     g_autoptr(nng_tls_config) tls = authority_server_tls(server->authority, error);
-    if (!tls || !switchboard_listen(server->board, url, tls, &bound.port, error))
+    if (!tls || !request_socket_listen(server->socket, url, tls, &bound.port, error))
         return NULL;
     const char *host = address_is_wildcard(&bound) ? g_get_host_name() : bound.host;
     return address_url(ACCESS_TLS_SCHEME, advertised.host ? advertised.host : host,
@@ -178,10 +178,10 @@ static bool open_fleet(Server *server, GError **error) {
 
 static bool open_sockets(Server *server, GError **error) {
     const ServerSettings *settings = server->settings;
-    server->board =
-        switchboard_new((SwitchboardOwner){hear_request, hear_worker_gone, settle, server});
+    server->socket =
+        request_socket_new((RequestSocketOwner){hear_request, hear_worker_gone, settle, server});
     if (settings->local_url &&
-        !switchboard_listen(server->board, settings->local_url, NULL, NULL, error))
+        !request_socket_listen(server->socket, settings->local_url, NULL, NULL, error))
         return false;
     g_autofree char *url =
         settings->listen ? listen_on_tcp(server, error) : g_strdup(settings->local_url);

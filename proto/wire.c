@@ -39,7 +39,7 @@ Reply *reply_refusal(RefusalKind kind, const char *format, ...) {
 }
 
 size_t delta_size(const Delta *delta) {
-    return delta->results.len + delta->counts.len + delta->footprints.len;
+    return delta->results.len + delta->counts.len + delta->hit_sets.len;
 }
 
 uint32_t job_status_done(const JobStatus *status) {

@@ -36,7 +36,7 @@ Reply *reply_new(void *body);
 
 Reply *reply_refusal(RefusalKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* What it adds to `bytes.deltas`: its atlas counts as a module, and its audit not at all. */
+/* What it adds to `bytes.deltas`: its probe map counts as a module, and its audit not at all. */
 size_t delta_size(const Delta *delta);
 
 uint32_t job_status_done(const JobStatus *status); /* the tests that have a verdict */

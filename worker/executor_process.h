@@ -8,7 +8,7 @@
 #include "shared/net/link.h"
 #include "worker/tree/cache.h"
 
-typedef struct Tether Tether;
+typedef struct ExecutorProcess ExecutorProcess;
 
 typedef struct {
     void (*report)(void *context, uint64_t job, Report *report); /* the report is borrowed */
@@ -17,17 +17,18 @@ typedef struct {
     const char *spool_parent; /* may be NULL */
     const TreeCache *cache;
     Link *link; /* for fetching shipped trees */
-} TetherOwner;
+} ExecutorProcessOwner;
 
 /* Starts an executor and has it open the job. A failure to do so comes as the executor's end. If
  * the job's tree was shipped, that is fetched first, and orders wait meanwhile. */
-Tether *tether_open(const TetherOwner *owner, const JobOffer *offer, Millis began);
+ExecutorProcess *executor_process_open(const ExecutorProcessOwner *owner, const JobOffer *offer,
+                                       Millis began);
 
-const char *tether_scratch(const Tether *tether);
-void tether_order(Tether *tether, const Order *order);
+const char *executor_process_scratch(const ExecutorProcess *process);
+void executor_process_order(ExecutorProcess *process, const Order *order);
 
 /* No handler is called after this. The executor kills its tests and cleans up meanwhile. */
-void tether_close(Tether *tether);
+void executor_process_close(ExecutorProcess *process);
 
 /* How many executors have yet to end. */
-unsigned tether_count(void);
+unsigned executor_process_count(void);

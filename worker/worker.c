@@ -26,10 +26,10 @@ typedef struct {
     Host host; /* first, so that a Host is a Machine */
     AgentSettings agent_settings;
     const char *handover;
-    TetherOwner owner;
+    ExecutorProcessOwner owner;
     Link *link;
     Agent *agent;
-    GHashTable *tethers; /* by job */
+    GHashTable *executors; /* by job */
     GThreadPool *auditors;
     Millis started;
     bool draining;
@@ -43,7 +43,7 @@ typedef struct {
     GStrv profiles;
     unsigned llvm_major;
     AuditReference *reference;
-} Errand;
+} HostCall;
 
 static void advance(Machine *machine) {
     agent_advance(machine->agent, clock_now());
@@ -52,8 +52,8 @@ static void advance(Machine *machine) {
 /* ---- The coordinator ---- */
 
 static void hear_reply(Reply *reply, const GError *error, void *context) {
-    g_autofree Errand *errand = context;
-    Machine *machine = errand->machine;
+    g_autofree HostCall *call = context;
+    Machine *machine = call->machine;
     static bool reachable = true;
     if (machine->agent) {
         if (reachable && error)
@@ -61,49 +61,49 @@ static void hear_reply(Reply *reply, const GError *error, void *context) {
         else if (!reachable && !error)
             log_info("coordinator-reached");
         reachable = !error;
-        agent_hear_reply(machine->agent, errand->tag, reply, clock_now());
+        agent_hear_reply(machine->agent, call->tag, reply, clock_now());
         advance(machine);
     }
     message_free(reply);
 }
 
 static void send_request(Host *host, uint64_t tag, const Request *request, Millis timeout) {
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){.machine = (Machine *)host, .tag = tag};
-    link_send(errand->machine->link, request, timeout, hear_reply, errand);
+    HostCall *call = g_new(HostCall, 1);
+    *call = (HostCall){.machine = (Machine *)host, .tag = tag};
+    link_send(call->machine->link, request, timeout, hear_reply, call);
 }
 
 /* ---- Executors ---- */
 
-static Tether *tether_of(Host *host, uint64_t job) {
-    return g_hash_table_lookup(((Machine *)host)->tethers, &job);
+static ExecutorProcess *executor_of(Host *host, uint64_t job) {
+    return g_hash_table_lookup(((Machine *)host)->executors, &job);
 }
 
 static void open_executor(Host *host, const JobOffer *offer, Millis began) {
     Machine *machine = (Machine *)host;
     /* A machine that joins late may just have been given its programs; no test built those. */
     began = MAX(began, machine->started);
-    g_hash_table_insert(machine->tethers, g_memdup2(&offer->id, sizeof offer->id),
-                        tether_open(&machine->owner, offer, began));
+    g_hash_table_insert(machine->executors, g_memdup2(&offer->id, sizeof offer->id),
+                        executor_process_open(&machine->owner, offer, began));
 }
 
 static void order_executor(Host *host, uint64_t job, const Order *order) {
-    tether_order(tether_of(host, job), order);
+    executor_process_order(executor_of(host, job), order);
 }
 
 static void close_executor(Host *host, uint64_t job) {
-    g_hash_table_remove(((Machine *)host)->tethers, &job);
+    g_hash_table_remove(((Machine *)host)->executors, &job);
 }
 
 static GBytes *map_stored(Host *host, uint64_t job, const ContentHash *id, GError **error) {
-    return shelf_map(tether_scratch(tether_of(host, job)), id, error);
+    return module_files_map(executor_process_scratch(executor_of(host, job)), id, error);
 }
 
 static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
     g_autoptr(GBytes) encoding = map_stored(host, job, id, error);
     const char *handover = ((Machine *)host)->handover;
     if (handover && encoding && g_bytes_get_size(encoding) > HANDOVER_WORTHWHILE)
-        shelf_link(tether_scratch(tether_of(host, job)), id, handover);
+        module_files_link(executor_process_scratch(executor_of(host, job)), id, handover);
     return encoding ? module_decode(encoding, error) : NULL;
 }
 
@@ -122,32 +122,31 @@ static void hear_executor_end(void *context, uint64_t job, const char *how) {
 /* ---- Audits ---- */
 
 static gboolean hear_audit(void *data) {
-    g_autofree Errand *errand = data;
-    g_strfreev(errand->profiles);
-    if (errand->machine->agent) {
-        agent_hear_audit(errand->machine->agent, errand->tag, errand->reference);
-        advance(errand->machine);
+    g_autofree HostCall *call = data;
+    g_strfreev(call->profiles);
+    if (call->machine->agent) {
+        agent_hear_audit(call->machine->agent, call->tag, call->reference);
+        advance(call->machine);
     } else {
-        message_free(errand->reference);
+        message_free(call->reference);
     }
     return G_SOURCE_REMOVE;
 }
 
 static void merge_for_audit(void *data, void *context G_GNUC_UNUSED) {
-    Errand *errand = data;
-    errand->reference =
-        audit_reference_of((const char *const *)errand->profiles, errand->llvm_major);
-    g_idle_add_full(G_PRIORITY_DEFAULT, hear_audit, errand, NULL);
+    HostCall *call = data;
+    call->reference = audit_reference_of((const char *const *)call->profiles, call->llvm_major);
+    g_idle_add_full(G_PRIORITY_DEFAULT, hear_audit, call, NULL);
 }
 
 static void request_audit(Host *host, uint64_t tag, const char *const *profiles,
                           unsigned llvm_major) {
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){.machine = (Machine *)host,
+    HostCall *call = g_new(HostCall, 1);
+    *call = (HostCall){.machine = (Machine *)host,
                        .tag = tag,
                        .profiles = g_strdupv((char **)profiles),
                        .llvm_major = llvm_major};
-    g_thread_pool_push(errand->machine->auditors, errand, NULL);
+    g_thread_pool_push(call->machine->auditors, call, NULL);
 }
 
 /* ---- The whole ---- */
@@ -200,7 +199,7 @@ ExitCode worker_run(const WorkerSettings *settings) {
                  .order = order_executor,
                  .close = close_executor,
                  .load_module = load_module,
-                 .load_atlas = map_stored,
+                 .load_probe_map = map_stored,
                  .audit = request_audit},
         .started = clock_now(),
         .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),
@@ -214,8 +213,8 @@ ExitCode worker_run(const WorkerSettings *settings) {
                   .cache = settings->cache},
         .handover = settings->handover,
         .link = link_new(settings->access, &error),
-        .tethers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
-                                         (GDestroyNotify)tether_close),
+        .executors = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+                                           (GDestroyNotify)executor_process_close),
         .auditors = g_thread_pool_new(merge_for_audit, NULL, 1, FALSE, NULL),
     };
     if (!machine.link)
@@ -232,7 +231,8 @@ ExitCode worker_run(const WorkerSettings *settings) {
     ExitCode code = work(&machine, &error);
 
     g_clear_pointer(&machine.agent, agent_free);
-    for (Millis give_up = clock_now() + CLEANUP_MS; tether_count() > 0 && clock_now() < give_up;)
+    for (Millis give_up = clock_now() + CLEANUP_MS;
+         executor_process_count() > 0 && clock_now() < give_up;)
         g_main_context_iteration(NULL, TRUE);
     if (!error)
         log_info("worker-stopped", "exit", LOG_NUMBER(code));

@@ -112,10 +112,11 @@ ExitCode command_doctor(int argc, char **argv) {
     g_auto(GStrv) paths = paths_to_examine(&arguments, suite != NULL);
     g_autofree char *spool =
         arguments.spool ? g_canonicalize_filename(arguments.spool, NULL) : NULL;
-    g_autoptr(GPtrArray) findings = doctor_examine(&(Patient){.suite = suite,
-                                                              .capture = &capture,
-                                                              .paths = (const char *const *)paths,
-                                                              .spool_parent = spool,
-                                                              .slots = (unsigned)arguments.slots});
+    g_autoptr(GPtrArray) findings =
+        doctor_examine(&(DoctorRequest){.suite = suite,
+                                        .capture = &capture,
+                                        .paths = (const char *const *)paths,
+                                        .spool_parent = spool,
+                                        .slots = (unsigned)arguments.slots});
     return print_findings(findings);
 }

@@ -27,5 +27,5 @@ ExitCode command_fetch(int argc, char **argv) {
         outputs.profile = g_strdup(DEFAULT_PROFILE);
     g_autoptr(Client) client = outputs_check(&outputs, &error) ? client_new(access, &error) : NULL;
     g_autoptr(JobStatus) status = client ? client_finished_job(client, job, &error) : NULL;
-    return status ? outputs_deliver(&outputs, client, status) : report_error(error, EXIT_USAGE);
+    return status ? outputs_write(&outputs, client, status) : report_error(error, EXIT_USAGE);
 }

@@ -32,8 +32,8 @@ static bool write_profile(Merge *merge, const MergeOptions *options, GPtrArray *
            atomic_file_commit(file, false, error);
 }
 
-/* Appends a problem for each input that the ledger knows as incomplete, and returns the hashes of
- * the indexed inputs. A shard's manifest has already told as much. */
+/* Appends a problem for each input that is on record as incomplete, and returns the
+ * hashes of the indexed inputs. A shard's manifest has already told as much. */
 static GHashTable *recall_inputs(const MergeOptions *options, const GArray *inputs,
                                  GPtrArray *problems) {
     GHashTable *hashes =
@@ -49,7 +49,7 @@ static GHashTable *recall_inputs(const MergeOptions *options, const GArray *inpu
         g_autofree char *manifest = shard_manifest_path(path);
         if (!options->ignore_manifests && g_file_test(manifest, G_FILE_TEST_EXISTS))
             continue;
-        json_auto_t *record = ledger_find(path, &hash);
+        json_auto_t *record = profile_records_find(path, &hash);
         if (json_is_false(json_object_get(record, "complete")))
             g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "incomplete-input",
                                                   "%s was incomplete when it was written", path));
@@ -63,9 +63,10 @@ static void record_output(const char *path, bool whole, GHashTable *input_hashes
     if (!hash_of_file(path, &hash))
         return;
     if (whole)
-        ledger_add_whole_merge(path, &hash);
+        profile_records_add_whole_merge(path, &hash);
     else
-        ledger_add_incomplete_merge(path, &hash, g_hash_table_contains(input_hashes, &hash));
+        profile_records_add_incomplete_merge(path, &hash,
+                                             g_hash_table_contains(input_hashes, &hash));
 }
 
 static bool merge_all(const MergeOptions *options, GArray *inputs, const BinaryIndex *binaries,

@@ -52,7 +52,7 @@ static ExitCode run_job(const LocalFarmSettings *settings, const JobSpec *spec, 
         return report_error(error, EXIT_INCOMPLETE);
     outputs->local_state = local_farm_state(farm);
     outputs->interrupted = local_farm_was_interrupted(farm);
-    return outputs_deliver(outputs, client, done);
+    return outputs_write(outputs, client, done);
 }
 
 ExitCode command_run(int argc, char **argv) {

@@ -66,5 +66,5 @@ ExitCode command_submit(int argc, char **argv) {
         return EXIT_WHOLE;
     }
     g_printerr("covfarm: submitted as job %" G_GUINT64_FORMAT "\n", status->id);
-    return wait_and_deliver(client, status->id, &options.outputs);
+    return wait_and_write_outputs(client, status->id, &options.outputs);
 }

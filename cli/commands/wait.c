@@ -19,12 +19,12 @@ static void hear_stop(void *client) {
     client_abort(client, EXIT_INCOMPLETE, "interrupted");
 }
 
-ExitCode wait_and_deliver(Client *client, uint64_t job, Outputs *outputs) {
+ExitCode wait_and_write_outputs(Client *client, uint64_t job, Outputs *outputs) {
     stop_on_signals(hear_stop, client);
     g_autoptr(GError) error = NULL;
     g_autoptr(JobStatus) status = progress_follow(client, job, &error);
     if (status)
-        return outputs_deliver(outputs, client, status);
+        return outputs_write(outputs, client, status);
     ExitCode code = report_error(error, EXIT_UNREACHABLE);
     g_autofree char *profile = g_shell_quote(outputs->profile ? outputs->profile : DEFAULT_PROFILE);
     if (code != EXIT_USAGE)
@@ -50,5 +50,5 @@ ExitCode command_wait(int argc, char **argv) {
         !(client = client_new(access, &error)) ||
         (!job && !client_latest_job(client, g_get_user_name(), NULL, &job, &error)))
         return report_error(error, EXIT_USAGE);
-    return wait_and_deliver(client, job, &outputs);
+    return wait_and_write_outputs(client, job, &outputs);
 }

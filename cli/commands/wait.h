@@ -4,4 +4,4 @@
 
 /* Shows the job's progress until it is done, then writes its outputs. A stop signal ends only the
  * waiting. Reports its own errors. */
-ExitCode wait_and_deliver(Client *client, uint64_t job, Outputs *outputs);
+ExitCode wait_and_write_outputs(Client *client, uint64_t job, Outputs *outputs);

@@ -1,4 +1,4 @@
-/* Nearly all the time goes into comparing a file with a known module, which holds its shelf's lock
+/* Nearly all the time goes into comparing a file with a known module, which holds its bucket's lock
  * only for reading. Each thread then adds to a sum that no other one is using. */
 #include "client/merge/raw_sums.h"
 
@@ -24,12 +24,12 @@ typedef struct {
 typedef struct {
     GRWLock lock;
     GPtrArray *modules;
-} Shelf;
+} Bucket;
 
 struct RawSums {
     const BinaryIndex *binaries;
     GMutex lock;
-    GHashTable *shelves;
+    GHashTable *buckets;
 };
 
 static void known_free(gpointer data) {
@@ -42,40 +42,40 @@ static void known_free(gpointer data) {
     g_free(known);
 }
 
-static void shelf_free(gpointer data) {
-    Shelf *shelf = data;
-    g_ptr_array_unref(shelf->modules);
-    g_rw_lock_clear(&shelf->lock);
-    g_free(shelf);
+static void bucket_free(gpointer data) {
+    Bucket *bucket = data;
+    g_ptr_array_unref(bucket->modules);
+    g_rw_lock_clear(&bucket->lock);
+    g_free(bucket);
 }
 
 RawSums *raw_sums_new(const BinaryIndex *binaries) {
     RawSums *sums = g_new0(RawSums, 1);
     sums->binaries = binaries;
     g_mutex_init(&sums->lock);
-    sums->shelves = g_hash_table_new_full(NULL, NULL, NULL, shelf_free);
+    sums->buckets = g_hash_table_new_full(NULL, NULL, NULL, bucket_free);
     return sums;
 }
 
 void raw_sums_free(RawSums *sums) {
-    g_hash_table_unref(sums->shelves);
+    g_hash_table_unref(sums->buckets);
     g_mutex_clear(&sums->lock);
     g_free(sums);
 }
 
-static Shelf *shelf_for(RawSums *sums, const RawProfile *raw) {
+static Bucket *bucket_for(RawSums *sums, const RawProfile *raw) {
     uint64_t key = XXH3_64bits_withSeed(&raw->shape, sizeof raw->shape, raw->parts.names.size);
     key = XXH3_64bits_withSeed(raw->parts.binary_ids.data, raw->parts.binary_ids.size, key);
     g_mutex_lock(&sums->lock);
-    Shelf *shelf = g_hash_table_lookup(sums->shelves, hash_key(key));
-    if (!shelf) {
-        shelf = g_new0(Shelf, 1);
-        g_rw_lock_init(&shelf->lock);
-        shelf->modules = g_ptr_array_new_with_free_func(known_free);
-        g_hash_table_insert(sums->shelves, hash_key(key), shelf);
+    Bucket *bucket = g_hash_table_lookup(sums->buckets, hash_key(key));
+    if (!bucket) {
+        bucket = g_new0(Bucket, 1);
+        g_rw_lock_init(&bucket->lock);
+        bucket->modules = g_ptr_array_new_with_free_func(known_free);
+        g_hash_table_insert(sums->buckets, hash_key(key), bucket);
     }
     g_mutex_unlock(&sums->lock);
-    return shelf;
+    return bucket;
 }
 
 /* Without value profiling, every process of a program writes the very same bytes for them. */
@@ -86,9 +86,9 @@ static bool repeats_records(const RawProfile *raw, const RawProfile *first) {
            bytes_equal(raw->parts.records, first->parts.records);
 }
 
-static Known *find_match(const Shelf *shelf, const RawProfile *raw) {
-    for (guint i = 0; i < shelf->modules->len; i++) {
-        Known *known = shelf->modules->pdata[i];
+static Known *find_match(const Bucket *bucket, const RawProfile *raw) {
+    for (guint i = 0; i < bucket->modules->len; i++) {
+        Known *known = bucket->modules->pdata[i];
         if (repeats_records(raw, &known->first) ? module_matches_but_for_records(known->module, raw)
                                                 : module_matches(known->module, raw))
             return known;
@@ -96,15 +96,15 @@ static Known *find_match(const Shelf *shelf, const RawProfile *raw) {
     return NULL;
 }
 
-static Known *add_module(Shelf *shelf, const RawProfile *raw, const BinaryIndex *binaries,
+static Known *add_module(Bucket *bucket, const RawProfile *raw, const BinaryIndex *binaries,
                          GError **error) {
     g_auto(GStrv) owners = binary_index_owners(binaries, raw);
     g_autoptr(Module) module = module_of_profile(raw, (const char *const *)owners, error);
     if (!module)
         return NULL;
     /* A correlated profile without a build id matches nothing until it has been resolved. */
-    for (guint i = 0; i < shelf->modules->len; i++) {
-        Known *known = shelf->modules->pdata[i];
+    for (guint i = 0; i < bucket->modules->len; i++) {
+        Known *known = bucket->modules->pdata[i];
         if (content_hash_equal(module_id(known->module), module_id(module)))
             return known;
     }
@@ -119,21 +119,21 @@ static Known *add_module(Shelf *shelf, const RawProfile *raw, const BinaryIndex 
                      .counters_delta = raw->counters_delta,
                      .bitmap_delta = raw->bitmap_delta};
     known->idle_sums = g_async_queue_new_full((GDestroyNotify)counter_sum_free);
-    g_ptr_array_add(shelf->modules, known);
+    g_ptr_array_add(bucket->modules, known);
     return known;
 }
 
 static Known *identify(RawSums *sums, const RawProfile *raw, GError **error) {
-    Shelf *shelf = shelf_for(sums, raw);
-    g_rw_lock_reader_lock(&shelf->lock);
-    Known *known = find_match(shelf, raw);
-    g_rw_lock_reader_unlock(&shelf->lock);
+    Bucket *bucket = bucket_for(sums, raw);
+    g_rw_lock_reader_lock(&bucket->lock);
+    Known *known = find_match(bucket, raw);
+    g_rw_lock_reader_unlock(&bucket->lock);
     if (known)
         return known;
-    g_rw_lock_writer_lock(&shelf->lock);
-    known = find_match(shelf, raw);
-    Known *added = known ? NULL : add_module(shelf, raw, sums->binaries, error);
-    g_rw_lock_writer_unlock(&shelf->lock);
+    g_rw_lock_writer_lock(&bucket->lock);
+    known = find_match(bucket, raw);
+    Known *added = known ? NULL : add_module(bucket, raw, sums->binaries, error);
+    g_rw_lock_writer_unlock(&bucket->lock);
     if (added)
         module_prepare(added->module);
     return known ? known : added;
@@ -188,11 +188,11 @@ static ReduceInput finish_module(Known *known) {
 void raw_sums_finish(RawSums *sums, GArray *inputs) {
     GHashTableIter each;
     gpointer value;
-    g_hash_table_iter_init(&each, sums->shelves);
+    g_hash_table_iter_init(&each, sums->buckets);
     while (g_hash_table_iter_next(&each, NULL, &value)) {
-        const Shelf *shelf = value;
-        for (guint i = 0; i < shelf->modules->len; i++) {
-            Known *known = shelf->modules->pdata[i];
+        const Bucket *bucket = value;
+        for (guint i = 0; i < bucket->modules->len; i++) {
+            Known *known = bucket->modules->pdata[i];
             if (known->profiles == 0 || !module_names(known->module, NULL))
                 continue;
             ReduceInput input = finish_module(known);

@@ -72,7 +72,7 @@ bool filter_omits(const Filter *filter, const char *root, const char *path, bool
         if (matches(*glob, path, name, is_folder))
             return true;
     for (guint i = 0; i < filter->paths->len; i++)
-        if (is_delivered_for(filter->paths->pdata[i], path))
+        if (is_written_for_output(filter->paths->pdata[i], path))
             return true;
     return filter->lean &&
            (g_str_equal(name, ".git") || (!is_folder && is_built_object(root, path)));

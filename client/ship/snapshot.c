@@ -96,7 +96,7 @@ static bool scan_file(Scan *scan, const struct stat *status, FolderEntry *entry,
     entry->size = (uint64_t)status->st_size;
     entry->modified_ns = timespec_ns(status->st_mtim);
     if (!stamps_find(scan->stamps, entry->name, status, &file.chunk.id)) {
-        bool settled = memory_may_trust(status);
+        bool settled = stamp_cache_may_trust(status);
         if (!read_file(scan->snapshot, file.path, &file, &entry->size, error))
             return false;
         if (settled && entry->size == (uint64_t)status->st_size)
@@ -185,7 +185,7 @@ static bool scan_root(Scan *scan, const char *root, GArray *entries, GError **er
     struct stat status;
     if (lstat(root, &status) != 0)
         return fail_unreadable(root, error);
-    g_autoptr(Stamps) stamps = memory_of(root);
+    g_autoptr(Stamps) stamps = stamp_cache_load(root);
     g_autoptr(GString) path = g_string_new(root);
     scan->root = root;
     scan->stamps = stamps;

@@ -22,7 +22,7 @@ static void forget_unused(const char *folder) {
     }
 }
 
-Stamps *memory_of(const char *root) {
+Stamps *stamp_cache_load(const char *root) {
     g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "covfarm", "stamps", NULL);
     g_mkdir_with_parents(folder, 0700);
     forget_unused(folder);
@@ -30,7 +30,7 @@ Stamps *memory_of(const char *root) {
     return stamps_load(path, "");
 }
 
-bool memory_may_trust(const struct stat *file) {
+bool stamp_cache_may_trust(const struct stat *file) {
     gint64 age_us = g_get_real_time() - (timespec_ns(file->st_ctim) / 1000);
     return age_us > (file->st_ctim.tv_nsec ? KERNEL_TICK_US : COARSE_TICK_US);
 }

@@ -4,7 +4,7 @@
 
 #include "shared/tree/stamps.h"
 
-Stamps *memory_of(const char *root);
+Stamps *stamp_cache_load(const char *root);
 
 /* False for a file that was changed so lately that a further change might leave the same times. */
-bool memory_may_trust(const struct stat *file);
+bool stamp_cache_may_trust(const struct stat *file);

@@ -3,7 +3,7 @@
 #include "coordinator/core/commit_hits.h"
 #include "coordinator/core/health.h"
 #include "coordinator/core/modules.h"
-#include "coordinator/store/hits_store.h"
+#include "coordinator/store/hit_set_store.h"
 #include "shared/base/log.h"
 #include "shared/job/limits.h"
 #include "shared/job/packed.h"
@@ -15,7 +15,7 @@ typedef struct {
     uint64_t worker;
     const Delta *delta;
     const Results *results;
-} Delivery;
+} IncomingDelta;
 
 static Receipt *receipt_new(Outcome outcome, const char *reason) {
     Receipt *receipt = MESSAGE_NEW(receipt);
@@ -96,48 +96,48 @@ static bool check_results(const Job *job, const Results *results, GError **error
     return true;
 }
 
-static bool was_accepted_before(const Delivery *delivery) {
-    const TestResult *first = delivery->results->results[0];
-    const Test *test = &delivery->assignment->job->tests[first->index];
+static bool was_accepted_before(const IncomingDelta *incoming) {
+    const TestResult *first = incoming->results->results[0];
+    const Test *test = &incoming->assignment->job->tests[first->index];
     return test->state == TEST_DONE && test->lease == first->lease;
 }
 
-static Lease *lease_of(const Delivery *delivery, const TestResult *result) {
+static Lease *lease_of(const IncomingDelta *incoming, const TestResult *result) {
     Lease *lease =
-        find_own_lease(delivery->farm, delivery->assignment, delivery->worker, result->lease);
+        find_own_lease(incoming->farm, incoming->assignment, incoming->worker, result->lease);
     return lease && lease_holds(lease, result->index) ? lease : NULL;
 }
 
-static bool holds_every_test(const Delivery *delivery) {
-    for (size_t i = 0; i < delivery->results->n_results; i++)
-        if (!lease_of(delivery, delivery->results->results[i]))
+static bool holds_every_test(const IncomingDelta *incoming) {
+    for (size_t i = 0; i < incoming->results->n_results; i++)
+        if (!lease_of(incoming, incoming->results->results[i]))
             return false;
     return true;
 }
 
 /* Queues again the tests that the delta's own leases hold, and touches nobody else's. */
-static Receipt *refuse(const Delivery *delivery, const char *reason) {
-    for (size_t i = 0; i < delivery->results->n_results; i++) {
-        const TestResult *result = delivery->results->results[i];
-        Lease *lease = lease_of(delivery, result);
+static Receipt *refuse(const IncomingDelta *incoming, const char *reason) {
+    for (size_t i = 0; i < incoming->results->n_results; i++) {
+        const TestResult *result = incoming->results->results[i];
+        Lease *lease = lease_of(incoming, result);
         if (lease) {
-            farm_release_test(delivery->farm, lease, result->index, false);
-            farm_tidy_lease(delivery->farm, lease);
+            farm_release_test(incoming->farm, lease, result->index, false);
+            farm_tidy_lease(incoming->farm, lease);
         }
     }
-    log_info("delta-refused", "job", LOG_NUMBER(delivery->delta->job), "worker",
-             delivery->delta->worker_name, "number", LOG_NUMBER(delivery->delta->number), "reason",
+    log_info("delta-refused", "job", LOG_NUMBER(incoming->delta->job), "worker",
+             incoming->delta->worker_name, "number", LOG_NUMBER(incoming->delta->number), "reason",
              reason);
     return receipt_new(OUTCOME__REFUSED, reason);
 }
 
-static Receipt *refuse_malformed(const Delivery *delivery, const GError *error) {
-    blame_sender(delivery->farm, delivery->assignment, delivery->worker, error);
-    return refuse(delivery, error->message);
+static Receipt *refuse_malformed(const IncomingDelta *incoming, const GError *error) {
+    blame_sender(incoming->farm, incoming->assignment, incoming->worker, error);
+    return refuse(incoming, error->message);
 }
 
 /* Appends each use's module, or NULL if it was left out. Returns the answer if it cannot. */
-static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
+static Receipt *resolve_modules(const IncomingDelta *incoming, const Counts *counts,
                                 GPtrArray *modules) {
     for (size_t i = 0; i < counts->n_modules; i++) {
         const ModuleUse *use = counts->modules[i];
@@ -150,35 +150,35 @@ static Receipt *resolve_modules(const Delivery *delivery, const Counts *counts,
         if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id)) {
             fail(&error, EXIT_INCOMPLETE, "a delta names a module by an id of %zu bytes",
                  use->id.len);
-            return refuse_malformed(delivery, error);
+            return refuse_malformed(incoming, error);
         }
-        Module *module = modules_find(delivery->farm, &id);
+        Module *module = modules_find(incoming->farm, &id);
         if (!module) {
             bool chosen =
-                modules_claim_upload(delivery->farm, delivery->delta->job, delivery->worker, &id);
+                modules_claim_upload(incoming->farm, incoming->delta->job, incoming->worker, &id);
             Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_MODULE : OUTCOME__LATER, "");
             receipt->module = message_bytes(id.bytes, sizeof id.bytes);
             return receipt;
         }
         g_ptr_array_add(modules, module);
         if (!counts_check(module, BYTES_OF_FIELD(use->counts), &error))
-            return refuse_malformed(delivery, error);
+            return refuse_malformed(incoming, error);
     }
     return NULL;
 }
 
-/* Returns the answer if an atlas is missing, or the footprints do not fit theirs. */
-static Receipt *resolve_atlases(const Delivery *delivery, const Footprints *footprints) {
-    Job *job = delivery->assignment->job;
+/* Returns the answer if a probe map is missing, or the hit sets do not fit theirs. */
+static Receipt *resolve_probe_maps(const IncomingDelta *incoming, const HitSets *hit_sets) {
+    Job *job = incoming->assignment->job;
     Bytes missing = {0};
     g_autoptr(GError) error = NULL;
-    if (!footprints_check(job, delivery->farm->store, delivery->delta, delivery->results,
-                          footprints, &missing, &error))
-        return refuse_malformed(delivery, error);
+    if (!commit_hits_check(job, incoming->farm->store, incoming->delta, incoming->results, hit_sets,
+                           &missing, &error))
+        return refuse_malformed(incoming, error);
     if (missing.size == 0)
         return NULL;
-    bool chosen = footprints_claim_upload(job, delivery->farm->now);
-    Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_ATLAS : OUTCOME__LATER, "");
+    bool chosen = commit_hits_claim_upload(job, incoming->farm->now);
+    Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_PROBE_MAP : OUTCOME__LATER, "");
     receipt->module = message_bytes(missing.data, missing.size);
     return receipt;
 }
@@ -191,14 +191,14 @@ static const Problem *find_fatal_problem(const Results *results) {
     return NULL;
 }
 
-static void accept(const Delivery *delivery, const Worker *worker, const Counts *counts,
+static void accept(const IncomingDelta *incoming, const Worker *worker, const Counts *counts,
                    GPtrArray *modules) {
-    Farm *farm = delivery->farm;
-    Job *job = delivery->assignment->job;
-    const Delta *delta = delivery->delta;
-    const Results *results = delivery->results;
+    Farm *farm = incoming->farm;
+    Job *job = incoming->assignment->job;
+    const Delta *delta = incoming->delta;
+    const Results *results = incoming->results;
 
-    health_judge(farm, delivery->assignment, worker, results);
+    health_judge(farm, incoming->assignment, worker, results);
     job_record(job, farm->store, worker->poll->name, results, BYTES_OF_FIELD(delta->results),
                farm->now);
     job_add_counts(job, farm->store, counts, (Module *const *)modules->pdata,
@@ -214,31 +214,31 @@ static void accept(const Delivery *delivery, const Worker *worker, const Counts 
     }
     const Problem *fatal = find_fatal_problem(results);
     if (fatal)
-        farm_close_job_early(farm, delivery->assignment, EXIT_INCOMPLETE, "%s", fatal->message);
+        farm_close_job_early(farm, incoming->assignment, EXIT_INCOMPLETE, "%s", fatal->message);
 }
 
-static Receipt *commit_current_delta(const Delivery *delivery) {
+static Receipt *commit_current_delta(const IncomingDelta *incoming) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Counts) counts =
-        unpack_message(&counts__descriptor, BYTES_OF_FIELD(delivery->delta->counts), &error);
+        unpack_message(&counts__descriptor, BYTES_OF_FIELD(incoming->delta->counts), &error);
     if (!counts)
-        return refuse_malformed(delivery, error);
-    Bytes packed = BYTES_OF_FIELD(delivery->delta->footprints);
-    g_autoptr(Footprints) footprints = packed.size > 0
-                                           ? unpack_message(&footprints__descriptor, packed, &error)
-                                           : MESSAGE_NEW(footprints);
-    if (!footprints)
-        return refuse_malformed(delivery, error);
+        return refuse_malformed(incoming, error);
+    Bytes packed = BYTES_OF_FIELD(incoming->delta->hit_sets);
+    g_autoptr(HitSets) hit_sets = packed.size > 0
+                                      ? unpack_message(&hit_sets__descriptor, packed, &error)
+                                      : MESSAGE_NEW(hit_sets);
+    if (!hit_sets)
+        return refuse_malformed(incoming, error);
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_unref);
-    Receipt *obstacle = resolve_modules(delivery, counts, modules);
-    if (obstacle || (obstacle = resolve_atlases(delivery, footprints)))
+    Receipt *obstacle = resolve_modules(incoming, counts, modules);
+    if (obstacle || (obstacle = resolve_probe_maps(incoming, hit_sets)))
         return obstacle;
-    const Worker *worker = farm_find_worker(delivery->farm, delivery->worker);
-    if (health_doubt(delivery->farm, delivery->assignment, worker, delivery->results))
-        return refuse(delivery, "it holds nothing but failures, which another worker will check");
-    for (size_t i = 0; i < footprints->n_footprints; i++)
-        store_add_footprint(delivery->farm->store, delivery->delta->job, footprints->footprints[i]);
-    accept(delivery, worker, counts, modules);
+    const Worker *worker = farm_find_worker(incoming->farm, incoming->worker);
+    if (health_doubt(incoming->farm, incoming->assignment, worker, incoming->results))
+        return refuse(incoming, "it holds nothing but failures, which another worker will check");
+    for (size_t i = 0; i < hit_sets->n_hit_sets; i++)
+        store_add_hit_set(incoming->farm->store, incoming->delta->job, hit_sets->hit_sets[i]);
+    accept(incoming, worker, counts, modules);
     return receipt_new(OUTCOME__ACCEPTED, "");
 }
 
@@ -255,10 +255,10 @@ Receipt *commit_delta(Farm *farm, uint64_t worker, const Delta *delta) {
         blame_sender(farm, assignment, worker, error);
         return receipt_new(OUTCOME__REFUSED, error->message);
     }
-    Delivery delivery = {farm, assignment, worker, delta, results};
-    if (was_accepted_before(&delivery))
+    IncomingDelta incoming = {farm, assignment, worker, delta, results};
+    if (was_accepted_before(&incoming))
         return receipt_new(OUTCOME__ACCEPTED, "");
-    if (!holds_every_test(&delivery))
-        return refuse(&delivery, "a lease behind it has ended");
-    return commit_current_delta(&delivery);
+    if (!holds_every_test(&incoming))
+        return refuse(&incoming, "a lease behind it has ended");
+    return commit_current_delta(&incoming);
 }

@@ -1,50 +1,51 @@
 #include "coordinator/core/commit_hits.h"
 
-#include "coordinator/store/hits_store.h"
-#include "coverage/index/probe_hits.h"
+#include "coordinator/store/hit_set_store.h"
+#include "coverage/index/hit_set.h"
 #include "coverage/index/probe_map.h"
 #include "shared/base/compress.h"
 
-static bool take_atlas(Job *job, Store *store, Bytes packed, GError **error) {
+static bool take_probe_map(Job *job, Store *store, Bytes packed, GError **error) {
     g_autoptr(GBytes) encoding = decompress_bytes(packed, MAX_UNPACKED_SIZE, error);
-    g_autoptr(Atlas) atlas = encoding ? atlas_decode(bytes_of(encoding), error) : NULL;
-    if (!atlas)
+    g_autoptr(ProbeMap) probe_map = encoding ? probe_map_decode(bytes_of(encoding), error) : NULL;
+    if (!probe_map)
         return false;
     ContentHash id = content_hash(bytes_of(encoding));
-    store_add_atlas(store, job->record.id, &id, atlas->probes, packed);
+    store_add_probe_map(store, job->record.id, &id, probe_map->probes, packed);
     job->module_bytes += packed.size;
-    job->next_atlas_request = 0;
+    job->next_probe_map_request = 0;
     return true;
 }
 
-bool footprints_check(Job *job, Store *store, const Delta *delta, const Results *results,
-                      const Footprints *footprints, Bytes *missing, GError **error) {
-    if (delta->atlas.len > 0 && !take_atlas(job, store, BYTES_OF_FIELD(delta->atlas), error))
+bool commit_hits_check(Job *job, Store *store, const Delta *delta, const Results *results,
+                       const HitSets *hit_sets, Bytes *missing, GError **error) {
+    if (delta->probe_map.len > 0 &&
+        !take_probe_map(job, store, BYTES_OF_FIELD(delta->probe_map), error))
         return false;
     g_autoptr(GHashTable) tests = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < results->n_results; i++)
         g_hash_table_add(tests, GUINT_TO_POINTER(results->results[i]->index));
-    for (size_t i = 0; i < footprints->n_footprints; i++) {
-        const Footprint *footprint = footprints->footprints[i];
+    for (size_t i = 0; i < hit_sets->n_hit_sets; i++) {
+        const HitSet *hit_set = hit_sets->hit_sets[i];
         ContentHash id;
         uint32_t probes;
-        if (!g_hash_table_contains(tests, GUINT_TO_POINTER(footprint->test)) ||
-            !content_hash_from_bytes(BYTES_OF_FIELD(footprint->atlas), &id))
+        if (!g_hash_table_contains(tests, GUINT_TO_POINTER(hit_set->test)) ||
+            !content_hash_from_bytes(BYTES_OF_FIELD(hit_set->probe_map), &id))
             return fail(error, EXIT_INCOMPLETE, "a delta tells what another one's test reached");
-        if (!store_has_atlas(store, job->record.id, &id, &probes)) {
-            *missing = BYTES_OF_FIELD(footprint->atlas);
+        if (!store_has_probe_map(store, job->record.id, &id, &probes)) {
+            *missing = BYTES_OF_FIELD(hit_set->probe_map);
             return true;
         }
-        if (!footprint_decode(BYTES_OF_FIELD(footprint->probes), probes, NULL))
-            return fail(error, EXIT_INCOMPLETE, "what test %u reached does not fit its atlas",
-                        footprint->test);
+        if (!hit_set_decode(BYTES_OF_FIELD(hit_set->probes), probes, NULL))
+            return fail(error, EXIT_INCOMPLETE, "what test %u reached does not fit its probe map",
+                        hit_set->test);
     }
     return true;
 }
 
-bool footprints_claim_upload(Job *job, Millis now) {
-    if (now < job->next_atlas_request)
+bool commit_hits_claim_upload(Job *job, Millis now) {
+    if (now < job->next_probe_map_request)
         return false;
-    job->next_atlas_request = now + SECONDS(1);
+    job->next_probe_map_request = now + SECONDS(1);
     return true;
 }

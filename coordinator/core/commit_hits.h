@@ -1,13 +1,14 @@
-/* For --per-test: takes in what the tests of a delta reached, and gets each atlas about once. */
+/* For --per-test: takes in what the tests of a delta reached, and gets each probe map about once.
+ */
 #pragma once
 
 #include "coordinator/core/job.h"
 
-/* Checks a delta's footprints against its results and their atlases, and stores an atlas that came
- * with it. If one is still missing, the check ends there, and `missing` borrows its id. */
-bool footprints_check(Job *job, Store *store, const Delta *delta, const Results *results,
-                      const Footprints *footprints, Bytes *missing, GError **error);
+/* Checks a delta's hit sets against its results and their probe maps, and stores a probe map that
+ * came with it. If one is still missing, the check ends there, and `missing` borrows its id. */
+bool commit_hits_check(Job *job, Store *store, const Delta *delta, const Results *results,
+                       const HitSets *hit_sets, Bytes *missing, GError **error);
 
-/* Whether to ask this worker for a missing atlas. Every worker lacks an answer at the same moment,
- * so only one a second is asked. */
-bool footprints_claim_upload(Job *job, Millis now);
+/* Whether to ask this worker for a missing probe map. Every worker lacks an answer at the same
+ * moment, so only one a second is asked. */
+bool commit_hits_claim_upload(Job *job, Millis now);

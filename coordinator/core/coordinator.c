@@ -166,7 +166,7 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
     log_info("job-submitted", "job", LOG_NUMBER(id), "owner", spec->owner, "suite", title);
     JobRecord record = {.id = id, .submitted = farm->now, .spec = g_steal_pointer(&submit->spec)};
     farm_add_job(farm, job_new(record));
-    review_jobs(farm);
+    close_jobs_that_are_over(farm);
     return job_status_reply(farm, id);
 }
 
@@ -287,7 +287,7 @@ void coordinator_settle(Coordinator *coordinator, Millis now) {
         excuse_stall(farm, now - coordinator->settled_at);
         expire_workers(coordinator);
         modules_expire_uploads(farm);
-        review_jobs(farm);
+        close_jobs_that_are_over(farm);
         answer_polls(coordinator, false);
         scheduler_rebalance(farm);
         answer_polls(coordinator, true);

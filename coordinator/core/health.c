@@ -10,7 +10,7 @@ enum {
     CONFIRMATIONS_TO_TRUST = 8, /* so that a suite that really fails does not run twice */
 };
 
-struct Standing {
+struct WorkerHealth {
     uint64_t worker;
     char *name;
     char *unfit_reason;
@@ -22,64 +22,65 @@ struct Standing {
     TestQueue to_judge;
 };
 
-static void standing_free(void *data) {
-    Standing *standing = data;
-    test_queue_clear(&standing->to_judge);
-    g_free(standing->unfit_reason);
-    g_free(standing->name);
-    g_free(standing);
+static void worker_health_free(void *data) {
+    WorkerHealth *health = data;
+    test_queue_clear(&health->to_judge);
+    g_free(health->unfit_reason);
+    g_free(health->name);
+    g_free(health);
 }
 
-static Standing *find_standing(const Assignment *assignment, uint64_t worker) {
-    return g_hash_table_lookup(assignment->standings, &worker);
+static WorkerHealth *find_health(const Assignment *assignment, uint64_t worker) {
+    return g_hash_table_lookup(assignment->worker_health, &worker);
 }
 
-static Standing *standing_of(Assignment *assignment, uint64_t worker, const char *name) {
-    Standing *standing = find_standing(assignment, worker);
-    if (!standing) {
-        standing = g_new(Standing, 1);
-        *standing = (Standing){.worker = worker, .name = g_strdup(name)};
-        test_queue_init(&standing->to_judge, assignment->job);
-        g_hash_table_insert(assignment->standings, &standing->worker, standing);
+static WorkerHealth *health_of(Assignment *assignment, uint64_t worker, const char *name) {
+    WorkerHealth *health = find_health(assignment, worker);
+    if (!health) {
+        health = g_new(WorkerHealth, 1);
+        *health = (WorkerHealth){.worker = worker, .name = g_strdup(name)};
+        test_queue_init(&health->to_judge, assignment->job);
+        g_hash_table_insert(assignment->worker_health, &health->worker, health);
     }
-    return standing;
+    return health;
 }
 
-static bool is_proven(const Standing *standing) {
-    return standing && standing->has_passed && standing->open_doubts == 0 &&
-           standing->acquitted == 0 && !standing->unfit_reason;
+static bool is_proven(const WorkerHealth *health) {
+    return health && health->has_passed && health->open_doubts == 0 && health->acquitted == 0 &&
+           !health->unfit_reason;
 }
 
 void health_init(Assignment *assignment) {
-    assignment->standings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, standing_free);
+    assignment->worker_health =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, worker_health_free);
     assignment->doubts = g_hash_table_new(NULL, NULL);
 }
 
 void health_clear(Assignment *assignment) {
     g_queue_clear(&assignment->accused);
     g_hash_table_unref(assignment->doubts);
-    g_hash_table_unref(assignment->standings);
+    g_hash_table_unref(assignment->worker_health);
 }
 
 void health_census(const Farm *farm, Assignment *assignment) {
     assignment->fit_workers = farm->workers->len;
     assignment->proven_workers = 0;
     GHashTableIter each;
-    g_hash_table_iter_init(&each, assignment->standings);
-    for (Standing *standing; g_hash_table_iter_next(&each, NULL, (void **)&standing);) {
-        if (farm_find_worker(farm, standing->worker)) {
-            assignment->fit_workers -= standing->unfit_reason != NULL;
-            assignment->proven_workers += is_proven(standing);
+    g_hash_table_iter_init(&each, assignment->worker_health);
+    for (WorkerHealth *health; g_hash_table_iter_next(&each, NULL, (void **)&health);) {
+        if (farm_find_worker(farm, health->worker)) {
+            assignment->fit_workers -= health->unfit_reason != NULL;
+            assignment->proven_workers += is_proven(health);
         }
     }
 }
 
 void health_set_aside(Farm *farm, Assignment *assignment, uint64_t worker, const char *name,
                       const char *reason) {
-    Standing *standing = standing_of(assignment, worker, name);
-    if (standing->unfit_reason)
+    WorkerHealth *health = health_of(assignment, worker, name);
+    if (health->unfit_reason)
         return;
-    standing->unfit_reason = g_strdup(reason);
+    health->unfit_reason = g_strdup(reason);
     log_warning("worker-set-aside", "job", LOG_NUMBER(assignment->job->record.id), "worker", name,
                 "reason", reason);
     job_record_problem(assignment->job, farm->store,
@@ -88,16 +89,16 @@ void health_set_aside(Farm *farm, Assignment *assignment, uint64_t worker, const
 }
 
 const char *health_unfit_reason(const Assignment *assignment, const Worker *worker) {
-    const Standing *standing = find_standing(assignment, worker->id);
-    return standing ? standing->unfit_reason : NULL;
+    const WorkerHealth *health = find_health(assignment, worker->id);
+    return health ? health->unfit_reason : NULL;
 }
 
 bool health_may_take_tests(const Assignment *assignment, const Worker *worker) {
-    const Standing *standing = find_standing(assignment, worker->id);
-    return !standing || (!standing->unfit_reason && standing->open_doubts < FAILURES_TO_DOUBT);
+    const WorkerHealth *health = find_health(assignment, worker->id);
+    return !health || (!health->unfit_reason && health->open_doubts < FAILURES_TO_DOUBT);
 }
 
-static Standing *doubter_of(const Assignment *assignment, uint32_t test) {
+static WorkerHealth *doubter_of(const Assignment *assignment, uint32_t test) {
     return g_hash_table_lookup(assignment->doubts, GUINT_TO_POINTER(test));
 }
 
@@ -116,25 +117,24 @@ bool health_doubt(const Farm *farm, Assignment *assignment, const Worker *worker
     if (failures == 0 || !farm->policy->second_opinions)
         return false;
     health_census(farm, assignment);
-    Standing *standing = standing_of(assignment, worker->id, worker->poll->name);
-    bool has_colleague = assignment->fit_workers > (standing->unfit_reason ? 0 : 1);
-    bool trusted = standing->confirmed >= CONFIRMATIONS_TO_TRUST && standing->acquitted == 0;
-    bool ordinary =
-        is_proven(standing) && standing->failures_in_a_row + failures < FAILURES_TO_DOUBT;
+    WorkerHealth *health = health_of(assignment, worker->id, worker->poll->name);
+    bool has_colleague = assignment->fit_workers > (health->unfit_reason ? 0 : 1);
+    bool trusted = health->confirmed >= CONFIRMATIONS_TO_TRUST && health->acquitted == 0;
+    bool ordinary = is_proven(health) && health->failures_in_a_row + failures < FAILURES_TO_DOUBT;
     if (!has_colleague || trusted || ordinary)
         return false;
 
     for (size_t i = 0; i < results->n_results; i++)
         if (is_fresh_failure(assignment, results->results[i]))
             g_hash_table_insert(assignment->doubts, GUINT_TO_POINTER(results->results[i]->index),
-                                standing);
-    standing->open_doubts += failures;
-    standing->failures_in_a_row += failures;
+                                health);
+    health->open_doubts += failures;
+    health->failures_in_a_row += failures;
     return true;
 }
 
-static void acquit(Farm *farm, Assignment *assignment, Standing *accused, const Standing *judge,
-                   uint32_t test) {
+static void acquit(Farm *farm, Assignment *assignment, WorkerHealth *accused,
+                   const WorkerHealth *judge, uint32_t test) {
     Problem *problem = problem_new(SEVERITY__NOTE, "second-opinion",
                                    "failed on %s, then passed on %s", accused->name, judge->name);
     problem->test = g_strdup(assignment->job->tests[test].name);
@@ -146,7 +146,7 @@ static void acquit(Farm *farm, Assignment *assignment, Standing *accused, const 
 
 void health_judge(Farm *farm, Assignment *assignment, const Worker *worker,
                   const Results *results) {
-    Standing *judge = standing_of(assignment, worker->id, worker->poll->name);
+    WorkerHealth *judge = health_of(assignment, worker->id, worker->poll->name);
     for (size_t i = 0; i < results->n_results; i++) {
         const TestResult *result = results->results[i];
         if (result_shows_health(result)) {
@@ -155,7 +155,7 @@ void health_judge(Farm *farm, Assignment *assignment, const Worker *worker,
         }
         judge->failures_in_a_row += result_may_be_sickness(result);
 
-        Standing *accused = doubter_of(assignment, result->index);
+        WorkerHealth *accused = doubter_of(assignment, result->index);
         if (!accused)
             continue;
         g_hash_table_remove(assignment->doubts, GUINT_TO_POINTER(result->index));
@@ -167,7 +167,7 @@ void health_judge(Farm *farm, Assignment *assignment, const Worker *worker,
 }
 
 bool health_requeue(Assignment *assignment, uint32_t test) {
-    Standing *accused = doubter_of(assignment, test);
+    WorkerHealth *accused = doubter_of(assignment, test);
     if (!accused)
         return false;
     if (!g_queue_find(&assignment->accused, accused))
@@ -179,11 +179,11 @@ bool health_requeue(Assignment *assignment, uint32_t test) {
 TestQueue *health_tests_to_judge(Assignment *assignment, const Worker *worker) {
     if (!assignment->accused.head || health_unfit_reason(assignment, worker))
         return NULL;
-    const Standing *judge = find_standing(assignment, worker->id);
+    const WorkerHealth *judge = find_health(assignment, worker->id);
     if (assignment->proven_workers > 0 && !is_proven(judge))
         return NULL;
     for (GList *link = assignment->accused.head, *next; link; link = next) {
-        Standing *accused = link->data;
+        WorkerHealth *accused = link->data;
         next = link->next;
         if (test_queue_length(&accused->to_judge) == 0)
             g_queue_delete_link(&assignment->accused, link);

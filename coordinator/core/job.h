@@ -36,7 +36,7 @@ typedef struct {
     uint64_t spool_peak;
     size_t checkpoint_size;
     size_t counts_since_checkpoint; /* in bytes */
-    Millis next_atlas_request;
+    Millis next_probe_map_request;
     GStringChunk *strings;
 } Job;
 

@@ -6,7 +6,7 @@ enum {
     REASONS_SHOWN = 3
 };
 
-char *review_waiting_for(const Farm *farm, const Assignment *assignment) {
+char *job_waiting_for(const Farm *farm, const Assignment *assignment) {
     if (assignment->job->record.closed || assignment->fit_workers > 0)
         return NULL;
     if (farm->workers->len == 0)
@@ -23,7 +23,7 @@ char *review_waiting_for(const Farm *farm, const Assignment *assignment) {
     return g_string_free(text, FALSE);
 }
 
-static void review_job(Farm *farm, Assignment *assignment) {
+static void close_if_overdue_or_unservable(Farm *farm, Assignment *assignment) {
     const Job *job = assignment->job;
     health_census(farm, assignment);
     bool unservable =
@@ -34,21 +34,21 @@ static void review_job(Farm *farm, Assignment *assignment) {
     uint64_t deadline_ms = job->record.spec->deadline_ms;
     if (deadline_ms && farm->now - job->record.submitted >= (Millis)MIN(deadline_ms, NEVER)) {
         g_autofree char *deadline = format_duration((Millis)deadline_ms);
-        g_autofree char *waiting_for = review_waiting_for(farm, assignment);
+        g_autofree char *waiting_for = job_waiting_for(farm, assignment);
         farm_close_job_early(farm, assignment, EXIT_INCOMPLETE, "the deadline of %s passed%s%s",
                              deadline, waiting_for ? ", and " : "", waiting_for ? waiting_for : "");
     } else if (unservable && farm->now - assignment->unservable_since >= farm->policy->patience) {
-        g_autofree char *reasons = review_waiting_for(farm, assignment);
+        g_autofree char *reasons = job_waiting_for(farm, assignment);
         farm_close_job_early(farm, assignment, job->tests ? EXIT_INCOMPLETE : EXIT_USAGE, "%s",
                              reasons);
     }
 }
 
-void review_jobs(Farm *farm) {
+void close_jobs_that_are_over(Farm *farm) {
     for (guint i = 0; i < farm->assignments->len; i++) {
         Assignment *assignment = farm->assignments->pdata[i];
         farm_close_job_if_complete(farm, assignment);
         if (!assignment->job->record.closed)
-            review_job(farm, assignment);
+            close_if_overdue_or_unservable(farm, assignment);
     }
 }

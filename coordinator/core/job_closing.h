@@ -5,7 +5,7 @@
 
 /* Takes the health census of each open job, and closes those that are complete, overdue or beyond
  * every worker. */
-void review_jobs(Farm *farm);
+void close_jobs_that_are_over(Farm *farm);
 
 /* Why nobody runs the job, if a person has to do something about it. Otherwise NULL. */
-char *review_waiting_for(const Farm *farm, const Assignment *assignment);
+char *job_waiting_for(const Farm *farm, const Assignment *assignment);

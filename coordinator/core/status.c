@@ -38,7 +38,7 @@ static JobStatus *status_of_assignment(const Farm *farm, const Assignment *assig
         leased += ((const Lease *)link->data)->held;
     status->queued = job->test_count - job->done_count - leased;
     status->running = assignment->running;
-    status->waiting_for = review_waiting_for(farm, assignment);
+    status->waiting_for = job_waiting_for(farm, assignment);
     if (job->done_count > 0 && leased > 0) {
         /* Tests that were leased a moment ago are not yet known to run. */
         uint32_t at_once = assignment->running > 0 ? assignment->running : leased;
@@ -58,12 +58,12 @@ JobStatus *status_of_job(const Farm *farm, uint64_t id) {
 typedef struct {
     JobStatus *status;
     size_t bytes;
-} Bulletin;
+} NewsBatch;
 
 static bool add_entry(const Entry *entry, void *context) {
-    Bulletin *bulletin = context;
-    if (bulletin->bytes > NEWS_BYTES_IN_REPLY) {
-        bulletin->status->more_news = true;
+    NewsBatch *batch = context;
+    if (batch->bytes > NEWS_BYTES_IN_REPLY) {
+        batch->status->more_news = true;
         return false;
     }
     News *news = MESSAGE_NEW(news);
@@ -77,13 +77,13 @@ static bool add_entry(const Entry *entry, void *context) {
     }
     for (size_t i = 0; i < entry->results->n_problems; i++)
         MESSAGE_APPEND(news->results, problems, message_copy(entry->results->problems[i]));
-    bulletin->bytes += news__get_packed_size(news);
-    MESSAGE_APPEND(bulletin->status, news, news);
+    batch->bytes += news__get_packed_size(news);
+    MESSAGE_APPEND(batch->status, news, news);
     return true;
 }
 
 void status_add_news(const Farm *farm, JobStatus *status, uint64_t after) {
-    store_each_notable_entry(farm->store, status->id, after, add_entry, &(Bulletin){status, 0});
+    store_each_notable_entry(farm->store, status->id, after, add_entry, &(NewsBatch){status, 0});
 }
 
 static WorkerStatus *status_of_worker(const Farm *farm, const Worker *worker) {

@@ -56,30 +56,30 @@ static void add_part(const AuditReference *part, void *context) {
         merge_files(reference);
 }
 
-static bool compare(const Ending *ending, Reference *reference) {
-    const JobSpec *spec = ending->job->record.spec;
+static bool compare(const Finishing *finishing, Reference *reference) {
+    const JobSpec *spec = finishing->job->record.spec;
     if (g_mkdir(reference->folder, 0700) != 0)
         return fail_errno(&reference->error, "cannot make %s", reference->folder);
-    store_each_audit(ending->store, ending->job->record.id, add_part, reference);
+    store_each_audit(finishing->store, finishing->job->record.id, add_part, reference);
     if (reference->error)
         return false;
     if (reference->files_made == 0)
         return fail(&reference->error, EXIT_INCOMPLETE, "no raw files came with the counts");
-    g_autofree char *ours = g_build_filename(ending->folder, ARTIFACT_PROFILE, NULL);
+    g_autofree char *ours = g_build_filename(finishing->folder, ARTIFACT_PROFILE, NULL);
     bool subset = spec->capture->n_only_sources > 0 || spec->output->sparse;
     return merge_files(reference) &&
            llvm_profdata_same(reference->llvm_major, ours, reference->files->pdata[0], subset,
                               &reference->error);
 }
 
-void audit_job(Ending *ending) {
-    g_autofree char *folder = g_build_filename(ending->folder, "audit", NULL);
+void audit_job(Finishing *finishing) {
+    g_autofree char *folder = g_build_filename(finishing->folder, "audit", NULL);
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(files, NULL);
     Reference reference = {.folder = folder, .files = files};
-    ending->audited = compare(ending, &reference);
-    if (!ending->audited)
-        g_ptr_array_add(ending->problems,
+    finishing->audited = compare(finishing, &reference);
+    if (!finishing->audited)
+        g_ptr_array_add(finishing->problems,
                         problem_new(SEVERITY__LOSS, "audit-failed", "the audit failed: %s",
                                     reference.error->message));
     g_clear_error(&reference.error);

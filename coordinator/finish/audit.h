@@ -4,4 +4,4 @@
 
 /* Compares the job's profile with llvm-profdata's merge of the references that came with its
  * deltas. Sets `audited`, or adds a loss: an audit that cannot be made has failed too. */
-void audit_job(Ending *ending);
+void audit_job(Finishing *finishing);

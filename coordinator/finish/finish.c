@@ -17,11 +17,11 @@ enum {
 
 /* ---- Problems ---- */
 
-static void gather_problems(Ending *ending) {
-    const Job *job = ending->job;
-    store_gather_problems(ending->store, job->record.id, ending->problems);
+static void gather_problems(Finishing *finishing) {
+    const Job *job = finishing->job;
+    store_gather_problems(finishing->store, job->record.id, finishing->problems);
     if (job->record.early_reason)
-        g_ptr_array_add(ending->problems,
+        g_ptr_array_add(finishing->problems,
                         problem_new(SEVERITY__LOSS, "ended-early", "%s", job->record.early_reason));
     for (uint32_t i = 0, named = 0; i < job->test_count && named < MOST_UNRUN_PROBLEMS; i++) {
         if (job->tests[i].state == TEST_DONE)
@@ -29,7 +29,7 @@ static void gather_problems(Ending *ending) {
         Problem *problem =
             problem_new(SEVERITY__LOSS, "not-run", "the job ended before this test had finished");
         problem->test = g_strdup(job->tests[i].name);
-        g_ptr_array_add(ending->problems, problem);
+        g_ptr_array_add(finishing->problems, problem);
         named++;
     }
 }
@@ -43,9 +43,9 @@ static bool names_a_lost_process(const GPtrArray *problems) {
     return false;
 }
 
-static char *why_nothing_counted(const Ending *ending, const GPtrArray *left_out) {
-    const Job *job = ending->job;
-    if (names_a_lost_process(ending->problems))
+static char *why_nothing_counted(const Finishing *finishing, const GPtrArray *left_out) {
+    const Job *job = finishing->job;
+    if (names_a_lost_process(finishing->problems))
         return g_strdup("no process left counts that could be used");
     if (left_out->len > 0) {
         const ModuleUse *use = ((const ModuleTotal *)left_out->pdata[0])->use;
@@ -58,26 +58,26 @@ static char *why_nothing_counted(const Ending *ending, const GPtrArray *left_out
                     "-fcoverage-mapping (rustc: -C instrument-coverage), and see 'covfarm doctor'");
 }
 
-static void explain_empty_job(Ending *ending, const GPtrArray *left_out) {
-    const Job *job = ending->job;
+static void explain_empty_job(Finishing *finishing, const GPtrArray *left_out) {
+    const Job *job = finishing->job;
     if (job->done_count == 0)
         return;
-    g_autofree char *cause = why_nothing_counted(ending, left_out);
+    g_autofree char *cause = why_nothing_counted(finishing, left_out);
     /* Whether the suite as a whole has a profile is for the merge of its shards to say. */
     g_ptr_array_add(
-        ending->problems,
+        finishing->problems,
         job->all_shards
             ? problem_new(SEVERITY__NOTE, "empty-shard", "this shard's profile is empty: %s", cause)
             : problem_new(SEVERITY__LOSS, "nothing-counted", "there is no profile: %s", cause));
 }
 
-static ExitCode judge(const Ending *ending) {
-    const Job *job = ending->job;
+static ExitCode judge(const Finishing *finishing) {
+    const Job *job = finishing->job;
     if (job->record.early_reason)
         return job->record.early_exit;
     Severity intolerable = job->record.spec->output->strict ? SEVERITY__WARNING : SEVERITY__LOSS;
-    for (guint i = 0; i < ending->problems->len; i++)
-        if (((const Problem *)ending->problems->pdata[i])->severity >= intolerable)
+    for (guint i = 0; i < finishing->problems->len; i++)
+        if (((const Problem *)finishing->problems->pdata[i])->severity >= intolerable)
             return EXIT_INCOMPLETE;
     return job->verdicts[VERDICT__FAILED] > 0 ? EXIT_TESTS_FAILED : EXIT_WHOLE;
 }
@@ -85,27 +85,27 @@ static ExitCode judge(const Ending *ending) {
 /* ---- Profiles ---- */
 
 /* What stops the reduce itself is one of `problems`; only a failure to write is an error. */
-static bool write_profile(Ending *ending, ModuleTotal *const *modules, size_t count,
+static bool write_profile(Finishing *finishing, ModuleTotal *const *modules, size_t count,
                           const char *name, GPtrArray *problems, GError **error) {
     g_autofree ReduceInput *inputs = g_new(ReduceInput, count);
     for (size_t i = 0; i < count; i++)
         inputs[i] =
             (ReduceInput){modules[i]->sum, modules[i]->use->path, modules[i]->use->llvm_major};
-    const OutputSpec *output = ending->job->record.spec->output;
+    const OutputSpec *output = finishing->job->record.spec->output;
     ReduceOptions options = {.indexed_version = output->indexed_version, .sparse = output->sparse};
     Reach reach = REACH__INIT;
     options.reach = g_str_equal(name, ARTIFACT_PROFILE) ? &reach : NULL;
-    g_autoptr(AtomicFile) file = ending_open_artifact(ending, name, error);
+    g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, name, error);
     if (!file)
         return false;
     g_autoptr(GError) cause = NULL;
     if (reduce_write(inputs, count, &options, atomic_file_stream(file), problems, &cause)) {
         if (reach.functions > 0)
-            ending->status->reach = message_copy(&reach);
-        return ending_commit_artifact(ending, file, name, error);
+            finishing->status->reach = message_copy(&reach);
+        return finishing_commit_artifact(finishing, file, name, error);
     }
-    g_ptr_array_add(ending->problems, problem_new(SEVERITY__LOSS, "reduce-failed",
-                                                  "cannot make %s: %s", name, cause->message));
+    g_ptr_array_add(finishing->problems, problem_new(SEVERITY__LOSS, "reduce-failed",
+                                                     "cannot make %s: %s", name, cause->message));
     return true;
 }
 
@@ -113,27 +113,28 @@ static bool write_profile(Ending *ending, ModuleTotal *const *modules, size_t co
 static char *module_artifact_name(const GPtrArray *modules, const ModuleTotal *module) {
     g_autofree char *base = g_path_get_basename(*module->use->path ? module->use->path : "module");
     g_strdelimit(base, "/", '_');
-    g_autofree char *ending = g_strconcat("/", base, NULL);
+    g_autofree char *suffix = g_strconcat("/", base, NULL);
     bool ambiguous = !*module->use->path;
     for (guint i = 0; i < modules->len; i++) {
         const ModuleTotal *other = modules->pdata[i];
-        ambiguous |= other != module && g_str_has_suffix(other->use->path, ending);
+        ambiguous |= other != module && g_str_has_suffix(other->use->path, suffix);
     }
     HashText id = content_hash_text(module_id(counter_sum_module(module->sum)));
     return g_strdup_printf(ARTIFACT_MODULES "%.200s%s%.8s.profdata", base, ambiguous ? "-" : "",
                            ambiguous ? id.text : "");
 }
 
-static bool write_profiles(Ending *ending, GError **error) {
-    const GPtrArray *modules = ending->modules;
+static bool write_profiles(Finishing *finishing, GError **error) {
+    const GPtrArray *modules = finishing->modules;
     ModuleTotal *const *totals = (ModuleTotal *const *)modules->pdata;
-    if (!write_profile(ending, totals, modules->len, ARTIFACT_PROFILE, ending->problems, error))
+    if (!write_profile(finishing, totals, modules->len, ARTIFACT_PROFILE, finishing->problems,
+                       error))
         return false;
-    ending->has_profile = ending->status->n_artifacts > 0;
-    for (guint i = 0; ending->job->record.spec->output->per_module && i < modules->len; i++) {
+    finishing->has_profile = finishing->status->n_artifacts > 0;
+    for (guint i = 0; finishing->job->record.spec->output->per_module && i < modules->len; i++) {
         g_autofree char *name = module_artifact_name(modules, totals[i]);
         g_autoptr(GPtrArray) known_already = problem_array_new();
-        if (!write_profile(ending, &totals[i], 1, name, known_already, error))
+        if (!write_profile(finishing, &totals[i], 1, name, known_already, error))
             return false;
     }
     return true;
@@ -158,27 +159,29 @@ static bool sync_ancestors(const char *folder, GError **error) {
     return true;
 }
 
-static bool write_artifacts(Ending *ending, GError **error) {
-    const JobSpec *spec = ending->job->record.spec;
-    g_autoptr(GPtrArray) used = module_totals_list(ending->job->modules);
+static bool write_artifacts(Finishing *finishing, GError **error) {
+    const JobSpec *spec = finishing->job->record.spec;
+    g_autoptr(GPtrArray) used = module_totals_list(finishing->job->modules);
     for (guint i = 0; i < used->len; i++)
         if (((ModuleTotal *)used->pdata[i])->sum)
-            g_ptr_array_add(ending->modules, used->pdata[i]);
-    gather_problems(ending);
-    if (ending->modules->len == 0)
-        explain_empty_job(ending, used);
-    if ((ending->modules->len > 0 || ending->job->all_shards) && !write_profiles(ending, error))
+            g_ptr_array_add(finishing->modules, used->pdata[i]);
+    gather_problems(finishing);
+    if (finishing->modules->len == 0)
+        explain_empty_job(finishing, used);
+    if ((finishing->modules->len > 0 || finishing->job->all_shards) &&
+        !write_profiles(finishing, error))
         return false;
-    if (spec->capture->audit && ending->has_profile && ending->modules->len > 0)
-        audit_job(ending);
-    if (spec->output->per_test && ending->has_profile &&
-        !per_test_write(ending, judge(ending) <= EXIT_TESTS_FAILED, error))
+    if (spec->capture->audit && finishing->has_profile && finishing->modules->len > 0)
+        audit_job(finishing);
+    if (spec->output->per_test && finishing->has_profile &&
+        !per_test_write(finishing, judge(finishing) <= EXIT_TESTS_FAILED, error))
         return false;
-    ending->status->exit_code = judge(ending);
-    ending->status->elapsed_ms = (uint64_t)MAX(clock_now() - ending->job->record.submitted, 0);
-    return (!spec->output->junit || junit_write(ending, error)) && summary_write(ending, error) &&
-           database_commit(ending->store, error) &&
-           (!ending->durable || sync_ancestors(ending->folder, error));
+    finishing->status->exit_code = judge(finishing);
+    finishing->status->elapsed_ms =
+        (uint64_t)MAX(clock_now() - finishing->job->record.submitted, 0);
+    return (!spec->output->junit || junit_write(finishing, error)) &&
+           summary_write(finishing, error) && database_commit(finishing->store, error) &&
+           (!finishing->durable || sync_ancestors(finishing->folder, error));
 }
 
 JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool durable,
@@ -188,7 +191,7 @@ JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool dur
     g_autoptr(JobStatus) status = status_of_results(job, clock_now());
     status->state = JOB_STATE__DONE;
     status->verdict = g_strdup(job->record.early_reason ? job->record.early_reason : "");
-    Ending ending = {
+    Finishing finishing = {
         .job = job,
         .store = store,
         .folder = folder,
@@ -198,7 +201,7 @@ JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool dur
         .status = status,
     };
     remove_tree(folder);
-    if (write_artifacts(&ending, error))
+    if (write_artifacts(&finishing, error))
         return g_steal_pointer(&status);
     remove_tree(folder);
     return NULL;

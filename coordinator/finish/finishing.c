@@ -1,7 +1,7 @@
 #include "coordinator/finish/finishing.h"
 
-AtomicFile *ending_open_artifact(const Ending *ending, const char *name, GError **error) {
-    g_autofree char *path = g_build_filename(ending->folder, name, NULL);
+AtomicFile *finishing_open_artifact(const Finishing *finishing, const char *name, GError **error) {
+    g_autofree char *path = g_build_filename(finishing->folder, name, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     if (g_mkdir_with_parents(parent, 0700) != 0) {
         fail_errno(error, "cannot make %s", parent);
@@ -10,9 +10,10 @@ AtomicFile *ending_open_artifact(const Ending *ending, const char *name, GError 
     return atomic_file_open(path, error);
 }
 
-bool ending_commit_artifact(Ending *ending, AtomicFile *file, const char *name, GError **error) {
-    if (!atomic_file_commit(file, ending->durable, error))
+bool finishing_commit_artifact(Finishing *finishing, AtomicFile *file, const char *name,
+                               GError **error) {
+    if (!atomic_file_commit(file, finishing->durable, error))
         return false;
-    MESSAGE_APPEND(ending->status, artifacts, g_strdup(name));
+    MESSAGE_APPEND(finishing->status, artifacts, g_strdup(name));
     return true;
 }

@@ -14,9 +14,10 @@ typedef struct {
     bool has_profile;
     bool audited; /* and no difference was found */
     JobStatus *status;
-} Ending;
+} Finishing;
 
-AtomicFile *ending_open_artifact(const Ending *ending, const char *name, GError **error);
+AtomicFile *finishing_open_artifact(const Finishing *finishing, const char *name, GError **error);
 
 /* Also lists it in the status. */
-bool ending_commit_artifact(Ending *ending, AtomicFile *file, const char *name, GError **error);
+bool finishing_commit_artifact(Finishing *finishing, AtomicFile *file, const char *name,
+                               GError **error);

@@ -80,21 +80,21 @@ static void put_totals(FILE *out, const JobStatus *status) {
             (double)status->elapsed_ms / 1000);
 }
 
-bool junit_write(Ending *ending, GError **error) {
-    const Job *job = ending->job;
-    g_autoptr(AtomicFile) file = ending_open_artifact(ending, ARTIFACT_JUNIT, error);
+bool junit_write(Finishing *finishing, GError **error) {
+    const Job *job = finishing->job;
+    g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, ARTIFACT_JUNIT, error);
     if (!file)
         return false;
     FILE *out = atomic_file_stream(file);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites", out);
-    put_totals(out, ending->status);
+    put_totals(out, finishing->status);
     fputs("<testsuite", out);
-    put_attribute(out, "name", ending->status->title);
-    put_totals(out, ending->status);
-    store_each_entry(ending->store, job->record.id, put_entry, &(Writing){job, out});
+    put_attribute(out, "name", finishing->status->title);
+    put_totals(out, finishing->status);
+    store_each_entry(finishing->store, job->record.id, put_entry, &(Writing){job, out});
     for (uint32_t i = 0; i < job->test_count; i++)
         if (job->tests[i].verdict == VERDICT__NOT_RUN)
             put_unfinished(out, job->tests[i].name);
     fputs("</testsuite>\n</testsuites>\n", out);
-    return ending_commit_artifact(ending, file, ARTIFACT_JUNIT, error);
+    return finishing_commit_artifact(finishing, file, ARTIFACT_JUNIT, error);
 }

@@ -3,4 +3,4 @@
 #include "coordinator/finish/finishing.h"
 
 /* One case for each test, from its final attempt. One that never finished is an <error>. */
-bool junit_write(Ending *ending, GError **error);
+bool junit_write(Finishing *finishing, GError **error);

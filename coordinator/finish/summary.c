@@ -99,9 +99,9 @@ static json_t *describe_shard(const Job *job) {
                      json_text(spec->directory));
 }
 
-static json_t *describe_job(Ending *ending) {
-    const Job *job = ending->job;
-    const JobStatus *status = ending->status;
+static json_t *describe_job(Finishing *finishing) {
+    const Job *job = finishing->job;
+    const JobStatus *status = finishing->status;
     const CaptureSpec *capture = job->record.spec->capture;
     json_t *summary = json_pack("{s:i,s:I,s:o,s:b,s:i,s:f}", "version", SUMMARY_VERSION, "job",
                                 (json_int_t)status->id, "suite", json_text(status->title),
@@ -120,8 +120,8 @@ static json_t *describe_job(Ending *ending) {
     for (size_t i = 0; i < capture->n_only_sources; i++)
         json_array_append_new(sources, json_text(capture->only_sources[i]));
     json_object_set_new(summary, "only_sources", sources);
-    json_object_set_new(summary, "problems", summary_of_problems(ending->problems));
-    json_object_set_new(summary, "audited", json_boolean(ending->audited));
+    json_object_set_new(summary, "problems", summary_of_problems(finishing->problems));
+    json_object_set_new(summary, "audited", json_boolean(finishing->audited));
     json_object_set_new(summary, "bytes",
                         json_pack("{s:I,s:I,s:I}", "deltas", (json_int_t)job->delta_bytes,
                                   "modules", (json_int_t)job->module_bytes, "spool_peak",
@@ -129,11 +129,11 @@ static json_t *describe_job(Ending *ending) {
     return summary;
 }
 
-bool summary_write(Ending *ending, GError **error) {
-    g_autoptr(AtomicFile) file = ending_open_artifact(ending, ARTIFACT_SUMMARY, error);
+bool summary_write(Finishing *finishing, GError **error) {
+    g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, ARTIFACT_SUMMARY, error);
     if (!file)
         return false;
-    json_auto_t *summary = describe_job(ending);
+    json_auto_t *summary = describe_job(finishing);
     json_dumpf(summary, atomic_file_stream(file), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
-    return ending_commit_artifact(ending, file, ARTIFACT_SUMMARY, error);
+    return finishing_commit_artifact(finishing, file, ARTIFACT_SUMMARY, error);
 }

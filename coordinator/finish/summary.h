@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 /* The JSON that docs/reference.md describes. The status must have its exit code. */
-bool summary_write(Ending *ending, GError **error);
+bool summary_write(Finishing *finishing, GError **error);
 
 /* Two of its lists, which a job that is still open has as well. */
 json_t *summary_of_modules(const Job *job, bool counted);

@@ -49,10 +49,10 @@ typedef struct {
     uint64_t entry;
     uint64_t test;
     json_t *found;
-} Search;
+} FailureLookup;
 
 static bool search_entry(const Entry *entry, void *context) {
-    Search *search = context;
+    FailureLookup *search = context;
     for (size_t i = 0; entry->id == search->entry && i < entry->results->n_results; i++) {
         const TestResult *result = entry->results->results[i];
         if (result->index != search->test || result->verdict != VERDICT__FAILED)
@@ -68,7 +68,7 @@ static bool search_entry(const Entry *entry, void *context) {
 
 HttpResponse answer_failure(const Query *query) {
     g_auto(GStrv) parts = g_strsplit(query->rest, "-", 2);
-    Search search = {0};
+    FailureLookup search = {0};
     if (g_strv_length(parts) == 2 &&
         g_ascii_string_to_unsigned(parts[0], 10, 1, G_MAXINT64, &search.entry, NULL) &&
         g_ascii_string_to_unsigned(parts[1], 10, 0, G_MAXUINT32, &search.test, NULL))

@@ -24,20 +24,20 @@ typedef struct {
     CoordinatorLook *look;
     void *context;
     GAsyncQueue *done;
-} Errand;
+} MainThreadCall;
 
-static gboolean run_errand(void *data) {
-    Errand *errand = data;
-    errand->look(errand->coordinator, errand->context);
-    g_autoptr(GAsyncQueue) done = g_async_queue_ref(errand->done);
-    g_async_queue_push(done, errand);
+static gboolean run_call(void *data) {
+    MainThreadCall *call = data;
+    call->look(call->coordinator, call->context);
+    g_autoptr(GAsyncQueue) done = g_async_queue_ref(call->done);
+    g_async_queue_push(done, call);
     return G_SOURCE_REMOVE;
 }
 
 void look_at_coordinator(const Site *site, CoordinatorLook *look, void *context) {
     g_autoptr(GAsyncQueue) done = g_async_queue_new();
-    Errand errand = {site->coordinator, look, context, done};
-    g_idle_add_full(G_PRIORITY_DEFAULT, run_errand, &errand, NULL);
+    MainThreadCall call = {site->coordinator, look, context, done};
+    g_idle_add_full(G_PRIORITY_DEFAULT, run_call, &call, NULL);
     g_async_queue_pop(done);
 }
 
@@ -46,20 +46,20 @@ typedef struct {
     void *context;
     GError **error;
     bool looked;
-} FarmErrand;
+} FarmCall;
 
-static void run_farm_errand(const Coordinator *coordinator, void *context) {
-    FarmErrand *errand = context;
+static void run_farm_call(const Coordinator *coordinator, void *context) {
+    FarmCall *call = context;
     const Farm *farm = coordinator_farm(coordinator);
-    errand->looked = farm != NULL;
+    call->looked = farm != NULL;
     if (farm)
-        errand->look(farm, errand->context);
+        call->look(farm, call->context);
     else
-        fail(errand->error, EXIT_UNREACHABLE, "%s", coordinator_trouble(coordinator));
+        fail(call->error, EXIT_UNREACHABLE, "%s", coordinator_trouble(coordinator));
 }
 
 bool look_at_farm(const Site *site, FarmLook *look, void *context, GError **error) {
-    FarmErrand errand = {.look = look, .context = context, .error = error};
-    look_at_coordinator(site, run_farm_errand, &errand);
-    return errand.looked;
+    FarmCall call = {.look = look, .context = context, .error = error};
+    look_at_coordinator(site, run_farm_call, &call);
+    return call.looked;
 }

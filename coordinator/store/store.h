@@ -1,5 +1,5 @@
 /* The coordinator's durable state: every table, and the statements on them but for those of trend.h
- * and footprint_store.h. Changes take effect together at database_commit, which also reports any
+ * and hit_set_store.h. Changes take effect together at database_commit, which also reports any
  * read or write that failed. */
 #pragma once
 

@@ -97,22 +97,22 @@ static GArray *areas_of(IndexWriter *writer, const char *path) {
     return areas;
 }
 
-void index_writer_add(IndexWriter *writer, const Atlas *atlas, ProbeClasses *classes,
+void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClasses *classes,
                       const Bytes *names) {
     uint32_t class_count = probe_classes_close(classes);
     g_autofree SetId *sets = g_new(SetId, class_count);
     for (uint32_t i = 0; i < class_count; i++)
         sets[i] = put_set(writer, probe_class_turns(classes, i));
 
-    for (guint i = 0; i < atlas->first_probes->len; i++) {
-        uint32_t probe = g_array_index(atlas->first_probes, uint32_t, i);
+    for (guint i = 0; i < probe_map->first_probes->len; i++) {
+        uint32_t probe = g_array_index(probe_map->first_probes, uint32_t, i);
         Function function = {names[i], sets[probe_class(classes, probe)]};
         if (names[i].size > 0 && !memchr(names[i].data, '\0', names[i].size))
             g_array_append_val(writer->functions, function);
     }
-    g_autofree GArray **sources = g_new0(GArray *, atlas->files->len);
-    for (guint i = 0; i < atlas->areas->len; i++) {
-        const Area *area = &g_array_index(atlas->areas, Area, i);
+    g_autofree GArray **sources = g_new0(GArray *, probe_map->files->len);
+    for (guint i = 0; i < probe_map->areas->len; i++) {
+        const Area *area = &g_array_index(probe_map->areas, Area, i);
         ReachedArea reached = {
             area->first_line,
             area->first_column,
@@ -121,10 +121,10 @@ void index_writer_add(IndexWriter *writer, const Atlas *atlas, ProbeClasses *cla
             area->kind,
             area->probe == NO_PROBE ? 0 : sets[probe_class(classes, area->probe)]};
         if (!sources[area->file])
-            sources[area->file] = areas_of(writer, atlas->files->pdata[area->file]);
+            sources[area->file] = areas_of(writer, probe_map->files->pdata[area->file]);
         g_array_append_val(sources[area->file], reached);
     }
-    for (guint i = 0; i < atlas->files->len; i++)
+    for (guint i = 0; i < probe_map->files->len; i++)
         if (sources[i])
             line_table_tidy(sources[i]);
 }

@@ -14,7 +14,7 @@ void index_writer_free(IndexWriter *writer); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IndexWriter, index_writer_free)
 
 /* `classes` has had all its tests. `names` has one for each record, and must outlive the writer. */
-void index_writer_add(IndexWriter *writer, const Atlas *atlas, ProbeClasses *classes,
+void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClasses *classes,
                       const Bytes *names);
 
 /* Fails if a block is over INDEX_BLOCK_LIMIT. */

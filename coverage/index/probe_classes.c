@@ -1,6 +1,6 @@
 #include "coverage/index/probe_classes.h"
 
-#include "coverage/index/probe_hits.h"
+#include "coverage/index/hit_set.h"
 #include "shared/base/writer.h"
 
 typedef struct {
@@ -36,25 +36,25 @@ static uint32_t mention(ProbeClasses *classes, uint32_t probe) {
     return classes->mentioned[probe / 64] != before;
 }
 
-ProbeClasses *probe_classes_new(const Atlas *atlas) {
+ProbeClasses *probe_classes_new(const ProbeMap *probe_map) {
     ProbeClasses *classes = g_new(ProbeClasses, 1);
-    size_t words = footprint_size(atlas->probes) / sizeof(uint64_t);
+    size_t words = hit_set_size(probe_map->probes) / sizeof(uint64_t);
     *classes = (ProbeClasses){
-        .probes = atlas->probes,
+        .probes = probe_map->probes,
         .words = words,
         .mentioned = g_new0(uint64_t, words + 1),
         .previous = g_new0(uint64_t, words + 1),
         .current = g_new0(uint64_t, words + 1),
-        .class_of = g_new0(uint32_t, atlas->probes),
+        .class_of = g_new0(uint32_t, probe_map->probes),
         .classes = g_array_new(FALSE, FALSE, sizeof(Class)),
-        .turned = g_new(uint32_t, atlas->probes),
-        .touched = g_new(uint32_t, atlas->probes),
+        .turned = g_new(uint32_t, probe_map->probes),
+        .touched = g_new(uint32_t, probe_map->probes),
     };
     Class all = {.turns = g_string_new(NULL)};
-    for (guint i = 0; i < atlas->first_probes->len; i++)
-        all.size += mention(classes, g_array_index(atlas->first_probes, uint32_t, i));
-    for (guint i = 0; i < atlas->areas->len; i++)
-        all.size += mention(classes, g_array_index(atlas->areas, Area, i).probe);
+    for (guint i = 0; i < probe_map->first_probes->len; i++)
+        all.size += mention(classes, g_array_index(probe_map->first_probes, uint32_t, i));
+    for (guint i = 0; i < probe_map->areas->len; i++)
+        all.size += mention(classes, g_array_index(probe_map->areas, Area, i).probe);
     g_array_append_val(classes->classes, all);
     return classes;
 }
@@ -120,10 +120,10 @@ static void take_nothing(ProbeClasses *classes) {
     take_current(classes, classes->next_test);
 }
 
-bool probe_classes_add(ProbeClasses *classes, uint32_t test, Bytes footprint, uint32_t *breadth) {
+bool probe_classes_add(ProbeClasses *classes, uint32_t test, Bytes hit_set, uint32_t *breadth) {
     if (test > classes->next_test)
         take_nothing(classes);
-    if (!footprint_decode(footprint, classes->probes, (uint8_t *)classes->current))
+    if (!hit_set_decode(hit_set, classes->probes, (uint8_t *)classes->current))
         return false;
     *breadth = 0;
     for (size_t i = 0; i < classes->words; i++) {

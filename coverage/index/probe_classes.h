@@ -7,18 +7,18 @@
 
 typedef struct ProbeClasses ProbeClasses;
 
-ProbeClasses *probe_classes_new(const Atlas *atlas);
+ProbeClasses *probe_classes_new(const ProbeMap *probe_map);
 void probe_classes_free(ProbeClasses *classes); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeClasses, probe_classes_free)
 
 /* Tests come in rising order; one that is passed over reached nothing. Sets `breadth` to the number
- * of its probes. False if `footprint` is malformed. */
-bool probe_classes_add(ProbeClasses *classes, uint32_t test, Bytes footprint, uint32_t *breadth);
+ * of its probes. False if `hit set` is malformed. */
+bool probe_classes_add(ProbeClasses *classes, uint32_t test, Bytes hit_set, uint32_t *breadth);
 
 /* After the last test. Returns the number of classes. */
 uint32_t probe_classes_close(ProbeClasses *classes);
 
-/* For a probe that the atlas mentions. */
+/* For a probe that the probe map mentions. */
 uint32_t probe_class(const ProbeClasses *classes, uint32_t probe);
 
 /* As test_set_store takes them; none for the class that no test reaches. */

@@ -1,6 +1,6 @@
 /* What the probes of one module stand for. A probe is a yes or no about one test: whether it ran a
- * function, or whether a region's count was not zero. The atlas is made beside the binary and sent
- * once, so that neither the coordinator nor the index needs that binary.
+ * function, or whether a region's count was not zero. The probe map is made beside the binary and
+ * sent once, so that neither the coordinator nor the index needs that binary.
  *
  *     u32 version, the module's id, then ULEB128 numbers and NUL-ended paths:
  *     records, records * probes       a record's first probe tells whether it ran
@@ -42,13 +42,13 @@ typedef struct {
     GArray *first_probes; /* of uint32_t, one for each of the module's records */
     GPtrArray *files;
     GArray *areas; /* of Area */
-} Atlas;
+} ProbeMap;
 
-Atlas *atlas_new(const ContentHash *module); /* an empty one */
-void atlas_free(Atlas *atlas);               /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Atlas, atlas_free)
+ProbeMap *probe_map_new(const ContentHash *module); /* an empty one */
+void probe_map_free(ProbeMap *probe_map);           /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeMap, probe_map_free)
 
-GBytes *atlas_encode(const Atlas *atlas);
+GBytes *probe_map_encode(const ProbeMap *probe_map);
 
 /* Checks every file, line and probe. */
-Atlas *atlas_decode(Bytes encoding, GError **error);
+ProbeMap *probe_map_decode(Bytes encoding, GError **error);

@@ -16,10 +16,10 @@ typedef struct {
 typedef struct {
     const Module *module;
     Prober *prober;
-    Atlas *atlas;
+    ProbeMap *probe_map;
     GHashTable *last_records;  /* name hash to 1 + the last record of that name */
     uint32_t *earlier_records; /* 1 + the one before each record */
-    GHashTable *file_numbers;  /* one of the mapping's paths to 1 + its place in the atlas */
+    GHashTable *file_numbers;  /* one of the mapping's paths to 1 + its place in the probe map */
     GHashTable *used_names;    /* name hashes of the functions that have code */
     GArray *areas;
     GArray *placed;
@@ -39,8 +39,8 @@ static Term region_term(const MappedFunction *function, const Region *const *fir
 static uint32_t file_number(Compiler *compiler, const char *path) {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(compiler->file_numbers, path));
     if (number == 0) {
-        g_ptr_array_add(compiler->atlas->files, g_strdup(path));
-        number = compiler->atlas->files->len;
+        g_ptr_array_add(compiler->probe_map->files, g_strdup(path));
+        number = compiler->probe_map->files->len;
         g_hash_table_insert(compiler->file_numbers, (char *)path, GUINT_TO_POINTER(number));
     }
     return number - 1;
@@ -143,7 +143,7 @@ static void list_records(Compiler *compiler, uint32_t records) {
 
 static bool number_probes(Compiler *compiler, GError **error) {
     Prober *prober = compiler->prober;
-    Atlas *atlas = compiler->atlas;
+    ProbeMap *probe_map = compiler->probe_map;
     for (guint i = 0; i < prober->programs->len; i++) {
         Program *program = &g_array_index(prober->programs, Program, i);
         size_t slots =
@@ -151,17 +151,17 @@ static bool number_probes(Compiler *compiler, GError **error) {
         if (slots > PROBE_LIMIT - prober->probes)
             return profile_fail(error, PROFILE_UNSUPPORTED, "it has over %d counts", PROBE_LIMIT);
         program->first_probe = prober->probes;
-        g_array_append_val(atlas->first_probes, program->first_probe);
+        g_array_append_val(probe_map->first_probes, program->first_probe);
         prober->probes += (uint32_t)slots;
         prober->most_slots = MAX(prober->most_slots, slots);
     }
-    atlas->probes = prober->probes;
+    probe_map->probes = prober->probes;
     return true;
 }
 
 /* A function that one source file leaves unused counts as another one compiled it, and once. */
 static void place_areas(Compiler *compiler) {
-    Atlas *atlas = compiler->atlas;
+    ProbeMap *probe_map = compiler->probe_map;
     for (guint i = 0; i < compiler->placed->len; i++) {
         const Placed *placed = &g_array_index(compiler->placed, Placed, i);
         if (placed->record == NO_RECORD &&
@@ -170,8 +170,8 @@ static void place_areas(Compiler *compiler) {
         for (guint j = placed->first_area; j < placed->end_area; j++) {
             Area area = g_array_index(compiler->areas, Area, j);
             if (area.probe != NO_PROBE)
-                area.probe += g_array_index(atlas->first_probes, uint32_t, placed->record);
-            g_array_append_val(atlas->areas, area);
+                area.probe += g_array_index(probe_map->first_probes, uint32_t, placed->record);
+            g_array_append_val(probe_map->areas, area);
         }
     }
 }
@@ -180,13 +180,13 @@ static int compare_programs(const void *first, const void *second) {
     return ORDER(((const Program *)first)->first_counter, ((const Program *)second)->first_counter);
 }
 
-Prober *prober_new(const Module *module, const CoverageMapping *mapping, Atlas **atlas,
+Prober *prober_new(const Module *module, const CoverageMapping *mapping, ProbeMap **probe_map,
                    GError **error) {
     g_autoptr(Prober) prober = g_new0(Prober, 1);
     prober->programs = g_array_new(FALSE, FALSE, sizeof(Program));
     prober->steps = g_array_new(FALSE, FALSE, sizeof(Step));
     uint32_t records = module_info(module)->shape.records;
-    g_autoptr(Atlas) made = atlas_new(module_id(module));
+    g_autoptr(ProbeMap) made = probe_map_new(module_id(module));
     g_autoptr(GHashTable) last_records = g_hash_table_new(NULL, NULL);
     g_autofree uint32_t *earlier_records = g_new(uint32_t, records);
     g_autoptr(GHashTable) file_numbers = g_hash_table_new(NULL, NULL);
@@ -195,7 +195,7 @@ Prober *prober_new(const Module *module, const CoverageMapping *mapping, Atlas *
     g_autoptr(GArray) placed = g_array_new(FALSE, FALSE, sizeof(Placed));
     Compiler compiler = {.module = module,
                          .prober = prober,
-                         .atlas = made,
+                         .probe_map = made,
                          .last_records = last_records,
                          .earlier_records = earlier_records,
                          .file_numbers = file_numbers,
@@ -209,7 +209,7 @@ Prober *prober_new(const Module *module, const CoverageMapping *mapping, Atlas *
         return NULL;
     place_areas(&compiler);
     g_array_sort(prober->programs, compare_programs);
-    *atlas = g_steal_pointer(&made);
+    *probe_map = g_steal_pointer(&made);
     return g_steal_pointer(&prober);
 }
 

@@ -9,12 +9,12 @@
 
 typedef struct Prober Prober;
 
-/* Also gives the atlas, which the caller frees. Without a mapping, it knows functions but no lines.
- * Fails only if the mapping is damaged. */
-Prober *prober_new(const Module *module, const CoverageMapping *mapping, Atlas **atlas,
+/* Also gives the probe map, which the caller frees. Without a mapping, it knows functions but no
+ * lines. Fails only if the mapping is damaged. */
+Prober *prober_new(const Module *module, const CoverageMapping *mapping, ProbeMap **probe_map,
                    GError **error);
 void prober_free(Prober *prober); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prober, prober_free)
 
-/* `counts` have passed counts_check. The result is as footprint_encode gives it. */
-GBytes *prober_footprint(const Prober *prober, Bytes counts);
+/* `counts` have passed counts_check. The result is as hit_set_encode gives it. */
+GBytes *prober_hit_set(const Prober *prober, Bytes counts);

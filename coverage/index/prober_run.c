@@ -1,4 +1,4 @@
-#include "coverage/index/probe_hits.h"
+#include "coverage/index/hit_set.h"
 #include "coverage/index/prober_programs.h"
 
 /* A place in the list of counters that counter_sum.h describes. */
@@ -38,8 +38,8 @@ static void run_program(const Prober *prober, const Program *program, Cursor cur
     }
 }
 
-GBytes *prober_footprint(const Prober *prober, Bytes counts) {
-    size_t size = footprint_size(prober->probes);
+GBytes *prober_hit_set(const Prober *prober, Bytes counts) {
+    size_t size = hit_set_size(prober->probes);
     g_autofree uint8_t *bits = g_malloc0(size + 1);
     g_autofree uint64_t *slots = g_new(uint64_t, prober->most_slots + 1);
     Cursor cursor = {reader_of(counts), UINT64_MAX, 0};
@@ -54,5 +54,5 @@ GBytes *prober_footprint(const Prober *prober, Bytes counts) {
         if (program->is_mapped)
             run_program(prober, program, cursor, slots, bits);
     }
-    return footprint_encode((Bytes){bits, size});
+    return hit_set_encode((Bytes){bits, size});
 }

@@ -79,10 +79,10 @@ typedef struct {
     GHashTable *within; /* the ids of the sets that count, or NULL for all */
     Gathering *into;
     bool found;
-} Search;
+} FunctionLookup;
 
 static void consider_function(const char *name, SetList sets, void *context) {
-    Search *search = context;
+    FunctionLookup *search = context;
     if (!function_query_matches(search->query, name))
         return;
     if (search->within) {
@@ -97,7 +97,7 @@ static void consider_function(const char *name, SetList sets, void *context) {
 static bool gather_functions(TestIndex *index, const char *name, GHashTable *within,
                              Gathering *into) {
     g_autoptr(FunctionQuery) query = function_query_new(name);
-    Search search = {index, query, within, into, false};
+    FunctionLookup search = {index, query, within, into, false};
     index_each_function(index, consider_function, &search);
     return search.found;
 }

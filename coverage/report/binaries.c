@@ -13,14 +13,14 @@ typedef struct {
     BinaryIndex *index;
     GStrv owners; /* those of the index that the profile may be of */
     FunctionSet *functions;
-} Search;
+} BinaryFinder;
 
-static void search_clear(Search *search) {
+static void search_clear(BinaryFinder *search) {
     binary_index_free(search->index);
     g_strfreev(search->owners);
     function_set_free(search->functions);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BinaryFinder, search_clear)
 
 static GPtrArray *binary_array_new(void) {
     return g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
@@ -32,7 +32,7 @@ static Binary *open_absolute(const char *path, GError **error) {
 }
 
 /* A profile may lack functions, being sparse or limited to some sources. */
-static bool functions_fit(Search *search, Binary *binary) {
+static bool functions_fit(BinaryFinder *search, Binary *binary) {
     if (!search->functions)
         search->functions = function_set_of(&search->subject->profile);
     return binary_facts(binary)->is_instrumented &&
@@ -40,7 +40,7 @@ static bool functions_fit(Search *search, Binary *binary) {
 }
 
 /* Keeps in `best` the first file of the module's build that has a mapping, or else any of it. */
-static void consider(Search *search, const json_t *module, const char *path, Binary **best) {
+static void consider(BinaryFinder *search, const json_t *module, const char *path, Binary **best) {
     if (*best && binary_facts(*best)->has_coverage_mapping)
         return;
     g_autoptr(Binary) binary = open_absolute(path, NULL);
@@ -52,21 +52,21 @@ static void consider(Search *search, const json_t *module, const char *path, Bin
     *best = g_steal_pointer(&binary);
 }
 
-static bool make_index(Search *search, GError **error) {
+static bool make_index(BinaryFinder *search, GError **error) {
     if (!search->index)
         search->index =
             binary_index_of(search->folders ? search->folders : (const char *[]){".", NULL}, error);
     return search->index != NULL;
 }
 
-static GStrv owners_in_index(Search *search) {
+static GStrv owners_in_index(BinaryFinder *search) {
     if (!search->owners)
         search->owners = binary_index_indexed_owners(search->index, &search->subject->profile);
     return search->owners;
 }
 
 /* Without a build id, only its name tells one of the job's programs from another. */
-static void consider_index(Search *search, const json_t *module, Binary **best) {
+static void consider_index(BinaryFinder *search, const json_t *module, Binary **best) {
     const char *build_id = json_text_at(module, "build_id");
     g_autofree char *wanted = g_path_get_basename(json_text_at(module, "path"));
     g_auto(GStrv) paths = *build_id ? binary_index_with_build_id(search->index, build_id)
@@ -78,7 +78,7 @@ static void consider_index(Search *search, const json_t *module, Binary **best) 
     }
 }
 
-static void keep(Search *search, Binary *binary) {
+static void keep(BinaryFinder *search, Binary *binary) {
     if (binary_facts(binary)->has_coverage_mapping) {
         g_ptr_array_add(search->found, binary);
         return;
@@ -88,7 +88,8 @@ static void keep(Search *search, Binary *binary) {
     binary_free(binary);
 }
 
-static bool find_module(Search *search, const Scope *scope, const json_t *module, GError **error) {
+static bool find_module(BinaryFinder *search, const Scope *scope, const json_t *module,
+                        GError **error) {
     const char *recorded = json_text_at(module, "path");
     g_autofree char *local = scope_local_path(scope, recorded);
     g_autoptr(Binary) best = NULL;
@@ -114,7 +115,7 @@ static bool find_module(Search *search, const Scope *scope, const json_t *module
 }
 
 /* A stripped copy may lie beside the whole one, so neither is worth a warning. */
-static bool find_owners(Search *search, GError **error) {
+static bool find_owners(BinaryFinder *search, GError **error) {
     if (!make_index(search, error))
         return false;
     GStrv paths = owners_in_index(search);
@@ -133,7 +134,7 @@ static bool find_owners(Search *search, GError **error) {
 GPtrArray *binaries_find(const Subject *subject, const Scope *scope, const char *const *folders,
                          GError **error) {
     g_autoptr(GPtrArray) found = binary_array_new();
-    g_auto(Search) search = {.subject = subject, .folders = folders, .found = found};
+    g_auto(BinaryFinder) search = {.subject = subject, .folders = folders, .found = found};
     const json_t *modules = json_object_get(subject->summary, "modules");
     bool good = modules || find_owners(&search, error);
     for (size_t i = 0; good && i < json_array_size(modules); i++)

@@ -19,46 +19,46 @@ typedef struct {
     GArray *sightings;  /* one for each distinct name, after one that stands for none */
     GHashTable *places; /* quick hash to its place among them */
     guint latest;
-} Search;
+} NameMatcher;
 
-static Sighting *sighting_at(const Search *search, guint place) {
-    return &g_array_index(search->sightings, Sighting, place);
+static Sighting *sighting_at(const NameMatcher *matcher, guint place) {
+    return &g_array_index(matcher->sightings, Sighting, place);
 }
 
-static bool is_at(const Search *search, guint place, uint64_t hash) {
-    return place > 0 && place < search->sightings->len &&
-           sighting_at(search, place)->quick_hash == hash;
+static bool is_at(const NameMatcher *matcher, guint place, uint64_t hash) {
+    return place > 0 && place < matcher->sightings->len &&
+           sighting_at(matcher, place)->quick_hash == hash;
 }
 
-static bool is_first_sighting(Search *search, Bytes name) {
+static bool is_first_sighting(NameMatcher *matcher, Bytes name) {
     uint64_t hash = XXH3_64bits(name.data, name.size);
-    if (is_at(search, search->latest + 1, hash)) {
-        search->latest++;
+    if (is_at(matcher, matcher->latest + 1, hash)) {
+        matcher->latest++;
         return false;
     }
-    guint place = sighting_at(search, search->latest)->follower;
-    if (!is_at(search, place, hash))
-        place = GPOINTER_TO_UINT(g_hash_table_lookup(search->places, hash_key(hash)));
+    guint place = sighting_at(matcher, matcher->latest)->follower;
+    if (!is_at(matcher, place, hash))
+        place = GPOINTER_TO_UINT(g_hash_table_lookup(matcher->places, hash_key(hash)));
     bool first = !place;
     if (first) {
-        place = search->sightings->len;
-        g_array_append_val(search->sightings, ((Sighting){.quick_hash = hash}));
-        g_hash_table_insert(search->places, hash_key(hash), GUINT_TO_POINTER(place));
+        place = matcher->sightings->len;
+        g_array_append_val(matcher->sightings, ((Sighting){.quick_hash = hash}));
+        g_hash_table_insert(matcher->places, hash_key(hash), GUINT_TO_POINTER(place));
     }
-    sighting_at(search, search->latest)->follower = place;
-    search->latest = place;
+    sighting_at(matcher, matcher->latest)->follower = place;
+    matcher->latest = place;
     return first;
 }
 
 static void offer_name(Bytes name, void *context) {
-    Search *search = context;
-    if (!is_first_sighting(search, name))
+    NameMatcher *matcher = context;
+    if (!is_first_sighting(matcher, name))
         return;
-    Bytes *slot = g_hash_table_lookup(search->slots, hash_key(name_hash(search->md5, name)));
+    Bytes *slot = g_hash_table_lookup(matcher->slots, hash_key(name_hash(matcher->md5, name)));
     if (!slot)
         return;
     char *kept =
-        g_string_chunk_insert_len(search->store, (const char *)name.data, (gssize)name.size);
+        g_string_chunk_insert_len(matcher->store, (const char *)name.data, (gssize)name.size);
     *slot = (Bytes){(const uint8_t *)kept, name.size};
 }
 
@@ -72,8 +72,8 @@ Bytes *record_names_find(const Module *module, GStringChunk *store, GError **err
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     g_autoptr(GArray) sightings = g_array_new(FALSE, TRUE, sizeof(Sighting));
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    Search search = {store, slots, md5, g_array_set_size(sightings, 1), places, 0};
-    if (!names_each(module_info(module)->names, offer_name, &search, error))
+    NameMatcher matcher = {store, slots, md5, g_array_set_size(sightings, 1), places, 0};
+    if (!names_each(module_info(module)->names, offer_name, &matcher, error))
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         if (!names[i].data)

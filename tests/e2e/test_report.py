@@ -279,13 +279,13 @@ def test_a_job_is_named_in_any_way(covfarm, cc, marker, build, tmp_path, tmp_pat
 
 
 def test_only_the_latest_profiles_are_remembered(covfarm, cc):
-    ledger = Path(covfarm.env["XDG_STATE_HOME"]) / "covfarm/profiles"
-    ledger.mkdir(parents=True)
+    records = Path(covfarm.env["XDG_STATE_HOME"]) / "covfarm/profiles"
+    records.mkdir(parents=True)
     for age in range(1000):
-        (ledger / f"{age}.json").touch()
-        os.utime(ledger / f"{age}.json", (2000 - age, 2000 - age))
+        (records / f"{age}.json").touch()
+        os.utime(records / f"{age}.json", (2000 - age, 2000 - age))
     assert "1 passed" in saved(covfarm, run(covfarm, cc))["title"]
-    assert len(list(ledger.iterdir())) == 1000 and not (ledger / "999.json").exists()
+    assert len(list(records.iterdir())) == 1000 and not (records / "999.json").exists()
 
 
 def test_the_right_llvm_cov_is_found_behind_a_wrong_one(covfarm, build, tmp_path):

@@ -91,7 +91,7 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
-def berths(farm):
+def tree_copies(farm):
     return sorted((farm.folder / "cache").glob("trees-*/*/tree"))
 
 
@@ -111,7 +111,7 @@ def test_a_lit_suite_is_shipped_by_default_and_counts_exactly(farm, worker, lapt
     assert job.summary["audited"] and job.summary["tests"]["passed"] == 12
     assert [module["path"] for module in job.summary["modules"]] == [f"{built}/pebble"]
     assert_same_profile(job.profile, farm.covfarm.job("run", *suite, expect=0).profile)
-    arrived = {path.name for path in berths(farm)[0].rglob("*")}
+    arrived = {path.name for path in tree_copies(farm)[0].rglob("*")}
     assert arrived & {".git", "kept.o", "stale.o", "main.c.o"} == {"kept.o"}
     assert "cannot enter" in farm.job("submit", *suite, "--shared-fs", cwd=source, expect=2).output
 
@@ -228,19 +228,19 @@ def test_what_tests_do_to_a_tree_is_undone_without_following_their_links(farm, w
         f"./marker 0; rm -r folder file; ln -s {outside} folder; ln -s {outside}/file file; "
         "cp -p edited was; echo -n 9 > edited; touch -r was edited; chmod 0 locked/file locked"])
     assert_arrives_whole(farm, project)
-    assert len(berths(farm)) == 1
+    assert len(tree_copies(farm)) == 1
     assert [path.read_text() for path in outside.iterdir()] == ["untouched"]
 
 
 def test_damaged_caches_are_mended(farm, worker, project):
     (project / "data").write_bytes(noise(3000))
     assert_arrives_whole(farm, project)
-    for path in (*berths(farm)[0].glob("*/data"), berths(farm)[0].with_name("outline"),
+    for path in (*tree_copies(farm)[0].glob("*/data"), berths(farm)[0].with_name("outline"),
                  *farm.covfarm.home.glob("cache_home/covfarm/stamps/*")):
         path.write_bytes(noise(path.stat().st_size, seed=1))
     assert_arrives_whole(farm, project)
 
-    next(berths(farm)[0].glob("*/data")).unlink()
+    next(tree_copies(farm)[0].glob("*/data")).unlink()
     with closing(sqlite3.connect(farm.state / "trees.db")) as store, store:
         store.execute("UPDATE contents SET packed = randomblob(9) WHERE instr(packed, ?)",
                       [noise(3000)[100:200]])
@@ -260,7 +260,7 @@ def test_caches_keep_to_their_limits(farm, laptop, marker):
 
     for name in "abcd":
         ship(name, 900_000)
-    assert {path.name for tree in berths(farm) for path in tree.glob("*/?")} == {"c", "d"}
+    assert {path.name for tree in tree_copies(farm) for path in tree.glob("*/?")} == {"c", "d"}
     assert len(worker.events("tree-evicted")) == 2
     assert sent(ship("d", 900_000)) < 1000 < sent(ship("a", 900_000))
     assert "--cache-size is 2.5" in ship("e", 2_600_000, expect=2).output

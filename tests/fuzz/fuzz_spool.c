@@ -53,9 +53,9 @@ static void put(const Spool *spool, const char *name, Bytes content) {
                                            NULL));
 }
 
-/* What is harvested fits its module. Whatever a test writes is the test's fault, except that a
+/* What is collected fits its module. Whatever a test writes is the test's fault, except that a
  * sound entry inside a damaged one may name a missing template, which is the worker's to keep. */
-static void harvest(Bytes template, const Module *module, Bytes journal) {
+static void collected(Bytes template, const Module *module, Bytes journal) {
     g_autofree char *scratch = g_dir_make_tmp("covfarm-fuzz-XXXXXX", NULL);
     JobSpec spec = JOB_SPEC__INIT;
     OpenJob job = OPEN_JOB__INIT;
@@ -66,7 +66,7 @@ static void harvest(Bytes template, const Module *module, Bytes journal) {
     put(spool, "../" TEMPLATE_FOLDER "/1", template);
     put(spool, JOURNAL_FILE, journal);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Harvest) result = spool_harvest(spool, &error);
+    g_autoptr(Collected) result = spool_collect(spool, &error);
     if (!g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT))
         g_assert_no_error(error);
     for (size_t i = 0; result && i < result->n_modules; i++)
@@ -89,6 +89,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!module || raw.shape.counters + raw.shape.bitmap_bytes + raw.shape.sites > PLACES_TRIED)
         return 0;
     g_autoptr(GBytes) sealed = resealed(journal);
-    harvest(template, module, bytes_of(sealed));
+    collected(template, module, bytes_of(sealed));
     return 0;
 }

@@ -160,7 +160,7 @@ def seed_function_query(build):
             pair(b"<Meter as Show>::show", b"_RNvXCs1_1pNtB2_5MeterNtB2_4Show4show")]
 
 
-def seed_atlas(build):
+def seed_probe_map(build):
     """One function with a branch, a skipped line, a gap and an empty region."""
     areas = [(4, 1, 0, 8, 0, 1), (0, 1, 9, 8, 2, 2), (0, 2, 9, 2, 4, 3), (2, 3, 1, 0, 9, 0),
              (3, 4, 4, 1, 5, 4), (1, 5, 5, 0, 9, 4), (0, 5, 9, 0, 9, 4)]

@@ -174,7 +174,7 @@ static Finished *run_test(const Machine *machine, const SimTest *test, uint32_t 
         machine->sick && !test->expected_to_fail ? VERDICT__FAILED : test->verdict;
     finished->result->code = g_strdup(test->expected_to_fail ? "XFAIL" : "");
     finished->result->duration_ms = (uint32_t)test->duration;
-    finished->harvest = MESSAGE_NEW(harvest);
+    finished->collected = MESSAGE_NEW(collected);
 
     g_autoptr(GString) counts = g_string_new(NULL);
     const uint64_t numbers[] = {index + 1, 1, 0, 0, 0}; /* one counter, and three lists' ends */
@@ -186,7 +186,7 @@ static Finished *run_test(const Machine *machine, const SimTest *test, uint32_t 
         use->path = g_strdup(test->large_delta ? large_path() : "/program");
         use->processes = 1;
         use->counts = message_bytes(counts->str, counts->len);
-        MESSAGE_APPEND(finished->harvest, modules, use);
+        MESSAGE_APPEND(finished->collected, modules, use);
     }
     return finished;
 }

@@ -1,7 +1,7 @@
 /* The parsers behind tests-for and affected, on what the end-to-end suites are too small to hold.
  */
 #include "coverage/diff/edit_scope.h"
-#include "coverage/index/probe_hits.h"
+#include "coverage/index/hit_set.h"
 #include "coverage/index/probe_map.h"
 #include "coverage/index/test_set.h"
 #include "coverage/query/function_query.h"
@@ -133,36 +133,36 @@ static void test_malformed_sets(void) {
     g_assert_cmpuint(test_set_count(set), ==, 3);
 }
 
-static void test_malformed_footprints(void) {
+static void test_malformed_hit_sets(void) {
     const Bytes malformed[] = {LITERAL("\0"),       LITERAL("\0\0"),     LITERAL("\0\2\1"),
                                LITERAL("\x09\1\1"), LITERAL("\7\2\1\1"), LITERAL("\7\1\1\0\1\1")};
     uint8_t bits[8];
     for (size_t i = 0; i < G_N_ELEMENTS(malformed); i++)
-        g_assert_false(footprint_decode(malformed[i], 64, bits));
-    g_assert_true(footprint_decode(LITERAL("\1\1\5\5\1\6"), 64, bits));
+        g_assert_false(hit_set_decode(malformed[i], 64, bits));
+    g_assert_true(hit_set_decode(LITERAL("\1\1\5\5\1\6"), 64, bits));
     assert_bytes(((Bytes){bits, sizeof bits}), LITERAL("\0\5\0\0\0\0\0\6"));
 }
 
-#define ATLAS(rest) LITERAL("\1\0\0\0the module's id!" rest)
+#define PROBE_MAP(rest) LITERAL("\1\0\0\0the module's id!" rest)
 
-static void test_malformed_atlases(void) {
-    Bytes sound = ATLAS("\1\2\1a.c\0\0\0\1\1\1\1\2");
-    g_autoptr(Atlas) atlas = atlas_decode(sound, NULL);
-    g_autoptr(GBytes) again = atlas_encode(atlas);
+static void test_malformed_probe_maps(void) {
+    Bytes sound = PROBE_MAP("\1\2\1a.c\0\0\0\1\1\1\1\2");
+    g_autoptr(ProbeMap) probe_map = probe_map_decode(sound, NULL);
+    g_autoptr(GBytes) again = probe_map_encode(probe_map);
     assert_bytes(bytes_of(again), sound);
     const Bytes malformed[] = {
         LITERAL("\2\0\0\0the module's id!\0\0"),
-        ATLAS("\1\0\0"),                    /* a function without a probe */
-        ATLAS("\1\x81\x80\x80\x80\1\0"),    /* too many probes */
-        ATLAS("\1\2\1a.c"),                 /* a path without an end */
-        ATLAS("\1\2\1a.c\0\1\0\1\1\1\1\2"), /* an area's file, */
-        ATLAS("\1\2\1a.c\0\0\5\1\1\1\1\2"), /* kind */
-        ATLAS("\1\2\1a.c\0\0\0\1\1\1\1\3"), /* and probe */
+        PROBE_MAP("\1\0\0"),                    /* a function without a probe */
+        PROBE_MAP("\1\x81\x80\x80\x80\1\0"),    /* too many probes */
+        PROBE_MAP("\1\2\1a.c"),                 /* a path without an end */
+        PROBE_MAP("\1\2\1a.c\0\1\0\1\1\1\1\2"), /* an area's file, */
+        PROBE_MAP("\1\2\1a.c\0\0\5\1\1\1\1\2"), /* kind */
+        PROBE_MAP("\1\2\1a.c\0\0\0\1\1\1\1\3"), /* and probe */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(malformed); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_null(atlas_decode(malformed[i], &error));
-        assert_refused(error, "a module's atlas is damaged, or of another version of covfarm");
+        g_assert_null(probe_map_decode(malformed[i], &error));
+        assert_refused(error, "a module's probe map is damaged, or of another version of covfarm");
     }
 }
 
@@ -173,7 +173,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/answers/function-queries", test_function_queries);
     g_test_add_func("/answers/sets", test_sets_of_every_size);
     g_test_add_func("/answers/malformed-sets", test_malformed_sets);
-    g_test_add_func("/answers/malformed-footprints", test_malformed_footprints);
-    g_test_add_func("/answers/malformed-atlases", test_malformed_atlases);
+    g_test_add_func("/answers/malformed-hit-sets", test_malformed_hit_sets);
+    g_test_add_func("/answers/malformed-probe-maps", test_malformed_probe_maps);
     return g_test_run();
 }

@@ -2,7 +2,7 @@
  * tests/sim has the sound ones. */
 #include "coordinator/core/coordinator.h"
 #include "coordinator/core/health.h"
-#include "coordinator/store/hits_store.h"
+#include "coordinator/store/hit_set_store.h"
 #include "coverage/index/probe_map.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
@@ -124,11 +124,11 @@ static ModulePiece *new_piece(const Rig *rig) {
 typedef struct {
     Results *results;
     Counts *counts;
-    Footprints *footprints;
+    HitSets *hit_sets;
 } Draft;
 
 static Draft new_draft(const Rig *rig, uint32_t first, uint32_t count) {
-    Draft draft = {MESSAGE_NEW(results), MESSAGE_NEW(counts), MESSAGE_NEW(footprints)};
+    Draft draft = {MESSAGE_NEW(results), MESSAGE_NEW(counts), MESSAGE_NEW(hit_sets)};
     for (uint32_t test = first; test < first + count; test++) {
         TestResult *result = MESSAGE_NEW(test_result);
         result->index = test;
@@ -148,11 +148,11 @@ static Delta *seal(Draft draft) {
     delta->job = JOB;
     delta->results = pack_message(draft.results);
     delta->counts = pack_message(draft.counts);
-    if (draft.footprints->n_footprints > 0)
-        delta->footprints = pack_message(draft.footprints);
+    if (draft.hit_sets->n_hit_sets > 0)
+        delta->hit_sets = pack_message(draft.hit_sets);
     message_free(draft.results);
     message_free(draft.counts);
-    message_free(draft.footprints);
+    message_free(draft.hit_sets);
     return delta;
 }
 
@@ -277,25 +277,25 @@ static void test_wrong_module_is_asked_for_again(Rig *rig, const void *unused G_
 /* ---- Deltas ---- */
 
 /* Of one function with one probe. */
-static GBytes *new_atlas(const Rig *rig) {
-    g_autoptr(Atlas) atlas = atlas_new(module_id(rig->module));
-    g_array_append_val(atlas->first_probes, atlas->probes);
-    atlas->probes = 1;
-    return atlas_encode(atlas);
+static GBytes *new_probe_map(const Rig *rig) {
+    g_autoptr(ProbeMap) probe_map = probe_map_new(module_id(rig->module));
+    g_array_append_val(probe_map->first_probes, probe_map->probes);
+    probe_map->probes = 1;
+    return probe_map_encode(probe_map);
 }
 
-/* Of the last two tests, with one footprint and the atlas for it. */
+/* Of the last two tests, with one hit set and the probe map for it. */
 static Delta *new_tracked_delta(const Rig *rig, uint32_t test, Bytes probes) {
-    g_autoptr(GBytes) atlas = new_atlas(rig);
-    ContentHash id = content_hash(bytes_of(atlas));
-    Footprint *footprint = MESSAGE_NEW(footprint);
-    footprint->test = test;
-    footprint->atlas = message_bytes(&id, sizeof id);
-    footprint->probes = field_of(probes);
+    g_autoptr(GBytes) probe_map = new_probe_map(rig);
+    ContentHash id = content_hash(bytes_of(probe_map));
+    HitSet *hit_set = MESSAGE_NEW(hit_set);
+    hit_set->test = test;
+    hit_set->probe_map = message_bytes(&id, sizeof id);
+    hit_set->probes = field_of(probes);
     Draft draft = new_draft(rig, 1, 2);
-    MESSAGE_APPEND(draft.footprints, footprints, footprint);
+    MESSAGE_APPEND(draft.hit_sets, hit_sets, hit_set);
     Delta *delta = seal(draft);
-    delta->atlas = pack_bytes(bytes_of(atlas));
+    delta->probe_map = pack_bytes(bytes_of(probe_map));
     return delta;
 }
 
@@ -309,17 +309,17 @@ typedef enum {
     COUNTS_ARE_NO_MESSAGE,
     COUNTER_OUTSIDE_MODULE,
     SHORT_MODULE_ID,
-    FOOTPRINTS_ARE_NO_MESSAGE,
-    FOOTPRINT_OF_OTHER_TEST,
-    PROBE_OUTSIDE_ATLAS,
-    DAMAGED_ATLAS,
+    HIT_SETS_ARE_NO_MESSAGE,
+    HIT_SET_OF_OTHER_TEST,
+    PROBE_OUTSIDE_PROBE_MAP,
+    DAMAGED_PROBE_MAP,
 } Flaw;
 
 /* Of the last two tests. A flaw in a part lies in the last, so the first could have been taken. */
 static Delta *new_flawed_delta(const Rig *rig, Flaw flaw) {
-    if (flaw == FOOTPRINT_OF_OTHER_TEST)
+    if (flaw == HIT_SET_OF_OTHER_TEST)
         return new_tracked_delta(rig, 0, LITERAL("\0\1\1"));
-    if (flaw == PROBE_OUTSIDE_ATLAS)
+    if (flaw == PROBE_OUTSIDE_PROBE_MAP)
         return new_tracked_delta(rig, 2, LITERAL("\x08\1\1"));
     Draft draft = new_draft(rig, 1, flaw == NO_TEST ? 0 : 2);
     if (flaw == UNKNOWN_TEST || flaw == TEST_TWICE)
@@ -335,10 +335,10 @@ static Delta *new_flawed_delta(const Rig *rig, Flaw flaw) {
         delta->results.len--;
     if (flaw == COUNTS_ARE_NO_MESSAGE)
         replace(&delta->counts, pack_bytes(LITERAL("\xff")));
-    if (flaw == FOOTPRINTS_ARE_NO_MESSAGE)
-        delta->footprints = pack_bytes(LITERAL("\xff"));
-    if (flaw == DAMAGED_ATLAS)
-        delta->atlas = pack_bytes(LITERAL("\1\0\0\0"));
+    if (flaw == HIT_SETS_ARE_NO_MESSAGE)
+        delta->hit_sets = pack_bytes(LITERAL("\xff"));
+    if (flaw == DAMAGED_PROBE_MAP)
+        delta->probe_map = pack_bytes(LITERAL("\1\0\0\0"));
     return delta;
 }
 
@@ -360,11 +360,11 @@ static const FlawCase flaw_cases[] = {
     {"counter", COUNTER_OUTSIDE_MODULE,
      "its 5 bytes of counts are damaged, or are not those of module *", "DQQ"},
     {"module-id", SHORT_MODULE_ID, "a delta names a module by an id of 15 bytes", "DQQ"},
-    {"footprints", FOOTPRINTS_ARE_NO_MESSAGE, "a Footprints message is malformed", "DQQ"},
-    {"footprint", FOOTPRINT_OF_OTHER_TEST, "a delta tells what another one's test reached", "DQQ"},
-    {"probe", PROBE_OUTSIDE_ATLAS, "what test 2 reached does not fit its atlas", "DQQ"},
-    {"atlas", DAMAGED_ATLAS, "a module's atlas is damaged, or of another version of covfarm",
-     "DQQ"},
+    {"hit-sets", HIT_SETS_ARE_NO_MESSAGE, "a HitSets message is malformed", "DQQ"},
+    {"hit-set", HIT_SET_OF_OTHER_TEST, "a delta tells what another one's test reached", "DQQ"},
+    {"probe", PROBE_OUTSIDE_PROBE_MAP, "what test 2 reached does not fit its probe map", "DQQ"},
+    {"probe-map", DAMAGED_PROBE_MAP,
+     "a module's probe map is damaged, or of another version of covfarm", "DQQ"},
 };
 
 static void test_flawed_delta(Rig *rig, const void *data) {
@@ -374,8 +374,8 @@ static void test_flawed_delta(Rig *rig, const void *data) {
     assert_tests(rig, flawed->states);
     g_autofree char *blame = g_strconcat("it sent malformed data: ", flawed->reason, NULL);
     assert_matches(unfit_reason(rig), blame);
-    g_autoptr(GArray) atlases = store_used_atlases(rig->store, JOB);
-    g_assert_cmpuint(atlases->len, ==, 0);
+    g_autoptr(GArray) probe_maps = store_used_probe_maps(rig->store, JOB);
+    g_assert_cmpuint(probe_maps->len, ==, 0);
 }
 
 static void test_delta_of_another_worker(Rig *rig, const void *unused G_GNUC_UNUSED) {
@@ -388,21 +388,21 @@ static void test_delta_of_another_worker(Rig *rig, const void *unused G_GNUC_UNU
     assert_tests(rig, "DDD");
 }
 
-static void test_atlas_is_asked_for_once(Rig *rig, const void *unused G_GNUC_UNUSED) {
-    g_autoptr(GBytes) atlas = new_atlas(rig);
-    ContentHash id = content_hash(bytes_of(atlas));
+static void test_probe_map_is_asked_for_once(Rig *rig, const void *unused G_GNUC_UNUSED) {
+    g_autoptr(GBytes) probe_map = new_probe_map(rig);
+    ContentHash id = content_hash(bytes_of(probe_map));
     Bytes probes = LITERAL("\0\1\1");
-    const Outcome outcomes[] = {OUTCOME__SEND_ATLAS, OUTCOME__LATER};
+    const Outcome outcomes[] = {OUTCOME__SEND_PROBE_MAP, OUTCOME__LATER};
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++) {
         Delta *bare = new_tracked_delta(rig, 2, probes);
-        replace(&bare->atlas, (ProtobufCBinaryData){0});
+        replace(&bare->probe_map, (ProtobufCBinaryData){0});
         assert_receipt(ask(rig, SENDER, bare), outcomes[i], "");
         assert_bytes(BYTES_OF_FIELD(rig->reply->receipt->module), ((Bytes){id.bytes, sizeof id}));
         assert_tests(rig, "DLL");
     }
     assert_receipt(ask(rig, SENDER, new_tracked_delta(rig, 2, probes)), OUTCOME__ACCEPTED, "");
     assert_tests(rig, "DDD");
-    g_autoptr(GBytes) stored = store_footprint(rig->store, JOB, &id, 2);
+    g_autoptr(GBytes) stored = store_hit_set(rig->store, JOB, &id, 2);
     assert_bytes(bytes_of(stored), probes);
 }
 
@@ -481,7 +481,7 @@ int main(int argc, char **argv) {
     add("module", "stray-pieces", until_upload, test_stray_pieces, NULL);
     add("module", "wrong", until_upload, test_wrong_module_is_asked_for_again, NULL);
     add("delta", "of-another-worker", until_one_is_done, test_delta_of_another_worker, NULL);
-    add("delta", "atlas", until_one_is_done, test_atlas_is_asked_for_once, NULL);
+    add("delta", "probe-map", until_one_is_done, test_probe_map_is_asked_for_once, NULL);
     add("request", "senseless", until_one_is_done, test_senseless_requests, NULL);
     add("request", "full-queue", until_listing, test_full_queue, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(flaw_cases); i++)

@@ -1,4 +1,4 @@
-/* What a worker does with harvests and replies that tests/sim never gives it. */
+/* What a worker does with collected counts and replies that tests/sim never gives it. */
 #include "shared/base/error.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
@@ -17,7 +17,7 @@ enum {
 typedef struct {
     Host host; /* first, so that the callbacks find the rest */
     Leases leases;
-    Courier courier;
+    Sender sender;
     Outbox *outbox;
     Module *module; /* NULL if its file is gone */
     ContentHash module_id;
@@ -38,9 +38,9 @@ static Module *load_module(Host *host, uint64_t job G_GNUC_UNUSED,
     return module ? module_ref(module) : NULL;
 }
 
-static GBytes *lose_atlas(Host *host G_GNUC_UNUSED, uint64_t job G_GNUC_UNUSED,
-                          const ContentHash *id G_GNUC_UNUSED, GError **error) {
-    fail(error, EXIT_INCOMPLETE, "the atlas is gone");
+static GBytes *lose_probe_map(Host *host G_GNUC_UNUSED, uint64_t job G_GNUC_UNUSED,
+                              const ContentHash *id G_GNUC_UNUSED, GError **error) {
+    fail(error, EXIT_INCOMPLETE, "the probe map is gone");
     return NULL;
 }
 
@@ -54,7 +54,8 @@ static void use_module(Rig *rig, size_t functions) {
 }
 
 static void set_up(Rig *rig, const void *unused G_GNUC_UNUSED) {
-    rig->host = (Host){.send = keep_request, .load_module = load_module, .load_atlas = lose_atlas};
+    rig->host =
+        (Host){.send = keep_request, .load_module = load_module, .load_probe_map = lose_probe_map};
     leases_init(&rig->leases);
     TestCase test = TEST_CASE__INIT;
     Shard shard = SHARD__INIT;
@@ -63,8 +64,8 @@ static void set_up(Rig *rig, const void *unused G_GNUC_UNUSED) {
     shard.n_tests = TESTS;
     shard.tests = (TestCase *[TESTS]){&test, &test};
     leases_add(&rig->leases, &shard);
-    rig->courier = (Courier){.host = &rig->host, .leases = &rig->leases, .worker_name = "node"};
-    rig->outbox = outbox_new(&rig->courier, JOB);
+    rig->sender = (Sender){.host = &rig->host, .leases = &rig->leases, .worker_name = "node"};
+    rig->outbox = outbox_new(&rig->sender, JOB);
     use_module(rig, 1);
 }
 
@@ -79,7 +80,7 @@ static void add_use(const Rig *rig, Finished *finished, Bytes counts) {
     ModuleUse *use = MESSAGE_NEW(module_use);
     use->id = message_bytes(&rig->module_id, sizeof rig->module_id);
     use->counts = message_bytes(counts.data, counts.size);
-    MESSAGE_APPEND(finished->harvest, modules, use);
+    MESSAGE_APPEND(finished->collected, modules, use);
 }
 
 static Finished *new_pass(const Rig *rig, uint32_t test) {
@@ -87,7 +88,7 @@ static Finished *new_pass(const Rig *rig, uint32_t test) {
     finished->result = MESSAGE_NEW(test_result);
     finished->result->index = test;
     finished->result->verdict = VERDICT__PASSED;
-    finished->harvest = MESSAGE_NEW(harvest);
+    finished->collected = MESSAGE_NEW(collected);
     add_use(rig, finished, ONE_COUNT);
     return finished;
 }
@@ -124,7 +125,7 @@ static void assert_sends_first_test_alone(Rig *rig) {
         unpack_message(&counts__descriptor, BYTES_OF_FIELD(request->delta->counts), NULL);
     g_assert_cmpuint(counts->n_modules, ==, 1);
     assert_bytes(BYTES_OF_FIELD(counts->modules[0]->counts), ONE_COUNT);
-    g_assert_cmpuint(request->delta->footprints.len, ==, 0);
+    g_assert_cmpuint(request->delta->hit_sets.len, ==, 0);
 }
 
 static void assert_sends_piece(Rig *rig, size_t offset) {
@@ -146,7 +147,7 @@ static void assert_first_test_is_settled(Rig *rig) {
     g_assert_nonnull(leases_find(&rig->leases, 2));
 }
 
-static void test_bad_harvest_adds_nothing(Rig *rig, const void *unused G_GNUC_UNUSED) {
+static void test_bad_collected_adds_nothing(Rig *rig, const void *unused G_GNUC_UNUSED) {
     g_assert_true(add(rig, new_pass(rig, 0), NULL));
     g_autoptr(GError) error = NULL;
 
@@ -156,11 +157,11 @@ static void test_bad_harvest_adds_nothing(Rig *rig, const void *unused G_GNUC_UN
     assert_refused(error, "its 5 bytes of counts are damaged, or are not those of module *");
 
     finished = new_pass(rig, 1);
-    Footprint *footprint = MESSAGE_NEW(footprint);
-    footprint->atlas = message_bytes(&(ContentHash){{1}}, sizeof(ContentHash));
-    MESSAGE_APPEND(finished->harvest, footprints, footprint);
+    HitSet *hit_set = MESSAGE_NEW(hit_set);
+    hit_set->probe_map = message_bytes(&(ContentHash){{1}}, sizeof(ContentHash));
+    MESSAGE_APPEND(finished->collected, hit_sets, hit_set);
     g_assert_false(add(rig, finished, &error));
-    assert_refused(error, "the atlas is gone");
+    assert_refused(error, "the probe map is gone");
 
     finished = new_pass(rig, 1);
     g_clear_pointer(&rig->module, module_unref);
@@ -214,7 +215,7 @@ static void test_interrupted_upload_starts_again(Rig *rig, const void *unused G_
 static void test_senseless_answer_keeps_the_delta(Rig *rig, const void *unused G_GNUC_UNUSED) {
     g_assert_true(add(rig, new_pass(rig, 0), NULL));
     rig->module_id.bytes[0]++; /* of nothing that it has */
-    const Outcome outcomes[] = {OUTCOME__SEND_MODULE, OUTCOME__SEND_ATLAS, 99};
+    const Outcome outcomes[] = {OUTCOME__SEND_MODULE, OUTCOME__SEND_PROBE_MAP, 99};
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++) {
         assert_sends_first_test_alone(rig);
         g_assert_true(answer(rig, outcomes[i], NULL));
@@ -228,7 +229,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     log_set_level(LOG_LEVEL_SILENT);
 #define ADD(path, test) g_test_add(path, Rig, NULL, set_up, test, tear_down)
-    ADD("/outbox/bad-harvest", test_bad_harvest_adds_nothing);
+    ADD("/outbox/bad-counts", test_bad_collected_adds_nothing);
     ADD("/outbox/bad-request", test_bad_request_is_not_repeated);
     ADD("/outbox/refused-module", test_refused_module_is_not_repeated);
     ADD("/outbox/interrupted-upload", test_interrupted_upload_starts_again);

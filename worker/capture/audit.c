@@ -116,7 +116,7 @@ static bool merge_batch(Batch *batch, const char *output, GError **error) {
     return llvm_profdata_merge_with(batch->llvm_major, option, files, output, error);
 }
 
-bool audit_finish(Audit *audit, Harvest *harvest, GError **error) {
+bool audit_finish(Audit *audit, Collected *collected, GError **error) {
     if (audit->fault) {
         g_propagate_error(error, g_steal_pointer(&audit->fault));
         return false;
@@ -135,7 +135,7 @@ bool audit_finish(Audit *audit, Harvest *harvest, GError **error) {
     }
     if (parts->len > 1 && !merge_batch(&whole, output, error))
         return false;
-    harvest->audit_profile = g_steal_pointer(&output);
-    harvest->audit_llvm_major = whole.llvm_major;
+    collected->audit_profile = g_steal_pointer(&output);
+    collected->audit_llvm_major = whole.llvm_major;
     return true;
 }

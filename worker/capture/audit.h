@@ -15,5 +15,5 @@ void audit_keep_raw(Audit *audit, const KnownModule *known, Bytes profile);
 /* For counts that no raw profile holds, because a relative's share was taken off. */
 void audit_keep_counts(Audit *audit, const KnownModule *known, Bytes counts);
 
-/* Fills in the harvest's audit fields, unless nothing was kept. */
-bool audit_finish(Audit *audit, Harvest *harvest, GError **error);
+/* Fills in the Collected message's audit fields, unless nothing was kept. */
+bool audit_finish(Audit *audit, Collected *collected, GError **error);

@@ -13,7 +13,7 @@
 struct Catalog {
     const OpenJob *job;
     const Settings *settings;
-    Depot *depot;
+    SpoolRoot *root;
     GStrv only_sources; /* NULL if every function counts */
 
     GMutex adding; /* so that each module is read once, without holding up the known ones */
@@ -33,11 +33,11 @@ static void known_free(KnownModule *known) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnownModule, known_free)
 
-Catalog *catalog_new(const OpenJob *job, const Settings *settings, Depot *depot) {
+Catalog *catalog_new(const OpenJob *job, const Settings *settings, SpoolRoot *root) {
     Catalog *catalog = g_new0(Catalog, 1);
     catalog->job = job;
     catalog->settings = settings;
-    catalog->depot = depot;
+    catalog->root = root;
     const CaptureSpec *spec = job->spec->capture;
     if (spec && spec->n_only_sources > 0) {
         catalog->only_sources = g_new0(char *, spec->n_only_sources + 1);
@@ -72,9 +72,9 @@ GPtrArray *catalog_list(Catalog *catalog) {
 /* Returns the module as mapped from its file. */
 static Module *store(const Catalog *catalog, const Module *module, GError **error) {
     const char *scratch = catalog->job->scratch;
-    if (!shelf_put(scratch, module_id(module), bytes_of(module_encoding(module)), error))
+    if (!module_files_put(scratch, module_id(module), bytes_of(module_encoding(module)), error))
         return NULL;
-    g_autoptr(GBytes) mapped = shelf_map(scratch, module_id(module), error);
+    g_autoptr(GBytes) mapped = module_files_map(scratch, module_id(module), error);
     return mapped ? module_decode(mapped, error) : NULL;
 }
 
@@ -87,7 +87,7 @@ static Module *read_whole(const RawProfile *raw, Binary *binary, GError **error)
 static Module *store_whole(const Catalog *catalog, const RawProfile *raw, Binary *binary,
                            GError **error) {
     if (!raw_profile_is_correlated(raw))
-        return shelf_put_raw(catalog->job->scratch, raw, error);
+        return module_files_put_raw(catalog->job->scratch, raw, error);
     g_autoptr(Module) module = read_whole(raw, binary, error);
     return module ? store(catalog, module, error) : NULL;
 }
@@ -135,12 +135,12 @@ static KnownModule *describe(const RawProfile *raw, const char *path, Binary *bi
 
 /* The caller holds `adding`. */
 static KnownModule *add(Catalog *catalog, const RawProfile *raw, const char *path,
-                        Standing standing, GError **error) {
+                        Eligibility eligibility, GError **error) {
     g_autoptr(Binary) binary = *path ? binary_open(path, NULL) : NULL;
     g_autoptr(KnownModule) known = describe(raw, path, binary);
-    if (standing != MODULE_COUNTS) {
+    if (eligibility != MODULE_COUNTS) {
         known->whole = read_whole(raw, binary, NULL);
-        known->left_out = standing_text(standing);
+        known->left_out = eligibility_text(eligibility);
     } else if (catalog->only_sources) {
         known->whole = read_whole(raw, binary, error);
         if (!known->whole || !keep_sources(catalog, known, binary, error))
@@ -168,14 +168,15 @@ static const KnownModule *find_match(Catalog *catalog, const RawProfile *raw) {
     return match;
 }
 
-static const char *choose_owner(const Catalog *catalog, char *const *owners, Standing *standing) {
+static const char *choose_owner(const Catalog *catalog, char *const *owners,
+                                Eligibility *eligibility) {
     for (char *const *owner = owners; *owner; owner++) {
-        *standing = module_standing(catalog->settings, *owner, path_made_ns(*owner));
-        if (*standing == MODULE_COUNTS)
+        *eligibility = module_eligibility(catalog->settings, *owner, path_made_ns(*owner));
+        if (*eligibility == MODULE_COUNTS)
             return *owner;
     }
     const char *path = *owners ? *owners : "";
-    *standing = module_standing(catalog->settings, path, path_made_ns(path));
+    *eligibility = module_eligibility(catalog->settings, path, path_made_ns(path));
     return path;
 }
 
@@ -201,13 +202,13 @@ const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,
         g_strfreev(owners);
         owners = owners_near_job(catalog->job, raw);
     }
-    Standing standing;
-    const char *path = choose_owner(catalog, owners, &standing);
+    Eligibility eligibility;
+    const char *path = choose_owner(catalog, owners, &eligibility);
     if (known && g_str_equal(known->path, path))
         return known;
-    if (standing == MODULE_COUNTS && !check_names(raw, error))
+    if (eligibility == MODULE_COUNTS && !check_names(raw, error))
         return NULL;
-    return add(catalog, raw, path, standing, error);
+    return add(catalog, raw, path, eligibility, error);
 }
 
 static const KnownModule *find_template(Catalog *catalog, const char *template_file) {
@@ -228,7 +229,7 @@ const KnownModule *catalog_of_template(Catalog *catalog, const char *template_fi
     RawProfile raw;
     if (!file || !template_read(bytes_of(file), &raw, error))
         return NULL;
-    depot_gauge(catalog->depot, g_bytes_get_size(file));
+    spool_root_gauge(catalog->root, g_bytes_get_size(file));
     KnownModule *added = add(catalog, &raw, path, MODULE_COUNTS, error);
     if (!added)
         return NULL;

@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct Catalog Catalog;
 
-Catalog *catalog_new(const OpenJob *job, const Settings *settings, Depot *depot); /* borrows all */
-void catalog_free(Catalog *catalog);                                              /* accepts NULL */
+Catalog *catalog_new(const OpenJob *job, const Settings *settings,
+                     SpoolRoot *root); /* borrows all */
+void catalog_free(Catalog *catalog);   /* accepts NULL */
 
 /* The module of a profile in a raw file. `suspects` are the programs known to have run. */
 const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,

@@ -15,7 +15,7 @@ struct Collector {
     const OpenJob *job;
     bool preloads;
     Settings *settings;
-    Depot *depot;
+    SpoolRoot *root;
     Catalog *catalog;
     Programs *programs;
     Strays *strays;
@@ -23,8 +23,8 @@ struct Collector {
 
 struct Spool {
     Collector *collector;
-    Intake intake;
-    Lives *lives;
+    SpoolReader reader;
+    ModuleLoads *loads;
     char *profile_file;
     char *preload;
     int journal;
@@ -37,11 +37,12 @@ Collector *collector_new(const OpenJob *job, GError **error) {
     collector->job = job;
     collector->preloads = !job->spec->capture || !job->spec->capture->raw_files;
     collector->settings = settings_new(job, error);
-    collector->depot = collector->settings ? depot_new(job, error) : NULL;
-    if (!collector->depot || (collector->preloads && !library_install(depot_path(collector->depot),
-                                                                      collector->settings, error)))
+    collector->root = collector->settings ? spool_root_new(job, error) : NULL;
+    if (!collector->root ||
+        (collector->preloads &&
+         !library_install(spool_root_path(collector->root), collector->settings, error)))
         return NULL;
-    collector->catalog = catalog_new(job, collector->settings, collector->depot);
+    collector->catalog = catalog_new(job, collector->settings, collector->root);
     collector->programs = programs_new(collector->settings);
     collector->strays = strays_new();
     return g_steal_pointer(&collector);
@@ -53,22 +54,22 @@ void collector_free(Collector *collector) {
     strays_free(collector->strays);
     programs_free(collector->programs);
     catalog_free(collector->catalog);
-    depot_free(collector->depot);
+    spool_root_free(collector->root);
     g_free(collector->settings);
     g_free(collector);
 }
 
 void collector_remove_abandoned(const char *scratch) {
-    depot_remove_abandoned(scratch);
+    spool_root_remove_abandoned(scratch);
 }
 
 static void start_tally(Spool *spool) {
-    Intake *intake = &spool->intake;
-    tally_free(intake->tally);
-    audit_free(intake->audit);
-    intake->tally = tally_new();
-    intake->audit = intake->settings->audit ? audit_new(spool->collector->job->scratch) : NULL;
-    intake->launches = launches_new(spool->collector->programs);
+    SpoolReader *reader = &spool->reader;
+    tally_free(reader->tally);
+    audit_free(reader->audit);
+    reader->tally = tally_new();
+    reader->audit = reader->settings->audit ? audit_new(spool->collector->job->scratch) : NULL;
+    reader->launches = launches_new(spool->collector->programs);
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock that stamps files */
@@ -76,28 +77,28 @@ static void start_tally(Spool *spool) {
 }
 
 static bool open_journal(Spool *spool, GError **error) {
-    g_autofree char *path = g_build_filename(spool->intake.folder, JOURNAL_FILE, NULL);
+    g_autofree char *path = g_build_filename(spool->reader.folder, JOURNAL_FILE, NULL);
     spool->journal = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (spool->journal < 0 || fchmod(spool->journal, 0666) != 0)
         return fail_errno(error, "cannot create %s", path);
-    spool->preload = library_preload_name(spool->intake.folder);
+    spool->preload = library_preload_name(spool->reader.folder);
     return true;
 }
 
 Spool *spool_new(Collector *collector, GError **error) {
-    char *folder = depot_add_spool(collector->depot, error);
+    char *folder = spool_root_add_spool(collector->root, error);
     if (!folder)
         return NULL;
     g_autoptr(Spool) spool = g_new0(Spool, 1);
     spool->collector = collector;
-    spool->intake = (Intake){
+    spool->reader = (SpoolReader){
         .settings = collector->settings,
-        .depot = collector->depot,
+        .root = collector->root,
         .catalog = collector->catalog,
         .folder = folder,
     };
     start_tally(spool);
-    spool->lives = lives_new(&spool->intake);
+    spool->loads = module_loads_new(&spool->reader);
     spool->profile_file = g_build_filename(folder, PROFILE_PATTERN, NULL);
     spool->journal = -1;
     return !collector->preloads || open_journal(spool, error) ? g_steal_pointer(&spool) : NULL;
@@ -106,15 +107,15 @@ Spool *spool_new(Collector *collector, GError **error) {
 void spool_free(Spool *spool) {
     if (!spool)
         return;
-    Intake *intake = &spool->intake;
+    SpoolReader *reader = &spool->reader;
     if (spool->journal >= 0)
         close(spool->journal);
-    depot_remove_spool(intake->depot, intake->folder);
-    lives_free(spool->lives);
-    launches_free(intake->launches);
-    tally_free(intake->tally);
-    audit_free(intake->audit);
-    g_free(intake->folder);
+    spool_root_remove_spool(reader->root, reader->folder);
+    module_loads_free(spool->loads);
+    launches_free(reader->launches);
+    tally_free(reader->tally);
+    audit_free(reader->audit);
+    g_free(reader->folder);
     g_free(spool->profile_file);
     g_free(spool->preload);
     g_free(spool);
@@ -131,25 +132,25 @@ const char *spool_preload(const Spool *spool) {
 void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const char *folder,
                        const char *profile_file) {
     LaunchReport report = {pid, program, folder, LAUNCH_INTO_SPOOL, path_made_ns(program)};
-    if (!g_str_has_prefix(profile_file, spool->intake.folder))
+    if (!g_str_has_prefix(profile_file, spool->reader.folder))
         report.kind = *profile_file ? LAUNCH_WITH_OWN_FILE : LAUNCH_WITHOUT_VARIABLE;
     if (report.made_ns)
-        launches_add(spool->intake.launches, &report);
+        launches_add(spool->reader.launches, &report);
 }
 
-static void take_entries(Spool *spool, Reader *reader, bool over) {
+static void take_entries(Spool *spool, Reader *journal, bool over) {
     Entry entry;
-    for (JournalStep step; (step = journal_next(reader, over, &entry)) != JOURNAL_END;) {
+    for (JournalStep step; (step = journal_next(journal, over, &entry)) != JOURNAL_END;) {
         if (step == JOURNAL_DAMAGE) {
-            tally_report(spool->intake.tally,
+            tally_report(spool->reader.tally,
                          problem_new(SEVERITY__LOSS, "truncated-profile",
                                      "a process's profile is cut short or damaged, as happens when "
                                      "it is killed while it writes"));
             continue;
         }
-        launches_hear(spool->intake.launches, &entry);
+        launches_hear(spool->reader.launches, &entry);
         if (entry.header.kind != ENTRY_LAUNCHED)
-            lives_hear(spool->lives, &entry);
+            module_loads_hear(spool->loads, &entry);
     }
 }
 
@@ -163,31 +164,31 @@ static void take_journal(Spool *spool, bool over) {
     ssize_t got = fresh ? pread(spool->journal, fresh, (size_t)size, taken) : -1;
     if (got < 0) {
         g_autoptr(GError) error = NULL;
-        fail_errno(&error, "cannot read the journal in %s", spool->intake.folder);
-        tally_report_error(spool->intake.tally, JOURNAL_FILE, error);
+        fail_errno(&error, "cannot read the journal in %s", spool->reader.folder);
+        tally_report_error(spool->reader.tally, JOURNAL_FILE, error);
         return;
     }
-    Reader reader = reader_of((Bytes){fresh, (size_t)got});
-    take_entries(spool, &reader, over);
-    spool->journal_taken += reader.offset;
+    Reader journal = reader_of((Bytes){fresh, (size_t)got});
+    take_entries(spool, &journal, over);
+    spool->journal_taken += journal.offset;
     if (!over)
         fallocate(spool->journal, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
                   (off_t)spool->journal_taken);
 }
 
 /* The rest of the name is ERRNO.PID.PROGRAM. */
-static void take_word_of_loss(const Intake *intake, const char *name) {
-    g_autofree char *path = g_build_filename(intake->folder, name, NULL);
+static void take_word_of_loss(const SpoolReader *reader, const char *name) {
+    g_autofree char *path = g_build_filename(reader->folder, name, NULL);
     unlink(path);
     g_auto(GStrv) parts = g_strsplit(name + strlen(LOST_PREFIX), ".", 3);
     if (g_strv_length(parts) < 3)
         return;
     int cause = (int)g_ascii_strtoull(parts[0], NULL, 16);
     g_autoptr(GError) full = NULL;
-    if ((cause == ENOSPC || cause == EDQUOT) && !depot_fail_full(intake->depot, &full))
-        tally_report_error(intake->tally, name, full);
+    if ((cause == ENOSPC || cause == EDQUOT) && !spool_root_fail_full(reader->root, &full))
+        tally_report_error(reader->tally, name, full);
     else
-        tally_report(intake->tally,
+        tally_report(reader->tally,
                      problem_new(SEVERITY__LOSS, "unwritten-profile",
                                  "%s (process %u) could not write its profile: %s", parts[2],
                                  (unsigned)g_ascii_strtoull(parts[1], NULL, 16),
@@ -211,19 +212,19 @@ static GPtrArray *list_files(const char *folder, uint64_t *size) {
 
 /* The journal is read after the listing, so that it tells of the launch behind each raw file. */
 static void take_in(Spool *spool, bool over) {
-    Intake *intake = &spool->intake;
+    SpoolReader *reader = &spool->reader;
     uint64_t size = 0;
-    g_autoptr(GPtrArray) names = list_files(intake->folder, &size);
-    depot_gauge(intake->depot, size);
+    g_autoptr(GPtrArray) names = list_files(reader->folder, &size);
+    spool_root_gauge(reader->root, size);
     if (spool->journal >= 0)
         take_journal(spool, over);
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         if (g_str_has_prefix(name, LOST_PREFIX))
-            take_word_of_loss(intake, name);
+            take_word_of_loss(reader, name);
         else if (!g_str_equal(name, JOURNAL_FILE) && !g_str_has_prefix(name, AUDIT_PREFIX) &&
                  !g_str_has_prefix(name, DRAFT_PREFIX))
-            raw_file_take(intake, name, over);
+            raw_file_take(reader, name, over);
     }
 }
 
@@ -233,8 +234,8 @@ void spool_fold(Spool *spool) {
 
 void spool_discard(Spool *spool) {
     take_in(spool, false);
-    lives_forget(spool->lives);
-    launches_free(spool->intake.launches);
+    module_loads_forget(spool->loads);
+    launches_free(spool->reader.launches);
     start_tally(spool);
 }
 
@@ -242,7 +243,7 @@ void spool_discard(Spool *spool) {
 static void look_in_usual_places(const Spool *spool) {
     const Collector *collector = spool->collector;
     const char *folder = collector->job->spec->directory;
-    Tally *tally = spool->intake.tally;
+    Tally *tally = spool->reader.tally;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) modules = catalog_list(collector->catalog);
     for (guint i = 0; i < modules->len; i++) {
@@ -255,16 +256,16 @@ static void look_in_usual_places(const Spool *spool) {
         strays_report(collector->strays, folder, DEFAULT_PROFILE_NAME, spool->began_ns, tally);
 }
 
-Harvest *spool_harvest(Spool *spool, GError **error) {
-    Intake *intake = &spool->intake;
+Collected *spool_collect(Spool *spool, GError **error) {
+    SpoolReader *reader = &spool->reader;
     take_in(spool, true);
-    raw_files_take_late(intake);
-    lives_settle(spool->lives);
-    launches_settle(intake->launches, spool->collector->strays, spool->began_ns, intake->tally);
+    raw_files_take_late(reader);
+    module_loads_settle(spool->loads);
+    launches_settle(reader->launches, spool->collector->strays, spool->began_ns, reader->tally);
     look_in_usual_places(spool);
-    g_autoptr(Harvest) harvest = tally_harvest(intake->tally, error);
-    if (!harvest || (intake->audit && !audit_finish(intake->audit, harvest, error)))
+    g_autoptr(Collected) collected = tally_finish_attempt(reader->tally, error);
+    if (!collected || (reader->audit && !audit_finish(reader->audit, collected, error)))
         return NULL;
-    harvest->spool_peak = depot_peak(intake->depot);
-    return g_steal_pointer(&harvest);
+    collected->spool_peak = spool_root_peak(reader->root);
+    return g_steal_pointer(&collected);
 }

@@ -1,6 +1,6 @@
 /* Collects what a job's instrumented processes count, on one machine. A Collector serves any number
  * of threads; a Spool belongs to one attempt and one thread. An error from here is the machine's
- * fault, such as a full disk. What a test did wrong is a Problem in its harvest. */
+ * fault, such as a full disk. What a test did wrong is a Problem in its Collected message. */
 #pragma once
 
 #include "proto/executor.pb-c.h"
@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-MESSAGE_AUTOPTR(Harvest)
+MESSAGE_AUTOPTR(Collected)
 
 typedef struct Collector Collector;
 typedef struct Spool Spool;
@@ -22,7 +22,7 @@ void collector_remove_abandoned(const char *scratch);
 
 /* A fresh, private place for the profiles of one attempt. */
 Spool *spool_new(Collector *collector, GError **error);
-void spool_free(Spool *spool); /* throws away what was not harvested; accepts NULL */
+void spool_free(Spool *spool); /* throws away what was not collected; accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 
 /* The attempt's LLVM_PROFILE_FILE. */
@@ -43,4 +43,4 @@ void spool_fold(Spool *spool);
 void spool_discard(Spool *spool);
 
 /* Call once, when every process of the attempt has ended. */
-Harvest *spool_harvest(Spool *spool, GError **error);
+Collected *spool_collect(Spool *spool, GError **error);

@@ -2,7 +2,7 @@
 
 static bool makes_sense(const Entry *entry) {
     static const unsigned details[ENTRY_KINDS] = {
-        [ENTRY_STARTED] = 1,           [ENTRY_LEFT_OUT] = MODULE_STANDINGS,
+        [ENTRY_STARTED] = 1,           [ENTRY_LEFT_OUT] = MODULE_ELIGIBILITIES,
         [ENTRY_COUNTS] = COUNTS_KINDS, [ENTRY_SHARED_COUNTS] = 1,
         [ENTRY_ENDED] = ENDINGS,       [ENTRY_LAUNCHED] = LAUNCH_KINDS,
         [ENTRY_REFUSED] = 1,

@@ -71,7 +71,7 @@ void launches_add(Launches *launches, const LaunchReport *report) {
         g_ptr_array_add(launches->paths, kept);
     }
     bool may_stray =
-        report->kind == LAUNCH_WITHOUT_VARIABLE && program->standing != MODULE_BUILT_BY_TEST;
+        report->kind == LAUNCH_WITHOUT_VARIABLE && program->eligibility != MODULE_BUILT_BY_TEST;
     if ((program->is_instrumented || may_stray) &&
         g_hash_table_add(launches->noted, key_of(report->pid, program->path))) {
         Launch *launch = g_new(Launch, 1);
@@ -122,12 +122,12 @@ void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally
         if (g_hash_table_contains(launches->entered, key) ||
             g_hash_table_contains(launches->raw_writers, hash_key(launch->pid)))
             continue;
-        if (program->is_instrumented && program->standing != MODULE_COUNTS)
-            tally_leave_out(tally, program->path, standing_text(program->standing));
+        if (program->is_instrumented && program->eligibility != MODULE_COUNTS)
+            tally_leave_out(tally, program->path, eligibility_text(program->eligibility));
         else if (launch->kind == LAUNCH_WITHOUT_VARIABLE)
             look_for_strays(launch, strays, since_ns, tally);
         else if (launch->kind == LAUNCH_WITH_OWN_FILE)
-            tally_leave_out(tally, program->path, standing_text(MODULE_HAS_OWN_FILE));
+            tally_leave_out(tally, program->path, eligibility_text(MODULE_HAS_OWN_FILE));
         else
             tally_report(tally, problem_new(SEVERITY__WARNING, "no-profile",
                                             "%s (process %u) ended without writing its profile, "

@@ -3,7 +3,7 @@
 
 #include "worker/capture/settings.h"
 
-/* Puts the library, its settings and its template folder into a depot's folder. */
+/* Puts the library, its settings and its template folder into a spool root's folder. */
 bool library_install(const char *folder, const Settings *settings, GError **error);
 
 /* The name by which the processes of a spool preload it. */

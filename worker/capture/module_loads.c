@@ -9,7 +9,7 @@ typedef struct {
     const KnownModule *known;
     GBytes *counts;
     GBytes *raw; /* --audit: the profile that they were taken from */
-} Delivery;
+} WrittenCounts;
 
 typedef struct {
     char *path; /* NULL if only its relatives have spoken of it */
@@ -18,121 +18,123 @@ typedef struct {
     bool counted;
     bool settled; /* counted, left out or named: nothing is left to do for it */
 
-    Delivery provisional;
+    WrittenCounts provisional;
     GBytes *shared; /* what relatives have counted of it, as of the latest such fork */
     uint64_t shared_fork;
-} Life;
+} ModuleLoad;
 
-struct Lives {
-    Intake *intake;
+struct ModuleLoads {
+    SpoolReader *reader;
     GHashTable *by_name;
     GPtrArray *in_order;
 };
 
-static void delivery_clear(Delivery *delivery) {
-    g_clear_pointer(&delivery->counts, g_bytes_unref);
-    g_clear_pointer(&delivery->raw, g_bytes_unref);
+static void written_counts_clear(WrittenCounts *written) {
+    g_clear_pointer(&written->counts, g_bytes_unref);
+    g_clear_pointer(&written->raw, g_bytes_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WrittenCounts, written_counts_clear)
 
-static void settle(Life *life) {
-    life->settled = true;
-    delivery_clear(&life->provisional);
-    g_clear_pointer(&life->shared, g_bytes_unref);
-    g_clear_pointer(&life->path, g_free);
-}
-
-static void life_free(void *life) {
-    settle(life);
-    g_free(life);
+static void settle(ModuleLoad *load) {
+    load->settled = true;
+    written_counts_clear(&load->provisional);
+    g_clear_pointer(&load->shared, g_bytes_unref);
+    g_clear_pointer(&load->path, g_free);
 }
 
-Lives *lives_new(Intake *intake) {
-    Lives *lives = g_new(Lives, 1);
-    *lives =
-        (Lives){intake, g_hash_table_new(NULL, NULL), g_ptr_array_new_with_free_func(life_free)};
-    return lives;
+static void load_free(void *load) {
+    settle(load);
+    g_free(load);
 }
 
-void lives_free(Lives *lives) {
-    g_hash_table_unref(lives->by_name);
-    g_ptr_array_unref(lives->in_order);
-    g_free(lives);
+ModuleLoads *module_loads_new(SpoolReader *reader) {
+    ModuleLoads *loads = g_new(ModuleLoads, 1);
+    *loads = (ModuleLoads){reader, g_hash_table_new(NULL, NULL),
+                           g_ptr_array_new_with_free_func(load_free)};
+    return loads;
 }
 
-void lives_forget(Lives *lives) {
-    g_hash_table_remove_all(lives->by_name);
-    g_ptr_array_set_size(lives->in_order, 0);
+void module_loads_free(ModuleLoads *loads) {
+    g_hash_table_unref(loads->by_name);
+    g_ptr_array_unref(loads->in_order);
+    g_free(loads);
 }
 
-static Life *life_named(Lives *lives, uint64_t name) {
-    Life *life = g_hash_table_lookup(lives->by_name, hash_key(name));
-    if (!life) {
-        life = g_new0(Life, 1);
-        g_hash_table_insert(lives->by_name, hash_key(name), life);
-        g_ptr_array_add(lives->in_order, life);
+void module_loads_forget(ModuleLoads *loads) {
+    g_hash_table_remove_all(loads->by_name);
+    g_ptr_array_set_size(loads->in_order, 0);
+}
+
+static ModuleLoad *load_with_id(ModuleLoads *loads, uint64_t name) {
+    ModuleLoad *load = g_hash_table_lookup(loads->by_name, hash_key(name));
+    if (!load) {
+        load = g_new0(ModuleLoad, 1);
+        g_hash_table_insert(loads->by_name, hash_key(name), load);
+        g_ptr_array_add(loads->in_order, load);
     }
-    return life;
+    return load;
 }
 
-static void report_loss(const Intake *intake, const char *path, const GError *error) {
+static void report_loss(const SpoolReader *reader, const char *path, const GError *error) {
     g_autofree char *what = g_strconcat("the profile of ", path, NULL);
-    tally_report_error(intake->tally, what, error);
+    tally_report_error(reader->tally, what, error);
 }
 
-static bool receive(const Intake *intake, const Entry *entry, const char *path, Delivery *delivery,
-                    GError **error) {
-    g_autofree char *template_file = g_strdup_printf("%s/" TEMPLATE_FOLDER "/%" PRIx64,
-                                                     depot_path(intake->depot), entry->header.key);
-    delivery->known = catalog_of_template(intake->catalog, template_file, path, error);
-    delivery->counts = g_bytes_new(entry->body.data, entry->body.size);
-    if (!delivery->known || !intake->audit)
-        return delivery->known != NULL;
+static bool receive(const SpoolReader *reader, const Entry *entry, const char *path,
+                    WrittenCounts *written, GError **error) {
+    g_autofree char *template_file = g_strdup_printf(
+        "%s/" TEMPLATE_FOLDER "/%" PRIx64, spool_root_path(reader->root), entry->header.key);
+    written->known = catalog_of_template(reader->catalog, template_file, path, error);
+    written->counts = g_bytes_new(entry->body.data, entry->body.size);
+    if (!written->known || !reader->audit)
+        return written->known != NULL;
     g_autofree char *audit_file =
-        g_strdup_printf("%s/" AUDIT_PREFIX "%" PRIx64, intake->folder, entry->header.number);
-    delivery->raw = map_file(audit_file, error);
+        g_strdup_printf("%s/" AUDIT_PREFIX "%" PRIx64, reader->folder, entry->header.number);
+    written->raw = map_file(audit_file, error);
     unlink(audit_file);
-    return delivery->raw != NULL;
+    return written->raw != NULL;
 }
 
-static bool count(const Intake *intake, Life *life, const Delivery *delivery, GError **error) {
-    Bytes counts = bytes_of(delivery->counts);
-    if (!tally_add_counts(intake->tally, delivery->known, counts, !life->counted, error))
+static bool count(const SpoolReader *reader, ModuleLoad *load, const WrittenCounts *written,
+                  GError **error) {
+    Bytes counts = bytes_of(written->counts);
+    if (!tally_add_counts(reader->tally, written->known, counts, !load->counted, error))
         return false;
-    life->counted = true;
-    if (!intake->audit || !delivery->known->counted)
+    load->counted = true;
+    if (!reader->audit || !written->known->counted)
         return true;
-    if (delivery->raw)
-        audit_keep_raw(intake->audit, delivery->known, bytes_of(delivery->raw));
+    if (written->raw)
+        audit_keep_raw(reader->audit, written->known, bytes_of(written->raw));
     else
-        audit_keep_counts(intake->audit, delivery->known, counts);
+        audit_keep_counts(reader->audit, written->known, counts);
     return true;
 }
 
-static void hear_counts(const Intake *intake, Life *life, const Entry *entry, const char *path) {
-    g_auto(Delivery) delivery = {0};
+static void hear_counts(const SpoolReader *reader, ModuleLoad *load, const Entry *entry,
+                        const char *path) {
+    g_auto(WrittenCounts) written = {0};
     g_autoptr(GError) error = NULL;
-    bool received = receive(intake, entry, path, &delivery, &error);
+    bool received = receive(reader, entry, path, &written, &error);
     if (received && entry->header.detail == COUNTS_PROVISIONAL) {
-        delivery_clear(&life->provisional);
-        life->provisional = delivery;
-        delivery = (Delivery){0};
+        written_counts_clear(&load->provisional);
+        load->provisional = written;
+        written = (WrittenCounts){0};
         return;
     }
-    if (!received || !count(intake, life, &delivery, &error))
-        report_loss(intake, path, error);
-    settle(life);
+    if (!received || !count(reader, load, &written, &error))
+        report_loss(reader, path, error);
+    settle(load);
 }
 
-static void hear_shared(Life *life, const Entry *entry) {
-    if (life->settled || (life->shared && entry->header.number <= life->shared_fork))
+static void hear_shared(ModuleLoad *load, const Entry *entry) {
+    if (load->settled || (load->shared && entry->header.number <= load->shared_fork))
         return;
-    g_clear_pointer(&life->shared, g_bytes_unref);
-    life->shared = g_bytes_new(entry->body.data, entry->body.size);
-    life->shared_fork = entry->header.number;
+    g_clear_pointer(&load->shared, g_bytes_unref);
+    load->shared = g_bytes_new(entry->body.data, entry->body.size);
+    load->shared_fork = entry->header.number;
 }
 
-static void hear_refusal(const Intake *intake, uint64_t version, const char *path) {
+static void hear_refusal(const SpoolReader *reader, uint64_t version, const char *path) {
     g_autoptr(GError) error = NULL;
     if (version < RAW_VERSION_OLDEST || version > RAW_VERSION_NEWEST)
         profile_fail(&error, PROFILE_UNKNOWN_VERSION,
@@ -141,81 +143,81 @@ static void hear_refusal(const Intake *intake, uint64_t version, const char *pat
     else
         profile_fail(&error, PROFILE_UNSUPPORTED,
                      "its runtime does not write it the way LLVM's does; try --raw-files");
-    report_loss(intake, path, error);
+    report_loss(reader, path, error);
 }
 
-void lives_hear(Lives *lives, const Entry *entry) {
+void module_loads_hear(ModuleLoads *loads, const Entry *entry) {
     const EntryHeader *header = &entry->header;
     g_autofree char *path = text_of_bytes(entry->path);
-    Life *life = life_named(lives, header->life);
+    ModuleLoad *load = load_with_id(loads, header->load);
     switch ((EntryKind)header->kind) {
     case ENTRY_STARTED:
-        life->pid = header->pid;
-        if (!life->path)
-            life->path = g_steal_pointer(&path);
+        load->pid = header->pid;
+        if (!load->path)
+            load->path = g_steal_pointer(&path);
         break;
     case ENTRY_LEFT_OUT:
-        if (!life->settled && header->detail != MODULE_COUNTS)
-            tally_leave_out(lives->intake->tally, path, standing_text(header->detail));
-        settle(life);
+        if (!load->settled && header->detail != MODULE_COUNTS)
+            tally_leave_out(loads->reader->tally, path, eligibility_text(header->detail));
+        settle(load);
         break;
     case ENTRY_COUNTS:
-        hear_counts(lives->intake, life, entry, path);
+        hear_counts(loads->reader, load, entry, path);
         break;
     case ENTRY_SHARED_COUNTS:
-        hear_shared(life, entry);
+        hear_shared(load, entry);
         break;
     case ENTRY_ENDED:
-        life->ending = header->detail;
+        load->ending = header->detail;
         break;
     case ENTRY_REFUSED:
-        hear_refusal(lives->intake, header->number, path);
-        settle(life);
+        hear_refusal(loads->reader, header->number, path);
+        settle(load);
         break;
     default:
         break;
     }
 }
 
-static bool count_provisional(const Intake *intake, Life *life, GError **error) {
-    Delivery *delivery = &life->provisional;
-    if (life->shared && delivery->known->counted) {
-        GBytes *own = counts_subtract(delivery->known->counted, bytes_of(delivery->counts),
-                                      bytes_of(life->shared), error);
+static bool count_provisional(const SpoolReader *reader, ModuleLoad *load, GError **error) {
+    WrittenCounts *written = &load->provisional;
+    if (load->shared && written->known->counted) {
+        GBytes *own = counts_subtract(written->known->counted, bytes_of(written->counts),
+                                      bytes_of(load->shared), error);
         if (!own)
             return false;
-        delivery_clear(delivery);
-        delivery->counts = own;
+        written_counts_clear(written);
+        written->counts = own;
     }
-    return count(intake, life, delivery, error);
+    return count(reader, load, written, error);
 }
 
-static void name_silent(const Intake *intake, const Life *life) {
-    const Settings *settings = intake->settings;
+static void name_silent(const SpoolReader *reader, const ModuleLoad *load) {
+    const Settings *settings = reader->settings;
     const char *how = "was killed or crashed";
     const char *remedy = settings->rescue_signals ? "" : "; --abrupt-exits all would count it";
-    if (life->ending == ENDING_DECLINED) {
+    if (load->ending == ENDING_DECLINED) {
         how = "exited";
         remedy = "; the profile runtime has said why in the test's output";
-    } else if (life->ending != ENDING_UNKNOWN) {
-        how = life->ending == ENDING_EXIT ? "called _exit" : "called exec";
+    } else if (load->ending != ENDING_UNKNOWN) {
+        how = load->ending == ENDING_EXIT ? "called _exit" : "called exec";
         remedy = settings->rescue_exits ? "" : "; --abrupt-exits exits would count it";
     }
-    tally_report(intake->tally, problem_new(SEVERITY__WARNING, "no-profile",
+    tally_report(reader->tally, problem_new(SEVERITY__WARNING, "no-profile",
                                             "%s (process %u) %s before it wrote its profile%s",
-                                            life->path, life->pid, how, remedy));
+                                            load->path, load->pid, how, remedy));
 }
 
-void lives_settle(Lives *lives) {
-    for (guint i = 0; i < lives->in_order->len; i++) {
-        Life *life = lives->in_order->pdata[i];
+void module_loads_settle(ModuleLoads *loads) {
+    for (guint i = 0; i < loads->in_order->len; i++) {
+        ModuleLoad *load = loads->in_order->pdata[i];
         g_autoptr(GError) error = NULL;
-        if (life->provisional.counts) {
-            if (!count_provisional(lives->intake, life, &error))
-                report_loss(lives->intake, life->provisional.known->path, error);
-        } else if (life->path && !life->settled && life->ending != ENDING_HARMLESS) {
-            name_silent(lives->intake, life);
+        if (load->provisional.counts) {
+            if (!count_provisional(loads->reader, load, &error))
+                report_loss(loads->reader, load->provisional.known->path, error);
+        } else if (load->path && !load->settled && load->ending != ENDING_HARMLESS) {
+            name_silent(loads->reader, load);
         }
-        settle(life);
+        settle(load);
     }
 }

@@ -5,17 +5,17 @@
 #include "worker/capture/journal.h"
 #include "worker/capture/spool_reader.h"
 
-typedef struct Lives Lives;
+typedef struct ModuleLoads ModuleLoads;
 
-Lives *lives_new(Intake *intake); /* borrows intake */
-void lives_free(Lives *lives);
+ModuleLoads *module_loads_new(SpoolReader *reader); /* borrows reader */
+void module_loads_free(ModuleLoads *loads);
 
 /* Takes any entry but ENTRY_LAUNCHED. */
-void lives_hear(Lives *lives, const Entry *entry);
+void module_loads_hear(ModuleLoads *loads, const Entry *entry);
 
-/* Forgets the lives so far. One that goes on to write is counted all the same. */
-void lives_forget(Lives *lives);
+/* Forgets the loads so far. One that goes on to write is counted all the same. */
+void module_loads_forget(ModuleLoads *loads);
 
 /* Call when every process has ended. Counts what was held back, and names those that never wrote.
  */
-void lives_settle(Lives *lives);
+void module_loads_settle(ModuleLoads *loads);

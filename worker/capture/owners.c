@@ -22,34 +22,34 @@ typedef struct {
     GHashTable *seen; /* owns the paths in `folders` */
     GQueue folders;
     size_t entries;
-} Search;
+} FolderWalk;
 
-static void consider(Search *search, const char *path) {
-    if (!*path || g_hash_table_contains(search->seen, path))
+static void consider(FolderWalk *walk, const char *path) {
+    if (!*path || g_hash_table_contains(walk->seen, path))
         return;
     char *kept = g_strdup(path);
-    g_hash_table_add(search->seen, kept);
+    g_hash_table_add(walk->seen, kept);
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        g_queue_push_tail(&search->folders, kept);
+        g_queue_push_tail(&walk->folders, kept);
     else if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        binary_index_add(search->index, path, NULL);
+        binary_index_add(walk->index, path, NULL);
 }
 
 /* A program's libraries are usually beside it, or in ../lib. */
-static void consider_program(Search *search, const char *name) {
+static void consider_program(FolderWalk *walk, const char *name) {
     g_autofree char *path = g_find_program_in_path(name);
     if (!path)
         return;
-    consider(search, path);
+    consider(walk, path);
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *libraries = g_canonicalize_filename("../lib", folder);
     if (!g_str_has_prefix(path, "/usr/bin/") && !g_str_has_prefix(path, "/bin/")) {
-        consider(search, folder);
-        consider(search, libraries);
+        consider(walk, folder);
+        consider(walk, libraries);
     }
 }
 
-static void consider_commands(Search *search, char *const *commands, size_t count) {
+static void consider_commands(FolderWalk *walk, char *const *commands, size_t count) {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < count; i++) {
         g_auto(GStrv) words = NULL;
@@ -57,35 +57,35 @@ static void consider_commands(Search *search, char *const *commands, size_t coun
             continue;
         for (char **word = words; *word; word++)
             if (g_hash_table_add(names, g_strdup(*word)))
-                consider_program(search, *word);
+                consider_program(walk, *word);
     }
 }
 
-static void consider_suite(Search *search, const SuiteSpec *suite) {
-    consider_program(search, suite->program);
-    consider_commands(search, suite->commands, suite->n_commands);
+static void consider_suite(FolderWalk *walk, const SuiteSpec *suite) {
+    consider_program(walk, suite->program);
+    consider_commands(walk, suite->commands, suite->n_commands);
     for (size_t i = 0; i < suite->n_paths; i++) {
-        consider(search, suite->paths[i]);
-        consider_program(search, suite->paths[i]);
+        consider(walk, suite->paths[i]);
+        consider_program(walk, suite->paths[i]);
         g_auto(GStrv) commands =
             suite->kind == SUITE_KIND__COMMANDS ? read_list_file(suite->paths[i], NULL) : NULL;
         if (commands)
-            consider_commands(search, commands, g_strv_length(commands));
+            consider_commands(walk, commands, g_strv_length(commands));
     }
 }
 
-static void read_folder(Search *search, const char *folder) {
+static void read_folder(FolderWalk *walk, const char *folder) {
     DIR *entries = opendir(folder);
     if (!entries)
         return;
-    for (const struct dirent *entry; (entry = readdir(entries)); search->entries++) {
+    for (const struct dirent *entry; (entry = readdir(entries)); walk->entries++) {
         const char *name = entry->d_name;
         if (g_str_equal(name, ".") || g_str_equal(name, "..") || g_str_equal(name, ".git"))
             continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
         bool may_be_module = strstr(name, ".so") || access(path, X_OK) == 0;
         if (may_be_module && !(entry->d_type == DT_LNK && g_file_test(path, G_FILE_TEST_IS_DIR)))
-            consider(search, path);
+            consider(walk, path);
     }
     closedir(entries);
 }
@@ -93,11 +93,11 @@ static void read_folder(Search *search, const char *folder) {
 GStrv owners_near_job(const OpenJob *job, const RawProfile *raw) {
     g_autoptr(BinaryIndex) index = binary_index_new();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Search search = {.index = index, .seen = seen, .folders = G_QUEUE_INIT};
-    consider(&search, job->spec->directory);
-    consider_suite(&search, job->spec->suite);
-    while (search.folders.length > 0 && search.entries < ENTRY_LIMIT)
-        read_folder(&search, g_queue_pop_head(&search.folders));
-    g_queue_clear(&search.folders);
+    FolderWalk walk = {.index = index, .seen = seen, .folders = G_QUEUE_INIT};
+    consider(&walk, job->spec->directory);
+    consider_suite(&walk, job->spec->suite);
+    while (walk.folders.length > 0 && walk.entries < ENTRY_LIMIT)
+        read_folder(&walk, g_queue_pop_head(&walk.folders));
+    g_queue_clear(&walk.folders);
     return binary_index_owners(index, raw);
 }

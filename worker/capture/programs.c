@@ -49,9 +49,9 @@ static Launchable *examine(const Settings *settings, const char *path, int64_t m
     char *real = realpath(path, NULL);
     program->path = real ? real : g_canonicalize_filename(path, "/");
     program->made_ns = made_ns;
-    program->standing = module_standing(settings, program->path, made_ns);
+    program->eligibility = module_eligibility(settings, program->path, made_ns);
     g_autoptr(Binary) binary =
-        program->standing == MODULE_BUILT_BY_TEST ? NULL : binary_open(program->path, NULL);
+        program->eligibility == MODULE_BUILT_BY_TEST ? NULL : binary_open(program->path, NULL);
     program->is_instrumented = binary && binary_facts(binary)->is_instrumented;
     if (program->is_instrumented)
         program->profile_name = binary_profile_name(binary);

@@ -6,7 +6,7 @@
 typedef struct {
     char *path; /* with links resolved */
     int64_t made_ns;
-    Standing standing;
+    Eligibility eligibility;
     bool is_instrumented; /* not looked up for one that a test built */
     char *profile_name;   /* the one compiled in, or NULL */
 } Launchable;

@@ -22,43 +22,44 @@ static bool is_open_elsewhere(int descriptor) {
     return false;
 }
 
-static void report_damage(Intake *intake, const char *name, Bytes content, const GError *cause) {
+static void report_damage(SpoolReader *reader, const char *name, Bytes content,
+                          const GError *cause) {
     g_autoptr(GError) full = NULL;
     bool cut = cause->domain == PROFILE_ERROR &&
                (cause->code == PROFILE_TRUNCATED || cause->code == PROFILE_EMPTY);
-    if (cut && !depot_check_room(intake->depot, content.size, &full))
+    if (cut && !spool_root_check_room(reader->root, content.size, &full))
         cause = full;
     g_autofree char *aside = cause->domain == PROFILE_ERROR && content.size > 0
-                                 ? depot_set_aside(intake->depot, name, content)
+                                 ? spool_root_set_aside(reader->root, name, content)
                                  : NULL;
     g_autofree char *what = aside ? g_strdup_printf("the raw profile set aside as %s", aside)
                                   : g_strdup_printf("the raw profile %s", name);
-    tally_report_error(intake->tally, what, cause);
+    tally_report_error(reader->tally, what, cause);
 }
 
-static bool take_profile(Intake *intake, const RawProfile *raw, Bytes extent, GError **error) {
+static bool take_profile(SpoolReader *reader, const RawProfile *raw, Bytes extent, GError **error) {
     if (raw->shape.counters == 0)
         return true;
     const KnownModule *known =
-        catalog_of_raw(intake->catalog, raw, launches_paths(intake->launches), error);
-    if (!known || !tally_add_raw(intake->tally, known, raw, error))
+        catalog_of_raw(reader->catalog, raw, launches_paths(reader->launches), error);
+    if (!known || !tally_add_raw(reader->tally, known, raw, error))
         return false;
     if (known->counted && raw->lacks_values)
-        tally_report(intake->tally,
+        tally_report(reader->tally,
                      problem_new(SEVERITY__WARNING, "missing-values",
                                  "the profile of %s has no value data, which continuous mode never "
                                  "writes; its counters are counted",
                                  known->path));
-    if (known->counted && intake->audit)
-        audit_keep_raw(intake->audit, known, extent);
+    if (known->counted && reader->audit)
+        audit_keep_raw(reader->audit, known, extent);
     return true;
 }
 
-static void take_content(Intake *intake, const char *name, Bytes content) {
+static void take_content(SpoolReader *reader, const char *name, Bytes content) {
     uint32_t pid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
-    const Launchable *writer = launches_hear_raw_file(intake->launches, pid);
-    if (writer && writer->standing == MODULE_BUILT_BY_TEST && launchable_is_gone(writer)) {
-        tally_leave_out(intake->tally, writer->path, standing_text(writer->standing));
+    const Launchable *writer = launches_hear_raw_file(reader->launches, pid);
+    if (writer && writer->eligibility == MODULE_BUILT_BY_TEST && launchable_is_gone(writer)) {
+        tally_leave_out(reader->tally, writer->path, eligibility_text(writer->eligibility));
         return;
     }
     g_autoptr(GError) error = NULL;
@@ -68,25 +69,25 @@ static void take_content(Intake *intake, const char *name, Bytes content) {
         const uint8_t *start = raw->parts.header.data;
         const uint8_t *end =
             i + 1 < profiles->len ? raw[1].parts.header.data : content.data + content.size;
-        take_profile(intake, raw, (Bytes){start, (size_t)(end - start)}, error ? NULL : &error);
+        take_profile(reader, raw, (Bytes){start, (size_t)(end - start)}, error ? NULL : &error);
     }
     if (error)
-        report_damage(intake, name, content, error);
+        report_damage(reader, name, content, error);
 }
 
-static bool take_open_file(Intake *intake, const char *name, int descriptor, GError **error) {
+static bool take_open_file(SpoolReader *reader, const char *name, int descriptor, GError **error) {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(descriptor, FALSE, error);
     if (!file)
         return false;
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
-    take_content(intake, name, bytes_of(content));
+    take_content(reader, name, bytes_of(content));
     return true;
 }
 
-static bool retire(const Intake *intake, const char *name, int descriptor, GError **error) {
+static bool retire(const SpoolReader *reader, const char *name, int descriptor, GError **error) {
     static int files_named;
-    g_autofree char *path = g_build_filename(intake->folder, name, NULL);
-    g_autofree char *folder = g_build_filename(intake->folder, TAKEN_FOLDER, NULL);
+    g_autofree char *path = g_build_filename(reader->folder, name, NULL);
+    g_autofree char *folder = g_build_filename(reader->folder, TAKEN_FOLDER, NULL);
     g_autofree char *place =
         g_strdup_printf("%s/%s.%d", folder, name, g_atomic_int_add(&files_named, 1));
     if (ftruncate(descriptor, 0) != 0 || g_mkdir_with_parents(folder, 0700) != 0 ||
@@ -101,8 +102,8 @@ static bool is_settled(int descriptor) {
            !is_open_elsewhere(descriptor);
 }
 
-void raw_file_take(Intake *intake, const char *name, bool over) {
-    g_autofree char *path = g_build_filename(intake->folder, name, NULL);
+void raw_file_take(SpoolReader *reader, const char *name, bool over) {
+    g_autofree char *path = g_build_filename(reader->folder, name, NULL);
     chmod(path, 0666); /* whatever the test's umask */
     g_autoptr(GError) error = NULL;
     int descriptor = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -111,23 +112,23 @@ void raw_file_take(Intake *intake, const char *name, bool over) {
             profile_fail(&error, PROFILE_UNSUPPORTED, "it cannot be read: %s", g_strerror(errno));
     } else {
         if (over)
-            take_open_file(intake, name, descriptor, &error);
-        else if (is_settled(descriptor) && take_open_file(intake, name, descriptor, &error))
-            retire(intake, name, descriptor, &error);
+            take_open_file(reader, name, descriptor, &error);
+        else if (is_settled(descriptor) && take_open_file(reader, name, descriptor, &error))
+            retire(reader, name, descriptor, &error);
         close(descriptor);
     }
     if (error)
-        tally_report_error(intake->tally, path, error);
+        tally_report_error(reader->tally, path, error);
 }
 
-void raw_files_take_late(Intake *intake) {
-    g_autofree char *folder = g_build_filename(intake->folder, TAKEN_FOLDER, NULL);
+void raw_files_take_late(SpoolReader *reader) {
+    g_autofree char *folder = g_build_filename(reader->folder, TAKEN_FOLDER, NULL);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autofree char *content = NULL;
         size_t size = 0;
         if (g_file_get_contents(path, &content, &size, NULL) && size > 0)
-            take_content(intake, name, (Bytes){(const uint8_t *)content, size});
+            take_content(reader, name, (Bytes){(const uint8_t *)content, size});
     }
 }

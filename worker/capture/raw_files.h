@@ -6,7 +6,7 @@
 
 /* Counts and removes one file of the spool. Unless the attempt is `over`, it passes over a file
  * that is still in use. */
-void raw_file_take(Intake *intake, const char *name, bool over);
+void raw_file_take(SpoolReader *reader, const char *name, bool over);
 
 /* Counts what was written to the files that were taken before the attempt was over. */
-void raw_files_take_late(Intake *intake);
+void raw_files_take_late(SpoolReader *reader);

@@ -49,13 +49,13 @@ int64_t path_made_ns(const char *path) {
     return found ? file_made_ns(&file) : 0;
 }
 
-const char *standing_text(Standing standing) {
-    static const char *const texts[MODULE_STANDINGS] = {
+const char *eligibility_text(Eligibility eligibility) {
+    static const char *const texts[MODULE_ELIGIBILITIES] = {
         [MODULE_COUNTS] = "",
         [MODULE_BUILT_BY_TEST] = "it was made after the job began; --module would count it",
         [MODULE_EXCLUDED] = "it matches --exclude-module",
         [MODULE_NOT_CHOSEN] = "it matches no --module",
         [MODULE_HAS_OWN_FILE] = "the test gave it a profile file of its own",
     };
-    return texts[standing];
+    return texts[eligibility];
 }

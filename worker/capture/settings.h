@@ -16,4 +16,4 @@ size_t settings_size(const Settings *settings);
 int64_t path_made_ns(const char *path);
 
 /* Why a module does not count, for the summary. */
-const char *standing_text(Standing standing);
+const char *eligibility_text(Eligibility eligibility);

@@ -8,11 +8,11 @@
 typedef struct {
     /* The job's. */
     const Settings *settings;
-    Depot *depot;
+    SpoolRoot *root;
     Catalog *catalog;
 
     char *folder;
     Tally *tally;
     Audit *audit; /* NULL without --audit */
     Launches *launches;
-} Intake;
+} SpoolReader;

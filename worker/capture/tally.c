@@ -155,9 +155,9 @@ static void mention_unshown(void *name G_GNUC_UNUSED, void *data, void *unused G
                                                 kind->count - PROBLEMS_OF_A_KIND);
 }
 
-static void harvest_share(void *key G_GNUC_UNUSED, void *data, void *context) {
+static void add_counted(void *key G_GNUC_UNUSED, void *data, void *context) {
     Share *share = data;
-    Harvest *harvest = context;
+    Collected *collected = context;
     const KnownModule *known = share->known;
     GBytes *counts =
         share->sum ? counter_sum_encode(share->sum) : g_steal_pointer(&share->only_counts);
@@ -170,25 +170,25 @@ static void harvest_share(void *key G_GNUC_UNUSED, void *data, void *context) {
     use->llvm_major = known->llvm_major;
     use->processes = share->processes;
     use->counts.data = g_bytes_unref_to_data(counts, &use->counts.len);
-    MESSAGE_APPEND(harvest, modules, use);
+    MESSAGE_APPEND(collected, modules, use);
 }
 
-static gboolean harvest_left_out(void *path G_GNUC_UNUSED, void *use, void *context) {
-    Harvest *harvest = context;
-    MESSAGE_APPEND(harvest, modules, use);
+static gboolean add_left_out(void *path G_GNUC_UNUSED, void *use, void *context) {
+    Collected *collected = context;
+    MESSAGE_APPEND(collected, modules, use);
     return TRUE;
 }
 
-Harvest *tally_harvest(Tally *tally, GError **error) {
+Collected *tally_finish_attempt(Tally *tally, GError **error) {
     if (tally->fault) {
         g_propagate_error(error, g_steal_pointer(&tally->fault));
         return NULL;
     }
-    Harvest *harvest = MESSAGE_NEW(harvest);
-    g_hash_table_foreach(tally->shares, harvest_share, harvest);
-    g_hash_table_foreach_steal(tally->left_out, harvest_left_out, harvest);
+    Collected *collected = MESSAGE_NEW(collected);
+    g_hash_table_foreach(tally->shares, add_counted, collected);
+    g_hash_table_foreach_steal(tally->left_out, add_left_out, collected);
     g_hash_table_foreach(tally->kinds, mention_unshown, NULL);
     while (tally->problems->len > 0)
-        MESSAGE_APPEND(harvest, problems, g_ptr_array_steal_index(tally->problems, 0));
-    return harvest;
+        MESSAGE_APPEND(collected, problems, g_ptr_array_steal_index(tally->problems, 0));
+    return collected;
 }

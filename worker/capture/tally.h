@@ -24,4 +24,4 @@ void tally_report(Tally *tally, Problem *problem);
 void tally_report_error(Tally *tally, const char *what, const GError *error);
 
 /* Fails with the first of the machine's faults. */
-Harvest *tally_harvest(Tally *tally, GError **error);
+Collected *tally_finish_attempt(Tally *tally, GError **error);

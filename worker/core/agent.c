@@ -20,7 +20,7 @@ typedef enum {
 
 struct Agent {
     const AgentSettings *settings;
-    Workshop workshop;
+    Dispatcher dispatcher;
 
     uint64_t poll_tag; /* of the latest poll, until it is answered */
     Millis polled_at;
@@ -53,14 +53,14 @@ Agent *agent_new(const AgentSettings *settings, Host *host, Millis now) {
         .leave_by = NEVER,
         .work_remains = true,
     };
-    workshop_init(&agent->workshop, host, settings->id, settings->name, settings->slots);
+    dispatcher_init(&agent->dispatcher, host, settings->id, settings->name, settings->slots);
     return agent;
 }
 
 void agent_free(Agent *agent) {
     if (!agent)
         return;
-    workshop_clear(&agent->workshop);
+    dispatcher_clear(&agent->dispatcher);
     g_free(agent->reason);
     g_free(agent);
 }
@@ -81,8 +81,8 @@ static bool is_leaving(const Agent *agent) {
 
 static void begin_leaving(Agent *agent, Millis now) {
     agent->leave_by = MIN(agent->leave_by, now + DRAIN_MS);
-    workshop_abandon_all(&agent->workshop);
-    agent->workshop.has_news = true;
+    dispatcher_abandon_all(&agent->dispatcher);
+    agent->dispatcher.has_news = true;
 }
 
 static void finish_leaving(Agent *agent) {
@@ -103,7 +103,7 @@ bool agent_is_done(const Agent *agent, ExitCode *code, const char **reason) {
 /* ---- Polling ---- */
 
 static uint32_t idle_slots(const Agent *agent) {
-    return agent->settings->slots - leases_busy_slots(&agent->workshop.leases);
+    return agent->settings->slots - leases_busy_slots(&agent->dispatcher.leases);
 }
 
 static Demand demand(const Agent *agent) {
@@ -111,12 +111,12 @@ static Demand demand(const Agent *agent) {
         return DEMAND_NONE;
     if (idle_slots(agent) > 0)
         return DEMAND_NOW;
-    bool low = agent->workshop.leases.by_state[TASK_UNSTARTED].length < agent->settings->slots;
+    bool low = agent->dispatcher.leases.by_state[TASK_UNSTARTED].length < agent->settings->slots;
     return low ? DEMAND_SOON : DEMAND_NONE;
 }
 
 static bool is_ready_for_farewell(const Agent *agent) {
-    const Leases *leases = &agent->workshop.leases;
+    const Leases *leases = &agent->dispatcher.leases;
     return is_leaving(agent) && leases->all.length == leases->by_state[TASK_ABANDONED].length;
 }
 
@@ -125,13 +125,13 @@ static bool is_ready_for_farewell(const Agent *agent) {
 static bool should_poll(const Agent *agent, Millis now) {
     if (now < agent->next_poll)
         return false;
-    return !agent->poll_tag || agent->workshop.has_news || demand(agent) > agent->polled_demand ||
+    return !agent->poll_tag || agent->dispatcher.has_news || demand(agent) > agent->polled_demand ||
            is_ready_for_farewell(agent) > agent->polled_farewell;
 }
 
 static void send_poll(Agent *agent, Millis now) {
-    Courier *courier = &agent->workshop.courier;
-    agent->poll_tag = ++courier->last_tag;
+    Sender *sender = &agent->dispatcher.sender;
+    agent->poll_tag = ++sender->last_tag;
     agent->polled_at = now;
     agent->polled_demand = demand(agent);
     agent->polled_farewell = is_ready_for_farewell(agent);
@@ -145,10 +145,10 @@ static void send_poll(Agent *agent, Millis now) {
     poll->leaving = is_leaving(agent);
     bool first = agent->busy_at == NEVER;
     poll->wait_ms = first || agent->polled_farewell ? 0 : (uint32_t)agent->lease / POLLS_PER_LEASE;
-    workshop_describe(&agent->workshop, poll);
+    dispatcher_describe(&agent->dispatcher, poll);
     g_autoptr(Request) request = request_new(poll);
     request->worker = agent->settings->id;
-    courier->host->send(courier->host, agent->poll_tag, request, agent->lease / 3);
+    sender->host->send(sender->host, agent->poll_tag, request, agent->lease / 3);
 }
 
 static void hear_grant(Agent *agent, const Grant *grant, Millis now) {
@@ -160,9 +160,9 @@ static void hear_grant(Agent *agent, const Grant *grant, Millis now) {
     agent->busy_at = MIN(agent->busy_at, now);
     agent->work_remains = grant->work_remains;
     agent->tests_coming = grant->tests_coming;
-    workshop_accept(&agent->workshop, grant, now);
+    dispatcher_accept(&agent->dispatcher, grant, now);
     if (is_leaving(agent))
-        workshop_abandon_all(&agent->workshop);
+        dispatcher_abandon_all(&agent->dispatcher);
     if (grant->dismissed)
         stop(agent, EXIT_WHOLE, NULL);
     else if (agent->polled_farewell)
@@ -177,7 +177,7 @@ void agent_hear_reply(Agent *agent, uint64_t tag, const Reply *reply, Millis now
         g_autofree char *reason = g_strconcat("the coordinator refused: ", refusal->message, NULL);
         stop(agent, EXIT_UNREACHABLE, reason);
     } else if (tag != agent->poll_tag) {
-        workshop_hear_reply(&agent->workshop, tag, reply, now);
+        dispatcher_hear_reply(&agent->dispatcher, tag, reply, now);
     } else if (reply && reply->body_case == REPLY__BODY_GRANT) {
         agent->poll_tag = 0;
         hear_grant(agent, reply->grant, now);
@@ -196,13 +196,13 @@ static void let_leases_lapse(Agent *agent, Millis now) {
     if (now < agent->leases_lapse)
         return;
     agent->leases_lapse = NEVER;
-    if (agent->workshop.leases.all.length > 0)
-        log_warning("leases-lapsed", "tests", LOG_NUMBER(agent->workshop.leases.all.length));
-    workshop_abandon_all(&agent->workshop);
+    if (agent->dispatcher.leases.all.length > 0)
+        log_warning("leases-lapsed", "tests", LOG_NUMBER(agent->dispatcher.leases.all.length));
+    dispatcher_abandon_all(&agent->dispatcher);
 }
 
 static void consider_stopping(Agent *agent, Millis now) {
-    if (agent->workshop.leases.all.length > 0 || agent->tests_coming)
+    if (agent->dispatcher.leases.all.length > 0 || agent->tests_coming)
         agent->busy_at = now;
     if (now >= agent->leave_by) {
         finish_leaving(agent);
@@ -218,20 +218,20 @@ void agent_advance(Agent *agent, Millis now) {
     consider_stopping(agent, now);
     if (agent->done)
         return;
-    workshop_advance(&agent->workshop, now);
+    dispatcher_advance(&agent->dispatcher, now);
     if (should_poll(agent, now))
         send_poll(agent, now);
 }
 
 void agent_hear_report(Agent *agent, uint64_t job, Report *report, Millis now) {
     let_leases_lapse(agent, now);
-    workshop_hear_report(&agent->workshop, job, report, now);
+    dispatcher_hear_report(&agent->dispatcher, job, report, now);
 }
 
 void agent_hear_executor_end(Agent *agent, uint64_t job, const char *how) {
-    workshop_hear_executor_end(&agent->workshop, job, how);
+    dispatcher_hear_executor_end(&agent->dispatcher, job, how);
 }
 
 void agent_hear_audit(Agent *agent, uint64_t tag, AuditReference *reference) {
-    workshop_hear_audit(&agent->workshop, tag, reference);
+    dispatcher_hear_audit(&agent->dispatcher, tag, reference);
 }

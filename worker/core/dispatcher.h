@@ -5,31 +5,31 @@
 #include "worker/core/outbox.h"
 
 typedef struct {
-    Courier courier;
+    Sender sender;
     Leases leases;
     uint32_t slots;
     GPtrArray *jobs;
     bool has_news; /* something has been given back, which should not wait for the next poll */
-} Workshop;
+} Dispatcher;
 
-void workshop_init(Workshop *workshop, Host *host, uint64_t worker, const char *name,
-                   uint32_t slots);
-void workshop_clear(Workshop *workshop); /* closes the executors */
+void dispatcher_init(Dispatcher *dispatcher, Host *host, uint64_t worker, const char *name,
+                     uint32_t slots);
+void dispatcher_clear(Dispatcher *dispatcher); /* closes the executors */
 
 /* Takes on the grant's jobs and shards, and gives up what it ends, revokes or recalls. */
-void workshop_accept(Workshop *workshop, const Grant *grant, Millis now);
+void dispatcher_accept(Dispatcher *dispatcher, const Grant *grant, Millis now);
 
 /* Kills what is running and gives back what is not finished. */
-void workshop_abandon_all(Workshop *workshop);
+void dispatcher_abandon_all(Dispatcher *dispatcher);
 
 /* Starts tasks and sends deltas. */
-void workshop_advance(Workshop *workshop, Millis now);
+void dispatcher_advance(Dispatcher *dispatcher, Millis now);
 
 /* As in worker/core/agent.h. */
-void workshop_hear_report(Workshop *workshop, uint64_t job, Report *report, Millis now);
-void workshop_hear_executor_end(Workshop *workshop, uint64_t job, const char *how);
-void workshop_hear_reply(Workshop *workshop, uint64_t tag, const Reply *reply, Millis now);
-void workshop_hear_audit(Workshop *workshop, uint64_t tag, AuditReference *reference);
+void dispatcher_hear_report(Dispatcher *dispatcher, uint64_t job, Report *report, Millis now);
+void dispatcher_hear_executor_end(Dispatcher *dispatcher, uint64_t job, const char *how);
+void dispatcher_hear_reply(Dispatcher *dispatcher, uint64_t tag, const Reply *reply, Millis now);
+void dispatcher_hear_audit(Dispatcher *dispatcher, uint64_t tag, AuditReference *reference);
 
 /* Adds the holdings, the open jobs and those that this machine cannot serve. */
-void workshop_describe(Workshop *workshop, Poll *poll);
+void dispatcher_describe(Dispatcher *dispatcher, Poll *poll);

@@ -18,11 +18,11 @@ struct Host {
     void (*order)(Host *host, uint64_t job, const Order *order);
     void (*close)(Host *host, uint64_t job);
 
-    /* A module that the job's executor has just named in a harvest. */
+    /* A module that the job's executor has just named in a Collected message. */
     Module *(*load_module)(Host *host, uint64_t job, const ContentHash *id, GError **error);
 
-    /* The encoding of an atlas that the job's executor has just named in a harvest. */
-    GBytes *(*load_atlas)(Host *host, uint64_t job, const ContentHash *id, GError **error);
+    /* The encoding of a probe map that the job's executor has just named in a Collected message. */
+    GBytes *(*load_probe_map)(Host *host, uint64_t job, const ContentHash *id, GError **error);
 
     /* Merges and deletes these profiles of llvm-profdata's. The result goes to agent_hear_audit. */
     void (*audit)(Host *host, uint64_t tag, const char *const *profiles, unsigned llvm_major);

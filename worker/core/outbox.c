@@ -13,27 +13,26 @@ enum {
 };
 
 struct Outbox {
-    Courier *courier;
+    Sender *sender;
     uint64_t job;
     Premerge *premerge;
-    GQueue parcels;
+    GQueue queue;
     uint64_t awaited_tag; /* 0 if there is none */
     Millis resume_at;
-    Module *upload; /* borrowed: the module that must arrive before the first parcel */
+    Module *upload; /* borrowed: the module that must arrive before the first pending request */
     size_t uploaded;
 };
 
-Outbox *outbox_new(Courier *courier, uint64_t job) {
+Outbox *outbox_new(Sender *sender, uint64_t job) {
     Outbox *outbox = g_new(Outbox, 1);
-    *outbox =
-        (Outbox){.courier = courier, .job = job, .premerge = premerge_new(courier->host, job)};
+    *outbox = (Outbox){.sender = sender, .job = job, .premerge = premerge_new(sender->host, job)};
     return outbox;
 }
 
 void outbox_free(Outbox *outbox) {
     if (!outbox)
         return;
-    g_queue_clear_full(&outbox->parcels, (GDestroyNotify)parcel_free);
+    g_queue_clear_full(&outbox->queue, (GDestroyNotify)pending_request_free);
     premerge_free(outbox->premerge);
     g_free(outbox);
 }
@@ -43,10 +42,10 @@ void outbox_add_listing(Outbox *outbox, const Task *task, const Listing *listing
     delivery->job = outbox->job;
     delivery->lease = task->lease;
     delivery->listing = pack_message(listing);
-    Parcel *parcel = parcel_new();
-    parcel->request = request_new(delivery);
-    g_array_append_val(parcel->tickets, task->ticket);
-    g_queue_push_tail(&outbox->parcels, parcel);
+    PendingRequest *pending = pending_request_new();
+    pending->request = request_new(delivery);
+    g_array_append_val(pending->tickets, task->ticket);
+    g_queue_push_tail(&outbox->queue, pending);
 }
 
 bool outbox_add_result(Outbox *outbox, const Task *task, Finished *finished, Millis now,
@@ -56,15 +55,15 @@ bool outbox_add_result(Outbox *outbox, const Task *task, Finished *finished, Mil
 
 void outbox_cut_off(Outbox *outbox, uint64_t lease) {
     if (premerge_has_lease(outbox->premerge, lease))
-        premerge_seal(outbox->premerge, &outbox->parcels);
+        premerge_seal(outbox->premerge, &outbox->queue);
 }
 
-static void settle_parcel(Outbox *outbox) {
-    Parcel *parcel = g_queue_pop_head(&outbox->parcels);
-    Leases *leases = outbox->courier->leases;
-    for (guint i = 0; i < parcel->tickets->len; i++)
-        leases_remove(leases, leases_find(leases, g_array_index(parcel->tickets, uint64_t, i)));
-    parcel_free(parcel);
+static void settle_pending_request(Outbox *outbox) {
+    PendingRequest *pending = g_queue_pop_head(&outbox->queue);
+    Leases *leases = outbox->sender->leases;
+    for (guint i = 0; i < pending->tickets->len; i++)
+        leases_remove(leases, leases_find(leases, g_array_index(pending->tickets, uint64_t, i)));
+    pending_request_free(pending);
     outbox->upload = NULL;
 }
 
@@ -80,47 +79,47 @@ static Request *next_piece(const Outbox *outbox) {
     return request_new(piece);
 }
 
-static void request_audit(Outbox *outbox, Parcel *parcel) {
-    Courier *courier = outbox->courier;
-    outbox->awaited_tag = ++courier->last_tag;
-    g_ptr_array_add(parcel->audit_profiles, NULL);
-    courier->host->audit(courier->host, outbox->awaited_tag,
-                         (const char *const *)parcel->audit_profiles->pdata,
-                         parcel->audit_llvm_major);
-    g_ptr_array_set_size(parcel->audit_profiles, 0);
+static void request_audit(Outbox *outbox, PendingRequest *pending) {
+    Sender *sender = outbox->sender;
+    outbox->awaited_tag = ++sender->last_tag;
+    g_ptr_array_add(pending->audit_profiles, NULL);
+    sender->host->audit(sender->host, outbox->awaited_tag,
+                        (const char *const *)pending->audit_profiles->pdata,
+                        pending->audit_llvm_major);
+    g_ptr_array_set_size(pending->audit_profiles, 0);
 }
 
-static bool send_parcel(Outbox *outbox, const Parcel *parcel, GError **error) {
-    Courier *courier = outbox->courier;
+static bool send_pending_request(Outbox *outbox, const PendingRequest *pending, GError **error) {
+    Sender *sender = outbox->sender;
     g_autoptr(Request) piece = outbox->upload ? next_piece(outbox) : NULL;
-    Request *request = piece ? piece : parcel->request;
-    request->worker = courier->worker;
+    Request *request = piece ? piece : pending->request;
+    request->worker = sender->worker;
     if (request->body_case == REQUEST__BODY_DELTA && !*request->delta->worker_name)
-        request->delta->worker_name = g_strdup(courier->worker_name);
+        request->delta->worker_name = g_strdup(sender->worker_name);
     size_t size = request__get_packed_size(request);
     if (size > MAX_MESSAGE_SIZE - ENVELOPE_SIZE) {
-        settle_parcel(outbox);
+        settle_pending_request(outbox);
         return fail(error, EXIT_INCOMPLETE,
                     "a listing or delta of %zu MiB is over the limit of %d MiB for a message",
                     size >> 20, MAX_MESSAGE_SIZE >> 20);
     }
-    outbox->awaited_tag = ++courier->last_tag;
-    courier->host->send(courier->host, outbox->awaited_tag, request,
-                        TIMEOUT_MS + (Millis)(size / SLOWEST_BYTES_PER_MS));
+    outbox->awaited_tag = ++sender->last_tag;
+    sender->host->send(sender->host, outbox->awaited_tag, request,
+                       TIMEOUT_MS + (Millis)(size / SLOWEST_BYTES_PER_MS));
     return true;
 }
 
 bool outbox_advance(Outbox *outbox, bool hurry, Millis now, GError **error) {
     if (outbox->awaited_tag || now < outbox->resume_at)
         return true;
-    if (!outbox->parcels.head && (hurry || now >= premerge_due(outbox->premerge)))
-        premerge_seal(outbox->premerge, &outbox->parcels);
-    Parcel *parcel = g_queue_peek_head(&outbox->parcels);
-    if (!parcel)
+    if (!outbox->queue.head && (hurry || now >= premerge_due(outbox->premerge)))
+        premerge_seal(outbox->premerge, &outbox->queue);
+    PendingRequest *pending = g_queue_peek_head(&outbox->queue);
+    if (!pending)
         return true;
-    if (parcel->audit_profiles->len == 0)
-        return send_parcel(outbox, parcel, error);
-    request_audit(outbox, parcel);
+    if (pending->audit_profiles->len == 0)
+        return send_pending_request(outbox, pending, error);
+    request_audit(outbox, pending);
     return true;
 }
 
@@ -130,13 +129,13 @@ bool outbox_awaits(const Outbox *outbox, uint64_t tag) {
 
 void outbox_hear_audit(Outbox *outbox, AuditReference *reference) {
     outbox->awaited_tag = 0;
-    ((Parcel *)g_queue_peek_head(&outbox->parcels))->request->delta->audit = reference;
+    ((PendingRequest *)g_queue_peek_head(&outbox->queue))->request->delta->audit = reference;
 }
 
 static bool hear_about_piece(Outbox *outbox, const Receipt *receipt, GError **error) {
     size_t size = g_bytes_get_size(module_encoding(outbox->upload));
     if (receipt->outcome == OUTCOME__REFUSED) {
-        settle_parcel(outbox);
+        settle_pending_request(outbox);
         return fail(error, EXIT_INCOMPLETE,
                     "a module's names and records take %zu MiB, over the limit of %d MiB",
                     size >> 20, MAX_UNPACKED_SIZE >> 20);
@@ -147,23 +146,24 @@ static bool hear_about_piece(Outbox *outbox, const Receipt *receipt, GError **er
     return true;
 }
 
-/* An atlas travels once, with the delta that it was asked for. Returns whether it was. */
-static bool enclose_atlas(Outbox *outbox, const Receipt *receipt) {
-    Request *request = ((Parcel *)g_queue_peek_head(&outbox->parcels))->request;
+/* A probe map travels once, with the delta that it was asked for. Returns whether it was. */
+static bool enclose_probe_map(Outbox *outbox, const Receipt *receipt) {
+    Request *request = ((PendingRequest *)g_queue_peek_head(&outbox->queue))->request;
     if (request->body_case != REQUEST__BODY_DELTA)
         return false;
     ContentHash id;
-    GBytes *atlas = receipt->outcome == OUTCOME__SEND_ATLAS &&
-                            content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &id)
-                        ? premerge_atlas(outbox->premerge, &id)
-                        : NULL;
-    g_free(request->delta->atlas.data);
-    request->delta->atlas = atlas ? pack_bytes(bytes_of(atlas)) : (ProtobufCBinaryData){0};
-    return atlas != NULL;
+    GBytes *probe_map = receipt->outcome == OUTCOME__SEND_PROBE_MAP &&
+                                content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &id)
+                            ? premerge_probe_map(outbox->premerge, &id)
+                            : NULL;
+    g_free(request->delta->probe_map.data);
+    request->delta->probe_map =
+        probe_map ? pack_bytes(bytes_of(probe_map)) : (ProtobufCBinaryData){0};
+    return probe_map != NULL;
 }
 
-static void hear_about_parcel(Outbox *outbox, const Receipt *receipt, Millis now) {
-    if (enclose_atlas(outbox, receipt))
+static void hear_about_pending_request(Outbox *outbox, const Receipt *receipt, Millis now) {
+    if (enclose_probe_map(outbox, receipt))
         return;
     ContentHash id;
     if (receipt->outcome == OUTCOME__SEND_MODULE &&
@@ -174,7 +174,7 @@ static void hear_about_parcel(Outbox *outbox, const Receipt *receipt, Millis now
     if (receipt->outcome == OUTCOME__REFUSED)
         log_info("delivery-refused", "job", LOG_NUMBER(outbox->job), "reason", receipt->reason);
     if (receipt->outcome == OUTCOME__ACCEPTED || receipt->outcome == OUTCOME__REFUSED)
-        settle_parcel(outbox);
+        settle_pending_request(outbox);
     else if (!outbox->upload)
         outbox->resume_at = now + PAUSE_WHEN_TOLD_MS;
 }
@@ -183,7 +183,7 @@ bool outbox_hear_reply(Outbox *outbox, const Reply *reply, Millis now, GError **
     outbox->awaited_tag = 0;
     if (reply && reply->body_case == REPLY__BODY_REFUSAL &&
         reply->refusal->kind == REFUSAL_KIND__BAD_REQUEST) {
-        settle_parcel(outbox);
+        settle_pending_request(outbox);
         return fail(error, EXIT_INCOMPLETE, "the coordinator refused a delivery: %s",
                     reply->refusal->message);
     }
@@ -192,10 +192,10 @@ bool outbox_hear_reply(Outbox *outbox, const Reply *reply, Millis now, GError **
     else if (outbox->upload)
         return hear_about_piece(outbox, reply->receipt, error);
     else
-        hear_about_parcel(outbox, reply->receipt, now);
+        hear_about_pending_request(outbox, reply->receipt, now);
     return true;
 }
 
 bool outbox_is_empty(const Outbox *outbox) {
-    return !outbox->parcels.head && premerge_due(outbox->premerge) == NEVER;
+    return !outbox->queue.head && premerge_due(outbox->premerge) == NEVER;
 }

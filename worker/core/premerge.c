@@ -21,12 +21,12 @@ typedef struct {
 struct Premerge {
     Host *host;
     uint64_t job;
-    GHashTable *modules; /* ContentHash to Module */
-    GHashTable *atlases; /* ContentHash to GBytes */
+    GHashTable *modules;    /* ContentHash to Module */
+    GHashTable *probe_maps; /* ContentHash to GBytes */
     ModuleTotals *totals;
     Results *results;
-    Footprints *footprints;
-    Parcel *parcel;
+    HitSets *hit_sets;
+    PendingRequest *pending;
     /* Of Addend: the failures since the last pass. They may be this machine's fault, and the
      * coordinator can have them checked elsewhere only if they come in a delta of their own. */
     GArray *failures;
@@ -36,18 +36,18 @@ struct Premerge {
     Millis due;
 };
 
-Parcel *parcel_new(void) {
-    Parcel *parcel = g_new0(Parcel, 1);
-    parcel->tickets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    parcel->audit_profiles = g_ptr_array_new_with_free_func(g_free);
-    return parcel;
+PendingRequest *pending_request_new(void) {
+    PendingRequest *pending = g_new0(PendingRequest, 1);
+    pending->tickets = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    pending->audit_profiles = g_ptr_array_new_with_free_func(g_free);
+    return pending;
 }
 
-void parcel_free(Parcel *parcel) {
-    message_free(parcel->request);
-    g_array_unref(parcel->tickets);
-    g_ptr_array_unref(parcel->audit_profiles);
-    g_free(parcel);
+void pending_request_free(PendingRequest *pending) {
+    message_free(pending->request);
+    g_array_unref(pending->tickets);
+    g_ptr_array_unref(pending->audit_profiles);
+    g_free(pending);
 }
 
 static void addend_clear(void *addend) {
@@ -61,12 +61,12 @@ Premerge *premerge_new(Host *host, uint64_t job) {
         .job = job,
         .modules = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL,
                                          (GDestroyNotify)module_unref),
-        .atlases = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
-                                         (GDestroyNotify)g_bytes_unref),
-        .footprints = MESSAGE_NEW(footprints),
+        .probe_maps = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
+                                            (GDestroyNotify)g_bytes_unref),
+        .hit_sets = MESSAGE_NEW(hit_sets),
         .totals = module_totals_new(),
         .results = MESSAGE_NEW(results),
-        .parcel = parcel_new(),
+        .pending = pending_request_new(),
         .failures = g_array_new(FALSE, FALSE, sizeof(Addend)),
         .interval = SHORTEST_INTERVAL_MS,
         .due = NEVER,
@@ -79,10 +79,10 @@ void premerge_free(Premerge *premerge) {
     if (!premerge)
         return;
     g_array_unref(premerge->failures);
-    parcel_free(premerge->parcel);
+    pending_request_free(premerge->pending);
     message_free(premerge->results);
-    message_free(premerge->footprints);
-    g_hash_table_unref(premerge->atlases);
+    message_free(premerge->hit_sets);
+    g_hash_table_unref(premerge->probe_maps);
     module_totals_free(premerge->totals);
     g_hash_table_unref(premerge->modules);
     g_free(premerge);
@@ -92,20 +92,20 @@ Module *premerge_module(const Premerge *premerge, const ContentHash *id) {
     return g_hash_table_lookup(premerge->modules, id);
 }
 
-GBytes *premerge_atlas(const Premerge *premerge, const ContentHash *id) {
-    return g_hash_table_lookup(premerge->atlases, id);
+GBytes *premerge_probe_map(const Premerge *premerge, const ContentHash *id) {
+    return g_hash_table_lookup(premerge->probe_maps, id);
 }
 
 /* Now, because its file goes with the executor, which may not live until it is asked for. */
-static bool keep_atlas(Premerge *premerge, const Footprint *footprint, GError **error) {
+static bool keep_probe_map(Premerge *premerge, const HitSet *hit_set, GError **error) {
     ContentHash id;
-    if (!content_hash_from_bytes(BYTES_OF_FIELD(footprint->atlas), &id) ||
-        premerge_atlas(premerge, &id))
+    if (!content_hash_from_bytes(BYTES_OF_FIELD(hit_set->probe_map), &id) ||
+        premerge_probe_map(premerge, &id))
         return true;
-    GBytes *atlas = premerge->host->load_atlas(premerge->host, premerge->job, &id, error);
-    if (atlas)
-        g_hash_table_insert(premerge->atlases, g_memdup2(&id, sizeof id), atlas);
-    return atlas != NULL;
+    GBytes *probe_map = premerge->host->load_probe_map(premerge->host, premerge->job, &id, error);
+    if (probe_map)
+        g_hash_table_insert(premerge->probe_maps, g_memdup2(&id, sizeof id), probe_map);
+    return probe_map != NULL;
 }
 
 static bool check_use(Premerge *premerge, const ModuleUse *use, GError **error) {
@@ -122,35 +122,35 @@ static bool check_use(Premerge *premerge, const ModuleUse *use, GError **error) 
     return counts_check(module, BYTES_OF_FIELD(use->counts), error);
 }
 
-static bool check_harvest(Premerge *premerge, const Harvest *harvest, GError **error) {
-    for (size_t i = 0; i < harvest->n_modules; i++)
-        if (!check_use(premerge, harvest->modules[i], error))
+static bool check_collected(Premerge *premerge, const Collected *collected, GError **error) {
+    for (size_t i = 0; i < collected->n_modules; i++)
+        if (!check_use(premerge, collected->modules[i], error))
             return false;
-    for (size_t i = 0; i < harvest->n_footprints; i++)
-        if (!keep_atlas(premerge, harvest->footprints[i], error))
+    for (size_t i = 0; i < collected->n_hit_sets; i++)
+        if (!keep_probe_map(premerge, collected->hit_sets[i], error))
             return false;
     return true;
 }
 
 static void add_checked(Premerge *premerge, const Addend *addend) {
-    const Harvest *harvest = addend->finished->harvest;
-    for (size_t i = 0; i < harvest->n_modules; i++) {
-        const ModuleUse *use = harvest->modules[i];
+    const Collected *collected = addend->finished->collected;
+    for (size_t i = 0; i < collected->n_modules; i++) {
+        const ModuleUse *use = collected->modules[i];
         ContentHash id;
         bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
         module_totals_add(premerge->totals, use, counted ? premerge_module(premerge, &id) : NULL);
     }
-    for (size_t i = 0; i < harvest->n_footprints; i++) {
-        harvest->footprints[i]->test = addend->finished->result->index;
-        MESSAGE_APPEND(premerge->footprints, footprints, message_copy(harvest->footprints[i]));
+    for (size_t i = 0; i < collected->n_hit_sets; i++) {
+        collected->hit_sets[i]->test = addend->finished->result->index;
+        MESSAGE_APPEND(premerge->hit_sets, hit_sets, message_copy(collected->hit_sets[i]));
     }
-    Parcel *parcel = premerge->parcel;
-    if (*harvest->audit_profile) {
-        g_ptr_array_add(parcel->audit_profiles, g_strdup(harvest->audit_profile));
-        parcel->audit_llvm_major = MAX(parcel->audit_llvm_major, harvest->audit_llvm_major);
+    PendingRequest *pending = premerge->pending;
+    if (*collected->audit_profile) {
+        g_ptr_array_add(pending->audit_profiles, g_strdup(collected->audit_profile));
+        pending->audit_llvm_major = MAX(pending->audit_llvm_major, collected->audit_llvm_major);
     }
-    g_array_append_val(parcel->tickets, addend->ticket);
-    premerge->results->spool_peak = MAX(premerge->results->spool_peak, harvest->spool_peak);
+    g_array_append_val(pending->tickets, addend->ticket);
+    premerge->results->spool_peak = MAX(premerge->results->spool_peak, collected->spool_peak);
     MESSAGE_APPEND(premerge->results, results, g_steal_pointer(&addend->finished->result));
 }
 
@@ -171,15 +171,15 @@ bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Mill
                   GError **error) {
     Addend addend = {task->ticket, finished};
     guint known_modules = g_hash_table_size(premerge->modules);
-    if (!check_harvest(premerge, finished->harvest, error)) {
+    if (!check_collected(premerge, finished->collected, error)) {
         addend_clear(&addend);
         return false;
     }
     TestResult *result = finished->result;
     result->lease = task->lease;
     premerge->result_bytes += test_result__get_packed_size(result);
-    for (size_t i = 0; i < finished->harvest->n_footprints; i++)
-        premerge->result_bytes += finished->harvest->footprints[i]->probes.len;
+    for (size_t i = 0; i < finished->collected->n_hit_sets; i++)
+        premerge->result_bytes += finished->collected->hit_sets[i]->probes.len;
     /* A new module goes at once, so that the coordinator can prepare it while tests still run. */
     bool pressing = task->urgent || is_fatal(result) ||
                     premerge->result_bytes > MOST_RESULT_BYTES ||
@@ -213,7 +213,7 @@ bool premerge_has_lease(const Premerge *premerge, uint64_t lease) {
     return false;
 }
 
-static void seal_sum(Premerge *premerge, GQueue *parcels) {
+static void seal_sum(Premerge *premerge, GQueue *queue) {
     if (premerge->results->n_results == 0)
         return;
     g_autoptr(Results) results = premerge->results;
@@ -223,25 +223,25 @@ static void seal_sum(Premerge *premerge, GQueue *parcels) {
     delta->number = ++premerge->deltas_made;
     delta->results = pack_message(results);
     delta->counts = pack_message(counts);
-    if (premerge->footprints->n_footprints > 0) {
-        g_autoptr(Footprints) footprints = premerge->footprints;
-        delta->footprints = pack_message(footprints);
-        premerge->footprints = MESSAGE_NEW(footprints);
+    if (premerge->hit_sets->n_hit_sets > 0) {
+        g_autoptr(HitSets) hit_sets = premerge->hit_sets;
+        delta->hit_sets = pack_message(hit_sets);
+        premerge->hit_sets = MESSAGE_NEW(hit_sets);
     }
-    premerge->parcel->request = request_new(delta);
-    g_queue_push_tail(parcels, premerge->parcel);
+    premerge->pending->request = request_new(delta);
+    g_queue_push_tail(queue, premerge->pending);
 
     premerge->interval = CLAMP((Millis)delta->counts.len / DELTA_BYTES_PER_MS, SHORTEST_INTERVAL_MS,
                                LONGEST_INTERVAL_MS);
-    premerge->parcel = parcel_new();
+    premerge->pending = pending_request_new();
     premerge->results = MESSAGE_NEW(results);
     module_totals_clear(premerge->totals);
 }
 
-void premerge_seal(Premerge *premerge, GQueue *parcels) {
-    seal_sum(premerge, parcels);
+void premerge_seal(Premerge *premerge, GQueue *queue) {
+    seal_sum(premerge, queue);
     add_failures(premerge);
-    seal_sum(premerge, parcels);
+    seal_sum(premerge, queue);
     premerge->result_bytes = 0;
     premerge->due = NEVER;
 }

@@ -10,10 +10,10 @@ typedef struct {
     GArray *tickets;           /* of uint64_t: the tasks that it settles */
     GPtrArray *audit_profiles; /* paths, until they have been merged into the request */
     unsigned audit_llvm_major;
-} Parcel;
+} PendingRequest;
 
-Parcel *parcel_new(void); /* without a request */
-void parcel_free(Parcel *parcel);
+PendingRequest *pending_request_new(void); /* without a request */
+void pending_request_free(PendingRequest *pending);
 
 typedef struct Premerge Premerge;
 
@@ -30,9 +30,9 @@ Millis premerge_due(const Premerge *premerge);
 
 bool premerge_has_lease(const Premerge *premerge, uint64_t lease);
 
-/* Turns all that has been added into parcels, at the end of the queue. */
-void premerge_seal(Premerge *premerge, GQueue *parcels);
+/* Turns all that has been added into pending requests, at the end of the queue. */
+void premerge_seal(Premerge *premerge, GQueue *queue);
 
-/* A module or an atlas that some added test used, or NULL. Borrowed. */
+/* A module or a probe map that some added test used, or NULL. Borrowed. */
 Module *premerge_module(const Premerge *premerge, const ContentHash *id);
-GBytes *premerge_atlas(const Premerge *premerge, const ContentHash *id);
+GBytes *premerge_probe_map(const Premerge *premerge, const ContentHash *id);

@@ -53,10 +53,10 @@ static void take_modules(const Trial *trial, GPtrArray *programs, GPtrArray *fin
 }
 
 /* Returns the most that the spool held for one test. */
-static uint64_t try_suite(const Patient *patient, GPtrArray *programs, GPtrArray *findings) {
+static uint64_t try_suite(const DoctorRequest *request, GPtrArray *programs, GPtrArray *findings) {
     g_auto(Trial) trial = {0};
     g_autoptr(GError) error = NULL;
-    if (!trial_run(patient, &trial, &error)) {
+    if (!trial_run(request, &trial, &error)) {
         finding_add(findings, FATAL, "bad-suite", "%s", error->message);
         return 0;
     }
@@ -66,13 +66,13 @@ static uint64_t try_suite(const Patient *patient, GPtrArray *programs, GPtrArray
     return trial.spool_peak;
 }
 
-GPtrArray *doctor_examine(const Patient *patient) {
+GPtrArray *doctor_examine(const DoctorRequest *request) {
     GPtrArray *findings = problem_array_new();
     g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func(g_free);
-    uint64_t spool_seen = patient->suite ? try_suite(patient, programs, findings) : 0;
-    for (const char *const *path = patient->paths; path && *path; path++)
+    uint64_t spool_seen = request->suite ? try_suite(request, programs, findings) : 0;
+    for (const char *const *path = request->paths; path && *path; path++)
         survey_find(*path, programs, findings);
     uint64_t spool_expected = survey_programs(programs, findings);
-    room_check(patient->spool_parent, MAX(spool_seen, spool_expected), patient->slots, findings);
+    room_check(request->spool_parent, MAX(spool_seen, spool_expected), request->slots, findings);
     return findings;
 }

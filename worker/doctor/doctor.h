@@ -10,8 +10,8 @@ typedef struct {
     const char *const *paths;   /* programs, libraries and folders to look at; may be NULL */
     const char *spool_parent;   /* NULL means the usual place */
     unsigned slots;
-} Patient;
+} DoctorRequest;
 
 /* Returns what it found, as Problems: a NOTE is good news, a WARNING deserves a look, and anything
  * worse means that a run would not give what is wanted. */
-GPtrArray *doctor_examine(const Patient *patient);
+GPtrArray *doctor_examine(const DoctorRequest *request);

@@ -32,18 +32,19 @@ static Report *ask(int executor, const Order *order, GError **error) {
     return NULL;
 }
 
-static bool open_job(int executor, const Patient *patient, const char *scratch, GError **error) {
+static bool open_job(int executor, const DoctorRequest *request, const char *scratch,
+                     GError **error) {
     g_autoptr(Order) order = MESSAGE_NEW(order);
     order->what_case = ORDER__WHAT_OPEN;
     OpenJob *job = order->open = MESSAGE_NEW(open_job);
     job->scratch = g_strdup(scratch);
-    job->spool_parent = g_strdup(patient->spool_parent ? patient->spool_parent : "");
+    job->spool_parent = g_strdup(request->spool_parent ? request->spool_parent : "");
     job->began_unix_us = g_get_real_time();
     JobSpec *spec = job->spec = MESSAGE_NEW(job_spec);
-    spec->suite = message_copy(patient->suite);
+    spec->suite = message_copy(request->suite);
     spec->directory = g_get_current_dir();
     spec->timeout_ms = TEST_TIMEOUT_MS;
-    spec->capture = message_copy(patient->capture);
+    spec->capture = message_copy(request->capture);
     spec->capture->abrupt_exits = ABRUPT_EXITS__ALL; /* a test that is cut short still tells */
     g_autoptr(Report) report = ask(executor, order, error);
     return report != NULL;
@@ -56,14 +57,14 @@ static gboolean same_path(const void *module, const void *path) {
 static void record(Trial *trial, const TestCase *test, const Finished *finished) {
     const TestResult *result = finished->result;
     bool cut_short = g_str_equal(result->code, "TIMEOUT");
-    trial->spool_peak = MAX(trial->spool_peak, finished->harvest->spool_peak);
+    trial->spool_peak = MAX(trial->spool_peak, finished->collected->spool_peak);
     trial->tried += result->verdict != VERDICT__SKIPPED;
     if (result->verdict == VERDICT__FAILED && !cut_short && trial->failed++ == 0)
         trial->first_failure = g_strdup(test->name);
     for (size_t i = 0; i < result->n_problems && !cut_short; i++)
         g_ptr_array_add(trial->problems, message_copy(result->problems[i]));
-    for (size_t i = 0; i < finished->harvest->n_modules; i++) {
-        const ModuleUse *module = finished->harvest->modules[i];
+    for (size_t i = 0; i < finished->collected->n_modules; i++) {
+        const ModuleUse *module = finished->collected->modules[i];
         if (!g_ptr_array_find_with_equal_func(trial->modules, module->path, same_path, NULL))
             g_ptr_array_add(trial->modules, message_copy(module));
     }
@@ -101,7 +102,7 @@ static bool try_tests(int executor, Trial *trial, GError **error) {
     return true;
 }
 
-bool trial_run(const Patient *patient, Trial *trial, GError **error) {
+bool trial_run(const DoctorRequest *request, Trial *trial, GError **error) {
     *trial = (Trial){.modules = g_ptr_array_new_with_free_func(message_free),
                      .problems = problem_array_new()};
     int socket;
@@ -110,7 +111,7 @@ bool trial_run(const Patient *patient, Trial *trial, GError **error) {
         return false;
     g_autofree char *scratch = g_dir_make_tmp("covfarm-XXXXXX", error);
     bool tried =
-        scratch && open_job(socket, patient, scratch, error) && try_tests(socket, trial, error);
+        scratch && open_job(socket, request, scratch, error) && try_tests(socket, trial, error);
     close(socket);
     process_finish(executor, EXIT_PATIENCE_MS);
     return tried;

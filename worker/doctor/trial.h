@@ -18,4 +18,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Trial, trial_clear)
 
 /* Takes some seconds, and about twenty at most after the suite has loaded. Fails if the suite
  * cannot be loaded here. */
-bool trial_run(const Patient *patient, Trial *trial, GError **error);
+bool trial_run(const DoctorRequest *request, Trial *trial, GError **error);

@@ -105,7 +105,7 @@ Listing *session_list(Session *session, int cancel, GError **error) {
     return listed ? g_steal_pointer(&listing) : NULL;
 }
 
-static TestResult *describe(const TestCase *test, Attempt *attempt, Harvest *harvest) {
+static TestResult *describe(const TestCase *test, Attempt *attempt, Collected *collected) {
     TestResult *result = MESSAGE_NEW(test_result);
     result->index = test->index;
     result->verdict = attempt->verdict;
@@ -118,9 +118,9 @@ static TestResult *describe(const TestCase *test, Attempt *attempt, Harvest *har
         if (link)
             g_ptr_array_add(attempt->problems, link);
     }
-    for (size_t i = 0; i < harvest->n_problems; i++)
-        MESSAGE_APPEND(result, problems, harvest->problems[i]);
-    harvest->n_problems = 0;
+    for (size_t i = 0; i < collected->n_problems; i++)
+        MESSAGE_APPEND(result, problems, collected->problems[i]);
+    collected->n_problems = 0;
     while (attempt->problems->len > 0)
         MESSAGE_APPEND(result, problems, g_ptr_array_steal_index(attempt->problems, 0));
     for (size_t i = 0; i < result->n_problems; i++)
@@ -131,12 +131,13 @@ static TestResult *describe(const TestCase *test, Attempt *attempt, Harvest *har
 
 static Finished *finish(Session *session, const TestCase *test, Attempt *attempt, uint32_t attempts,
                         GError **error) {
-    g_autoptr(Harvest) harvest = spool_harvest(attempt->spool, error);
-    if (!harvest || (session->tracker && !tracker_add_footprints(session->tracker, harvest, error)))
+    g_autoptr(Collected) collected = spool_collect(attempt->spool, error);
+    if (!collected ||
+        (session->tracker && !tracker_add_hit_sets(session->tracker, collected, error)))
         return NULL;
     Finished *finished = MESSAGE_NEW(finished);
-    finished->result = describe(test, attempt, harvest);
-    finished->harvest = g_steal_pointer(&harvest);
+    finished->result = describe(test, attempt, collected);
+    finished->collected = g_steal_pointer(&collected);
     finished->result->attempts = attempts;
     return finished;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     Prober *prober;
-    ContentHash atlas;
+    ContentHash probe_map;
     char *why_no_lines; /* NULL if it has them */
 } Probed;
 
@@ -41,31 +41,31 @@ void tracker_free(Tracker *tracker) {
     g_free(tracker);
 }
 
-static bool store_atlas(const Tracker *tracker, const Atlas *atlas, ContentHash *id,
-                        GError **error) {
-    g_autoptr(GBytes) encoding = atlas_encode(atlas);
+static bool store_probe_map(const Tracker *tracker, const ProbeMap *probe_map, ContentHash *id,
+                            GError **error) {
+    g_autoptr(GBytes) encoding = probe_map_encode(probe_map);
     Bytes bytes = bytes_of(encoding);
     *id = content_hash(bytes);
-    return shelf_put(tracker->scratch, id, bytes, error);
+    return module_files_put(tracker->scratch, id, bytes, error);
 }
 
 static Probed *probe_module(const Tracker *tracker, const ContentHash *id, const char *path,
                             GError **error) {
-    g_autoptr(GBytes) encoding = shelf_map(tracker->scratch, id, error);
+    g_autoptr(GBytes) encoding = module_files_map(tracker->scratch, id, error);
     g_autoptr(Module) module = encoding ? module_decode(encoding, error) : NULL;
     if (!module)
         return NULL;
     g_autoptr(Probed) probed = g_new0(Probed, 1);
-    g_autoptr(Atlas) atlas = NULL;
+    g_autoptr(ProbeMap) probe_map = NULL;
     g_autoptr(GError) cause = NULL;
     g_autoptr(Binary) binary = binary_open(path, &cause);
     g_autoptr(CoverageMapping) mapping = binary ? coverage_mapping_of(binary, &cause) : NULL;
-    probed->prober = mapping ? prober_new(module, mapping, &atlas, &cause) : NULL;
+    probed->prober = mapping ? prober_new(module, mapping, &probe_map, &cause) : NULL;
     if (!probed->prober) {
         probed->why_no_lines = g_strdup(cause->message);
-        probed->prober = prober_new(module, NULL, &atlas, error);
+        probed->prober = prober_new(module, NULL, &probe_map, error);
     }
-    return probed->prober && store_atlas(tracker, atlas, &probed->atlas, error)
+    return probed->prober && store_probe_map(tracker, probe_map, &probed->probe_map, error)
                ? g_steal_pointer(&probed)
                : NULL;
 }
@@ -80,23 +80,23 @@ static const Probed *find_probed(Tracker *tracker, const ContentHash *id, const 
     return probed;
 }
 
-bool tracker_add_footprints(Tracker *tracker, Harvest *harvest, GError **error) {
-    for (size_t i = 0; i < harvest->n_modules; i++) {
-        const ModuleUse *use = harvest->modules[i];
+bool tracker_add_hit_sets(Tracker *tracker, Collected *collected, GError **error) {
+    for (size_t i = 0; i < collected->n_modules; i++) {
+        const ModuleUse *use = collected->modules[i];
         ContentHash id;
         if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id))
             continue;
         const Probed *probed = find_probed(tracker, &id, use->path, error);
         if (!probed)
             return false;
-        Footprint *footprint = MESSAGE_NEW(footprint);
-        footprint->atlas = message_bytes(&probed->atlas, sizeof probed->atlas);
-        footprint->probes.data = g_bytes_unref_to_data(
-            prober_footprint(probed->prober, BYTES_OF_FIELD(use->counts)), &footprint->probes.len);
-        MESSAGE_APPEND(harvest, footprints, footprint);
+        HitSet *hit_set = MESSAGE_NEW(hit_set);
+        hit_set->probe_map = message_bytes(&probed->probe_map, sizeof probed->probe_map);
+        hit_set->probes.data = g_bytes_unref_to_data(
+            prober_hit_set(probed->prober, BYTES_OF_FIELD(use->counts)), &hit_set->probes.len);
+        MESSAGE_APPEND(collected, hit_sets, hit_set);
         if (probed->why_no_lines)
             MESSAGE_APPEND(
-                harvest, problems,
+                collected, problems,
                 problem_new(SEVERITY__NOTE, "no-lines",
                             "--per-test knows the functions of %s, but not its lines: %s",
                             *use->path ? use->path : "a program that cannot be found",

@@ -1,6 +1,6 @@
 /* For --per-test: tells what each finished test reached. It runs in the executor because only that
- * is sure to see the binaries. Each atlas is stored under <scratch>/modules before a harvest names
- * it. Thread-safe. */
+ * is sure to see the binaries. Each probe map is stored under <scratch>/modules before a Collected
+ * message names it. Thread-safe. */
 #pragma once
 
 #include "proto/executor.pb-c.h"
@@ -13,5 +13,5 @@ typedef struct Tracker Tracker;
 Tracker *tracker_new(const char *scratch);
 void tracker_free(Tracker *tracker); /* accepts NULL */
 
-/* Adds a Footprint for each module that counts. An error is the machine's fault. */
-bool tracker_add_footprints(Tracker *tracker, Harvest *harvest, GError **error);
+/* Adds a HitSet for each module that counts. An error is the machine's fault. */
+bool tracker_add_hit_sets(Tracker *tracker, Collected *collected, GError **error);

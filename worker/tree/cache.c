@@ -1,5 +1,6 @@
-/* A berth is trees-FORMAT/KEY-NUMBER, and is locked by its file `size`, which says how much it
- * holds and is written at each use. Berths are made and removed only under trees-FORMAT/.lock. */
+/* A tree copy is trees-FORMAT/KEY-NUMBER, and is locked by its file `size`, which says how much it
+ * holds and is written at each use. TreeCopies are made and removed only under trees-FORMAT/.lock.
+ */
 #include "worker/tree/cache.h"
 
 #include "shared/base/clock.h"
@@ -23,7 +24,7 @@ typedef struct {
     int64_t used_ns;
 } Tenancy;
 
-static char *berths_folder(const TreeCache *cache) {
+static char *tree_copies_folder(const TreeCache *cache) {
     return g_strdup_printf("%s/trees-%d", cache->folder, TREE_FORMAT);
 }
 
@@ -37,51 +38,51 @@ static int lock_file(const char *folder, const char *name, int operation) {
 }
 
 static int lock_cache(const TreeCache *cache) {
-    g_autofree char *berths = berths_folder(cache);
-    return lock_file(berths, ".lock", LOCK_EX);
+    g_autofree char *tree_copies = tree_copies_folder(cache);
+    return lock_file(tree_copies, ".lock", LOCK_EX);
 }
 
-static void record_size(const Berth *berth, uint64_t size) {
-    lseek(berth->lock, 0, SEEK_SET);
-    dprintf(berth->lock, "%20" G_GUINT64_FORMAT "\n", size);
+static void record_size(const TreeCopy *copy, uint64_t size) {
+    lseek(copy->lock, 0, SEEK_SET);
+    dprintf(copy->lock, "%20" G_GUINT64_FORMAT "\n", size);
 }
 
-Berth *berth_take(const TreeCache *cache, const ContentHash *key, GError **error) {
-    g_autofree char *berths = berths_folder(cache);
+TreeCopy *tree_copy_take(const TreeCache *cache, const ContentHash *key, GError **error) {
+    g_autofree char *tree_copies = tree_copies_folder(cache);
     g_auto(Descriptor) whole = lock_cache(cache);
-    Berth berth = {.cache = cache, .lock = -1};
+    TreeCopy copy = {.cache = cache, .lock = -1};
     for (unsigned number = 0; whole >= 0; number++) {
-        g_free(berth.folder);
-        berth.folder = g_strdup_printf("%s/%s-%u", berths, content_hash_text(key).text, number);
-        berth.lock = lock_file(berth.folder, SIZE_FILE, LOCK_EX | LOCK_NB);
-        if (berth.lock >= 0 || errno != EWOULDBLOCK)
+        g_free(copy.folder);
+        copy.folder = g_strdup_printf("%s/%s-%u", tree_copies, content_hash_text(key).text, number);
+        copy.lock = lock_file(copy.folder, SIZE_FILE, LOCK_EX | LOCK_NB);
+        if (copy.lock >= 0 || errno != EWOULDBLOCK)
             break;
     }
-    if (berth.lock < 0) {
+    if (copy.lock < 0) {
         fail_errno(error, "cannot keep shipped trees in %s (choose another folder with --cache)",
                    cache->folder);
-        g_free(berth.folder);
+        g_free(copy.folder);
         return NULL;
     }
-    if (lseek(berth.lock, 0, SEEK_END) == 0)
-        record_size(&berth, 0);
-    return g_memdup2(&berth, sizeof berth);
+    if (lseek(copy.lock, 0, SEEK_END) == 0)
+        record_size(&copy, 0);
+    return g_memdup2(&copy, sizeof copy);
 }
 
-static GStrv list_berths(const TreeCache *cache, const char *except) {
-    g_autofree char *berths = berths_folder(cache);
-    g_autoptr(GDir) entries = g_dir_open(berths, 0, NULL);
+static GStrv list_tree_copies(const TreeCache *cache, const char *except) {
+    g_autofree char *tree_copies = tree_copies_folder(cache);
+    g_autoptr(GDir) entries = g_dir_open(tree_copies, 0, NULL);
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *folder = g_strconcat(berths, "/", name, NULL);
+        g_autofree char *folder = g_strconcat(tree_copies, "/", name, NULL);
         if (*name != '.' && g_strcmp0(folder, except) != 0)
             g_strv_builder_add(folders, folder);
     }
     return g_strv_builder_end(folders);
 }
 
-GStrv berth_neighbours(const Berth *berth) {
-    return list_berths(berth->cache, berth->folder);
+GStrv tree_copy_neighbours(const TreeCopy *copy) {
+    return list_tree_copies(copy->cache, copy->folder);
 }
 
 static Tenancy read_tenancy(const char *folder) {
@@ -99,7 +100,7 @@ static int compare_use(const void *a, const void *b) {
 
 static void trim(const TreeCache *cache) {
     g_auto(Descriptor) whole = lock_cache(cache);
-    g_auto(GStrv) folders = list_berths(cache, NULL);
+    g_auto(GStrv) folders = list_tree_copies(cache, NULL);
     g_autoptr(GArray) tenancies = g_array_new(FALSE, FALSE, sizeof(Tenancy));
     uint64_t total = 0;
     for (char **folder = folders; whole >= 0 && *folder; folder++) {
@@ -119,26 +120,26 @@ static void trim(const TreeCache *cache) {
     }
 }
 
-bool berth_make_room(const Berth *berth, uint64_t size, GError **error) {
-    if (size > berth->cache->limit) {
+bool tree_copy_make_room(const TreeCopy *copy, uint64_t size, GError **error) {
+    if (size > copy->cache->limit) {
         g_autofree char *needed = g_format_size(size);
-        g_autofree char *limit = g_format_size(berth->cache->limit);
+        g_autofree char *limit = g_format_size(copy->cache->limit);
         return fail(error, EXIT_USAGE,
                     "the shipped tree takes %s, and this worker's --cache-size is %s: raise that, "
                     "or ship less",
                     needed, limit);
     }
-    record_size(berth, size);
-    trim(berth->cache);
+    record_size(copy, size);
+    trim(copy->cache);
     return true;
 }
 
-void berth_leave(Berth *berth) {
-    if (!berth)
+void tree_copy_leave(TreeCopy *copy) {
+    if (!copy)
         return;
-    record_size(berth, room_taken(berth->folder)); /* with what the tests have added */
-    close(berth->lock);
-    trim(berth->cache);
-    g_free(berth->folder);
-    g_free(berth);
+    record_size(copy, room_taken(copy->folder)); /* with what the tests have added */
+    close(copy->lock);
+    trim(copy->cache);
+    g_free(copy->folder);
+    g_free(copy);
 }

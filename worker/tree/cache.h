@@ -1,6 +1,6 @@
 /* The folder where a machine's workers keep shipped trees, unpacked. Tests write into their tree,
- * so each berth serves one executor at a time, and a second job with the same paths gets another.
- * Any number of threads and processes may share a cache. */
+ * so each tree copy serves one executor at a time, and a second job with the same paths gets
+ * another. Any number of threads and processes may share a cache. */
 #pragma once
 
 #include "shared/base/error.h"
@@ -8,22 +8,22 @@
 
 typedef struct {
     const char *folder;
-    uint64_t limit; /* in bytes. Only berths that are in use can take it over that */
+    uint64_t limit; /* in bytes. Only tree copies that are in use can take it over that */
 } TreeCache;
 
 typedef struct {
     const TreeCache *cache;
     char *folder; /* its holder's to fill */
-    int lock;     /* the berth is taken while this, or a copy of it, is open */
-} Berth;
+    int lock;     /* the tree copy is taken while this, or a copy of it, is open */
+} TreeCopy;
 
-/* A free berth, if possible one that was last taken with the same `key`. */
-Berth *berth_take(const TreeCache *cache, const ContentHash *key, GError **error);
+/* A free tree copy, if possible one that was last taken with the same `key`. */
+TreeCopy *tree_copy_take(const TreeCache *cache, const ContentHash *key, GError **error);
 
-/* Removes the berths that were used longest ago, until this one can grow to `size`. */
-bool berth_make_room(const Berth *berth, uint64_t size, GError **error);
+/* Removes the tree copies that were used longest ago, until this one can grow to `size`. */
+bool tree_copy_make_room(const TreeCopy *copy, uint64_t size, GError **error);
 
-/* The folders of the cache's other berths, which may change or go at any time. */
-GStrv berth_neighbours(const Berth *berth);
+/* The folders of the cache's other tree copies, which may change or go at any time. */
+GStrv tree_copy_neighbours(const TreeCopy *copy);
 
-void berth_leave(Berth *berth); /* accepts NULL */
+void tree_copy_leave(TreeCopy *copy); /* accepts NULL */

@@ -93,9 +93,9 @@ static GArray *load_level(Outline *outline, const GArray *level, GHashTable *sav
         else if (!add_folder(outline, id, object, below, error))
             return NULL;
     }
-    g_auto(Delivery) delivery = {.supply = supply, .ids = missing};
+    g_auto(ObjectStream) stream = {.supply = supply, .ids = missing};
     for (guint i = 0; i < missing->len; i++) {
-        g_autoptr(GBytes) object = delivery_next(&delivery, error);
+        g_autoptr(GBytes) object = object_stream_next(&stream, error);
         if (!object ||
             !add_folder(outline, &g_array_index(missing, ContentHash, i), object, below, error))
             return NULL;

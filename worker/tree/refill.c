@@ -100,8 +100,8 @@ static bool append_chunk(Target *target, GBytes *encoding, GError **error) {
 
 static GBytes *fetch_one(Supply *supply, const ContentHash *id, GError **error) {
     g_autoptr(GArray) ids = g_array_append_val(id_array_new(), *id);
-    g_auto(Delivery) delivery = {.supply = supply, .ids = ids};
-    return delivery_next(&delivery, error);
+    g_auto(ObjectStream) stream = {.supply = supply, .ids = ids};
+    return object_stream_next(&stream, error);
 }
 
 static bool append_parts(const Refill *refill, Target *target, const Donor *donor,
@@ -110,11 +110,11 @@ static bool append_parts(const Refill *refill, Target *target, const Donor *dono
     for (size_t i = 0; i < count; i++)
         if (!g_hash_table_contains(donor->by_id, &parts[i]))
             g_array_append_val(missing, parts[i]);
-    g_auto(Delivery) delivery = {.supply = refill->supply, .ids = missing};
+    g_auto(ObjectStream) stream = {.supply = refill->supply, .ids = missing};
     for (size_t i = 0; i < count; i++) {
         const Chunk *held = g_hash_table_lookup(donor->by_id, &parts[i]);
         g_autoptr(GBytes) chunk =
-            held ? chunk_read(donor->descriptor, held) : delivery_next(&delivery, error);
+            held ? chunk_read(donor->descriptor, held) : object_stream_next(&stream, error);
         if (held && !chunk)
             chunk = fetch_one(refill->supply, &parts[i], error);
         if (!chunk || !append_chunk(target, chunk, error))
@@ -186,13 +186,13 @@ static bool rebuild(const Refill *refill, const TreePlace *place, GBytes *encodi
 }
 
 static bool work_off(const Refill *refill, const Backlog *backlog, GError **error) {
-    g_auto(Delivery) delivery = {.supply = refill->supply, .ids = backlog->chunks};
+    g_auto(ObjectStream) stream = {.supply = refill->supply, .ids = backlog->chunks};
     for (guint i = 0; i < backlog->places->len; i++) {
         g_auto(Target) target = target_of(refill, backlog->places->pdata[i]);
         if (!create(&target, error))
             return false;
         for (size_t left = g_array_index(backlog->counts, size_t, i); left > 0; left--) {
-            g_autoptr(GBytes) chunk = delivery_next(&delivery, error);
+            g_autoptr(GBytes) chunk = object_stream_next(&stream, error);
             if (!chunk || !append_chunk(&target, chunk, error))
                 return false;
         }
@@ -208,9 +208,9 @@ static bool fetch_files(const Refill *refill, const GPtrArray *changed, const GA
     g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(size_t));
     g_autoptr(GArray) chunks = id_array_new();
     Backlog backlog = {places, counts, chunks};
-    g_auto(Delivery) delivery = {.supply = refill->supply, .ids = ids};
+    g_auto(ObjectStream) stream = {.supply = refill->supply, .ids = ids};
     for (guint i = 0; i < changed->len; i++) {
-        g_autoptr(GBytes) object = delivery_next(&delivery, error);
+        g_autoptr(GBytes) object = object_stream_next(&stream, error);
         if (!object || !rebuild(refill, changed->pdata[i], object, &backlog, error))
             return false;
     }

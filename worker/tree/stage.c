@@ -9,7 +9,7 @@
 #define TREE_FOLDER "tree"
 
 struct Stage {
-    Berth *berth;
+    TreeCopy *copy;
     GStrv command;
     Wrapper wrapper;
 };
@@ -21,8 +21,8 @@ static ContentHash key_of(const Shipment *shipment) {
     return content_hash(bytes_of_text(roots->str));
 }
 
-static GStrv neighbouring_trees(const Berth *berth) {
-    GStrv trees = berth_neighbours(berth);
+static GStrv neighbouring_trees(const TreeCopy *copy) {
+    GStrv trees = tree_copy_neighbours(copy);
     for (char **tree = trees; *tree; tree++) {
         g_autofree char *folder = *tree;
         *tree = g_build_filename(folder, TREE_FOLDER, NULL);
@@ -31,26 +31,26 @@ static GStrv neighbouring_trees(const Berth *berth) {
 }
 
 /* Nothing here is synced to disk, so after a reboot every file is read again. */
-static Stamps *load_stamps(const Berth *berth) {
+static Stamps *load_stamps(const TreeCopy *copy) {
     g_autofree char *boot = NULL;
     g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
-    g_autofree char *path = g_build_filename(berth->folder, "stamps", NULL);
+    g_autofree char *path = g_build_filename(copy->folder, "stamps", NULL);
     return stamps_load(path, boot ? boot : "");
 }
 
-static bool fill_berth(const Berth *berth, const char *top, const StageRequest *request,
-                       GError **error) {
+static bool fill_tree_copy(const TreeCopy *copy, const char *top, const StageRequest *request,
+                           GError **error) {
     ContentHash id;
     if (!content_hash_from_bytes(BYTES_OF_FIELD(request->spec->shipment->tree), &id))
         return fail_malformed_tree(error);
     gint64 start = g_get_monotonic_time();
     Supply supply = {.link = request->link, .cancelled = request->cancelled};
-    g_autofree char *saved = g_build_filename(berth->folder, "outline", NULL);
+    g_autofree char *saved = g_build_filename(copy->folder, "outline", NULL);
     g_autoptr(Outline) outline = outline_load(&id, saved, &supply, error);
-    if (!outline || !berth_make_room(berth, outline_size(outline), error))
+    if (!outline || !tree_copy_make_room(copy, outline_size(outline), error))
         return false;
-    g_autoptr(Stamps) stamps = load_stamps(berth);
-    g_auto(GStrv) neighbours = neighbouring_trees(berth);
+    g_autoptr(Stamps) stamps = load_stamps(copy);
+    g_auto(GStrv) neighbours = neighbouring_trees(copy);
     Refill refill = {top, (const char *const *)neighbours, &supply, stamps};
     bool filled = checkout(outline, &id, &refill, error);
     stamps_save(stamps);
@@ -91,7 +91,7 @@ static bool plan_command(Stage *stage, const char *bwrap, const char *top,
         return false;
     g_autofree char *program = g_build_filename(request->scratch, "covfarm", NULL);
     stage->command = command_for(bwrap, options, program);
-    stage->wrapper = (Wrapper){(const char *const *)stage->command, stage->berth->lock};
+    stage->wrapper = (Wrapper){(const char *const *)stage->command, stage->copy->lock};
     return symlink(WRAPPED_PROGRAM, program) == 0 || fail_errno(error, "cannot make %s", program);
 }
 
@@ -112,11 +112,11 @@ Stage *stage_new(const StageRequest *request, GError **error) {
     }
     g_autoptr(Stage) stage = g_new0(Stage, 1);
     ContentHash key = key_of(shipment);
-    stage->berth = berth_take(request->cache, &key, error);
-    if (!stage->berth)
+    stage->copy = tree_copy_take(request->cache, &key, error);
+    if (!stage->copy)
         return NULL;
-    g_autofree char *top = g_build_filename(stage->berth->folder, TREE_FOLDER, NULL);
-    bool ready = fill_berth(stage->berth, top, request, error) &&
+    g_autofree char *top = g_build_filename(stage->copy->folder, TREE_FOLDER, NULL);
+    bool ready = fill_tree_copy(stage->copy, top, request, error) &&
                  plan_command(stage, bwrap, top, request, error);
     return ready ? g_steal_pointer(&stage) : NULL;
 }
@@ -124,7 +124,7 @@ Stage *stage_new(const StageRequest *request, GError **error) {
 void stage_free(Stage *stage) {
     if (!stage)
         return;
-    berth_leave(stage->berth);
+    tree_copy_leave(stage->copy);
     g_strfreev(stage->command);
     g_free(stage);
 }

@@ -1,5 +1,5 @@
 /* All that a shipped job needs before its executor starts: its tree, fetched and verified in a
- * berth of the cache, and the bubblewrap command that shows it at its own paths. */
+ * tree copy of the cache, and the bubblewrap command that shows it at its own paths. */
 #pragma once
 
 #include "shared/net/link.h"

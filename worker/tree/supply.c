@@ -51,19 +51,19 @@ static Reply *fetch(const Supply *supply, Bytes ids, GError **error) {
     return NULL;
 }
 
-GBytes *delivery_next(Delivery *delivery, GError **error) {
-    const ContentHash *id = &g_array_index(delivery->ids, ContentHash, delivery->taken);
-    if (!delivery->batch || delivery->taken_of_batch == delivery->batch->objects->n_objects) {
-        size_t count = MIN(delivery->ids->len - delivery->taken, IDS_IN_FETCH);
-        message_free(delivery->batch);
-        delivery->batch = fetch(delivery->supply, ids_bytes(id, count), error);
-        delivery->taken_of_batch = 0;
-        if (!delivery->batch)
+GBytes *object_stream_next(ObjectStream *stream, GError **error) {
+    const ContentHash *id = &g_array_index(stream->ids, ContentHash, stream->taken);
+    if (!stream->batch || stream->taken_of_batch == stream->batch->objects->n_objects) {
+        size_t count = MIN(stream->ids->len - stream->taken, IDS_IN_FETCH);
+        message_free(stream->batch);
+        stream->batch = fetch(stream->supply, ids_bytes(id, count), error);
+        stream->taken_of_batch = 0;
+        if (!stream->batch)
             return NULL;
     }
-    ProtobufCBinaryData packed = delivery->batch->objects->objects[delivery->taken_of_batch++];
-    delivery->taken++;
-    delivery->supply->fetched += packed.len;
+    ProtobufCBinaryData packed = stream->batch->objects->objects[stream->taken_of_batch++];
+    stream->taken++;
+    stream->supply->fetched += packed.len;
     GBytes *object = object_unpack(BYTES_OF_FIELD(packed), id);
     if (!object)
         fail(error, EXIT_INCOMPLETE, "the object %s of the shipped tree arrived damaged",
@@ -71,8 +71,8 @@ GBytes *delivery_next(Delivery *delivery, GError **error) {
     return object;
 }
 
-void delivery_clear(Delivery *delivery) {
-    message_free(delivery->batch);
+void object_stream_clear(ObjectStream *stream) {
+    message_free(stream->batch);
 }
 
 bool fail_malformed_tree(GError **error) {

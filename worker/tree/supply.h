@@ -21,12 +21,12 @@ typedef struct {
     size_t taken;
     Reply *batch;
     size_t taken_of_batch;
-} Delivery;
+} ObjectStream;
 
 /* The object with the next id. There must be one. */
-GBytes *delivery_next(Delivery *delivery, GError **error);
-void delivery_clear(Delivery *delivery);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Delivery, delivery_clear)
+GBytes *object_stream_next(ObjectStream *stream, GError **error);
+void object_stream_clear(ObjectStream *stream);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ObjectStream, object_stream_clear)
 
 /* For objects that are what their ids say, but make no tree. Returns false. */
 bool fail_malformed_tree(GError **error);

@@ -128,7 +128,7 @@ static bool write_audit_file(const Snapshot *snapshot, uint64_t serial) {
 static void append_counts(const Image *image, Purpose purpose, EntryHeader header, Span counts) {
     Buffer own = {0};
     if (purpose != PURPOSE_WRITE && image->inherited.size)
-        entry_encode(&own, (EntryHeader){.kind = ENTRY_SHARED_COUNTS, .life = image->life}, "",
+        entry_encode(&own, (EntryHeader){.kind = ENTRY_SHARED_COUNTS, .load = image->load}, "",
                      buffer_span(&image->inherited));
     const Buffer *shared = purpose == PURPOSE_WRITE ? &image->ancestry : &own;
     errno = ENOMEM;
@@ -143,7 +143,7 @@ static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose)
     EntryHeader header = {
         .kind = ENTRY_COUNTS,
         .detail = purpose == PURPOSE_PROVISIONAL_RESCUE ? COUNTS_PROVISIONAL : COUNTS_FINAL,
-        .life = image->life,
+        .load = image->load,
     };
     Buffer counters = {0};
     Buffer bitmap = {0};
@@ -170,8 +170,8 @@ static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose)
 }
 
 void deliver(Snapshot *snapshot, Image *image, Purpose purpose) {
-    EntryHeader header = {.life = image->life};
-    if (image->standing != MODULE_COUNTS)
+    EntryHeader header = {.load = image->load};
+    if (image->eligibility != MODULE_COUNTS)
         return;
     if (purpose == PURPOSE_REMEMBER) {
         if (!snapshot->refused)

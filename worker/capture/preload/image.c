@@ -45,25 +45,25 @@ typedef struct {
     uintptr_t start;
     uintptr_t end;
     const char *name;
-} Search;
+} AddressLookup;
 
 static int match_object(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
-    Search *search = context;
-    search->start = UINTPTR_MAX;
-    search->end = 0;
-    search->name = object->dlpi_name;
+    AddressLookup *lookup = context;
+    lookup->start = UINTPTR_MAX;
+    lookup->end = 0;
+    lookup->name = object->dlpi_name;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD)
             continue;
         uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-        if (start < search->start)
-            search->start = start;
-        if (start + segment->p_memsz > search->end)
-            search->end = start + segment->p_memsz;
+        if (start < lookup->start)
+            lookup->start = start;
+        if (start + segment->p_memsz > lookup->end)
+            lookup->end = start + segment->p_memsz;
     }
-    return search->address >= search->start && search->address < search->end;
+    return lookup->address >= lookup->start && lookup->address < lookup->end;
 }
 
 static bool read_link(const char *link, char path[PATH_MAX]) {
@@ -101,21 +101,21 @@ static const char *locate(const char *name, char path[PATH_MAX]) {
 
 Image *image_open(const void *address) {
     const Settings *settings = spool_settings();
-    Search search = {.address = (uintptr_t)address};
-    Image *image = settings && dl_iterate_phdr(match_object, &search) ? allocate() : NULL;
+    AddressLookup lookup = {.address = (uintptr_t)address};
+    Image *image = settings && dl_iterate_phdr(match_object, &lookup) ? allocate() : NULL;
     if (!image)
         return NULL;
-    image->start = search.start;
-    image->end = search.end;
-    image->life = system_unique();
-    const char *name = locate(search.name, image->path);
+    image->start = lookup.start;
+    image->end = lookup.end;
+    image->load = system_unique();
+    const char *name = locate(lookup.name, image->path);
 
     struct statx file = {0};
     bool found = system_stat(name, &file);
     uint64_t facts[] = {file.stx_dev_major, file.stx_dev_minor, file.stx_ino, file.stx_size,
                         (uint64_t)timestamp_ns(file.stx_ctime)};
-    image->file_key = found ? XXH64(facts, sizeof facts, 0) : image->life;
-    image->standing = module_standing(settings, image->path, found ? file_made_ns(&file) : 0);
+    image->file_key = found ? XXH64(facts, sizeof facts, 0) : image->load;
+    image->eligibility = module_eligibility(settings, image->path, found ? file_made_ns(&file) : 0);
     return image;
 }
 

@@ -19,8 +19,8 @@ typedef struct Image {
     uintptr_t start;
     uintptr_t end;
     uint64_t file_key; /* changes whenever the file may have */
-    Standing standing;
-    uint64_t life;
+    Eligibility eligibility;
+    uint64_t load;
 
     void (*handler)(void *); /* the runtime's exit handler */
     void *argument;

@@ -59,18 +59,18 @@ typedef enum {
     MODULE_EXCLUDED,
     MODULE_NOT_CHOSEN,
     MODULE_HAS_OWN_FILE,
-    MODULE_STANDINGS,
-} Standing;
+    MODULE_ELIGIBILITIES,
+} Eligibility;
 
 typedef enum {
     /* A module was loaded, or inherited through fork. */
     ENTRY_STARTED,
-    /* detail: a Standing. */
+    /* detail: an Eligibility. */
     ENTRY_LEFT_OUT,
     /* detail: a CountsKind. number: the serial of the audit file. body: the encoded counts. */
     ENTRY_COUNTS,
-    /* Counts of this life that a rescue must not repeat, because a relative has them too.
-     * number: the fork that they were taken at, 0 for the one that began the life. */
+    /* Counts of this load that a rescue must not repeat, because a relative has them too.
+     * number: the fork that they were taken at, 0 for the one that began the load. */
     ENTRY_SHARED_COUNTS,
     /* It ends without counts. detail: an Ending. */
     ENTRY_ENDED,
@@ -85,7 +85,7 @@ typedef enum {
 typedef enum {
     COUNTS_FINAL,
     /* Rescued from a process that may yet go on, or has relatives by fork: later counts of the same
-     * life replace them, and shared counts are taken off. */
+     * load replace them, and shared counts are taken off. */
     COUNTS_PROVISIONAL,
     COUNTS_KINDS,
 } CountsKind;
@@ -112,7 +112,7 @@ typedef enum {
 typedef struct {
     uint64_t magic;
     uint64_t checksum;
-    uint64_t life; /* names one loading of one module in one process */
+    uint64_t load; /* names one loading of one module in one process */
     uint64_t key;  /* names the module's template */
     uint64_t number;
     uint32_t body_size;
@@ -143,8 +143,8 @@ static inline int64_t file_made_ns(const struct statx *file) {
 }
 
 /* A glob without a slash is matched against the file's name, any other against its whole path. */
-static inline Standing module_standing(const Settings *settings, const char *path,
-                                       int64_t made_ns) {
+static inline Eligibility module_eligibility(const Settings *settings, const char *path,
+                                             int64_t made_ns) {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     bool choosing = false;

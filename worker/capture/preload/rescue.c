@@ -32,7 +32,7 @@ static void rescue_image(Image *image, Ending ending, bool certain) {
     } else if (!image->written) {
         /* Fork and then exec is just the way to start a program. */
         Ending told = ending == ENDING_EXEC && is_forked_child ? ENDING_HARMLESS : ending;
-        spool_append((EntryHeader){.kind = ENTRY_ENDED, .detail = told, .life = image->life},
+        spool_append((EntryHeader){.kind = ENTRY_ENDED, .detail = told, .load = image->load},
                      image->path);
     }
 }
@@ -68,7 +68,7 @@ static void before_fork(void) {
 static void inherit(Image *image) {
     buffer_release(&image->inherited);
     if (can_rescue(image) && stream_run_handler(image, PURPOSE_REMEMBER) == WENT_TO_SPOOL) {
-        EntryHeader shared = {.kind = ENTRY_SHARED_COUNTS, .life = image->life, .number = forks};
+        EntryHeader shared = {.kind = ENTRY_SHARED_COUNTS, .load = image->load, .number = forks};
         image->inherited.failed |= image->inherited.size == 0;
         if (!image->inherited.failed)
             entry_encode(&image->ancestry, shared, "", buffer_span(&image->inherited));
@@ -76,8 +76,8 @@ static void inherit(Image *image) {
     /* After the program's own write, a call of the handler could print a note. */
     image->inherited.failed |= image->written;
     image->written = false;
-    image->life = system_unique();
-    spool_append((EntryHeader){.kind = ENTRY_STARTED, .life = image->life}, image->path);
+    image->load = system_unique();
+    spool_append((EntryHeader){.kind = ENTRY_STARTED, .load = image->load}, image->path);
 }
 
 static void after_fork_in_child(void) {

@@ -25,7 +25,7 @@ static char *profile_name_for(const void *caller) {
     const char *pattern = name && spool_settings() ? spool_relative(name) : NULL;
     Image *image = pattern ? image_open(caller) : NULL;
     if (image) {
-        if (image->standing == MODULE_BUILT_BY_TEST)
+        if (image->eligibility == MODULE_BUILT_BY_TEST)
             name = NULL;
         else if (strcmp(pattern, PROFILE_PATTERN) != 0)
             launch_note(image->path, 0, LAUNCH_INTO_SPOOL); /* whose raw file to expect */
@@ -63,20 +63,21 @@ typedef enum {
 static Treatment announce(const Image *image) {
     const char *name = NEXT(getenv)(PROFILE_VARIABLE);
     const char *pattern = name ? spool_relative(name) : NULL;
-    Standing standing = image->standing;
-    if (standing == MODULE_COUNTS && !(name && *name)) {
+    Eligibility eligibility = image->eligibility;
+    if (eligibility == MODULE_COUNTS && !(name && *name)) {
         launch_note(image->path, 0, LAUNCH_WITHOUT_VARIABLE);
         return HANDLER_KEEP;
     }
-    if (standing == MODULE_COUNTS && !pattern)
-        standing = MODULE_HAS_OWN_FILE;
-    if (pattern && strcmp(pattern, PROFILE_PATTERN) != 0 && standing != MODULE_BUILT_BY_TEST)
+    if (eligibility == MODULE_COUNTS && !pattern)
+        eligibility = MODULE_HAS_OWN_FILE;
+    if (pattern && strcmp(pattern, PROFILE_PATTERN) != 0 && eligibility != MODULE_BUILT_BY_TEST)
         return HANDLER_KEEP;
-    EntryKind kind = standing == MODULE_COUNTS ? ENTRY_STARTED : ENTRY_LEFT_OUT;
-    spool_append((EntryHeader){.kind = kind, .detail = standing, .life = image->life}, image->path);
-    if (standing == MODULE_COUNTS)
+    EntryKind kind = eligibility == MODULE_COUNTS ? ENTRY_STARTED : ENTRY_LEFT_OUT;
+    spool_append((EntryHeader){.kind = kind, .detail = eligibility, .load = image->load},
+                 image->path);
+    if (eligibility == MODULE_COUNTS)
         return HANDLER_WRAP;
-    bool unwanted = pattern && standing != MODULE_BUILT_BY_TEST;
+    bool unwanted = pattern && eligibility != MODULE_BUILT_BY_TEST;
     return unwanted && handlers_are_plain() ? HANDLER_DROP : HANDLER_KEEP;
 }
 

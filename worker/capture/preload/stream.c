@@ -72,8 +72,8 @@ Destination stream_run_handler(Image *image, Purpose purpose) {
 void stream_deliver(Image *image, Purpose purpose) {
     Destination destination = stream_run_handler(image, purpose);
     EntryHeader elsewhere = {
-        .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .life = image->life};
-    EntryHeader nowhere = {.kind = ENTRY_ENDED, .detail = ENDING_DECLINED, .life = image->life};
+        .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .load = image->load};
+    EntryHeader nowhere = {.kind = ENTRY_ENDED, .detail = ENDING_DECLINED, .load = image->load};
     if (destination != WENT_TO_SPOOL && !image->written)
         spool_append(destination == WENT_ELSEWHERE ? elsewhere : nowhere, image->path);
 }

@@ -1,4 +1,4 @@
-"""Lives inside the user's lit. It has lit load the suite, tells the executor (lit.c) which tests
+"""Runs inside the user's lit. It has lit load the suite, tells the executor (lit.c) which tests
 there are, and forks a runner whenever it is asked for one.
 
 It sends two lists of words: lit's warnings, then five words for each test. lit has no stable

@@ -1,4 +1,4 @@
-#include "coverage/index/probe_hits.h"
+#include "coverage/index/hit_set.h"
 
 #include "shared/base/writer.h"
 
@@ -7,7 +7,7 @@ static bool run_ends_at(Bytes bits, size_t at) {
     return at == bits.size || (!bits.data[at] && (at + 1 == bits.size || !bits.data[at + 1]));
 }
 
-GBytes *footprint_encode(Bytes bits) {
+GBytes *hit_set_encode(Bytes bits) {
     GString *out = g_string_new(NULL);
     for (size_t start = 0, end = 0; start < bits.size; start++) {
         if (!bits.data[start])
@@ -22,8 +22,8 @@ GBytes *footprint_encode(Bytes bits) {
     return g_string_free_to_bytes(out);
 }
 
-bool footprint_decode(Bytes encoded, uint32_t probes, uint8_t *bits) {
-    size_t size = footprint_size(probes);
+bool hit_set_decode(Bytes encoded, uint32_t probes, uint8_t *bits) {
+    size_t size = hit_set_size(probes);
     if (bits)
         memset(bits, 0, size);
     Reader reader = reader_of(encoded);

@@ -1,12 +1,12 @@
-#include "coordinator/store/hits_store.h"
+#include "coordinator/store/hit_set_store.h"
 
-void store_add_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
-                     Bytes packed) {
+void store_add_probe_map(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
+                         Bytes packed) {
     database_write(store, "INSERT OR IGNORE INTO atlases VALUES (?, ?, ?, ?)", "ihib", job, id,
                    (int64_t)probes, packed);
 }
 
-bool store_has_atlas(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes) {
+bool store_has_probe_map(Store *store, uint64_t job, const ContentHash *id, uint32_t *probes) {
     g_auto(Rows) rows =
         database_read(store, "SELECT probes FROM atlases WHERE job = ? AND id = ?", "ih", job, id);
     bool found = rows_next(&rows);
@@ -21,12 +21,12 @@ static GBytes *only_blob(Rows rows) {
     return copy;
 }
 
-GBytes *store_atlas(Store *store, uint64_t job, const ContentHash *id) {
+GBytes *store_probe_map(Store *store, uint64_t job, const ContentHash *id) {
     return only_blob(
         database_read(store, "SELECT atlas FROM atlases WHERE job = ? AND id = ?", "ih", job, id));
 }
 
-GArray *store_used_atlases(Store *store, uint64_t job) {
+GArray *store_used_probe_maps(Store *store, uint64_t job) {
     g_auto(Rows) rows = database_read(
         store, "SELECT DISTINCT atlas FROM footprints WHERE job = ? ORDER BY atlas", "i", job);
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(ContentHash));
@@ -35,19 +35,19 @@ GArray *store_used_atlases(Store *store, uint64_t job) {
     return ids;
 }
 
-void store_add_footprint(Store *store, uint64_t job, const Footprint *footprint) {
+void store_add_hit_set(Store *store, uint64_t job, const HitSet *hit_set) {
     database_write(store, "INSERT OR IGNORE INTO footprints VALUES (?, ?, ?, ?)", "ibib", job,
-                   BYTES_OF_FIELD(footprint->atlas), (int64_t)footprint->test,
-                   BYTES_OF_FIELD(footprint->probes));
+                   BYTES_OF_FIELD(hit_set->probe_map), (int64_t)hit_set->test,
+                   BYTES_OF_FIELD(hit_set->probes));
 }
 
-GArray *store_atlas_users(Store *store, uint64_t job, const ContentHash *id) {
+GArray *store_probe_map_users(Store *store, uint64_t job, const ContentHash *id) {
     return rows_collect_integers(database_read(
         store, "SELECT test FROM footprints WHERE job = ? AND atlas = ?", "ih", job, id));
 }
 
-GBytes *store_footprint(Store *store, uint64_t job, const ContentHash *atlas, uint32_t test) {
+GBytes *store_hit_set(Store *store, uint64_t job, const ContentHash *probe_map, uint32_t test) {
     return only_blob(database_read(
         store, "SELECT probes FROM footprints WHERE job = ? AND atlas = ? AND test = ?", "ihi", job,
-        atlas, (int64_t)test));
+        probe_map, (int64_t)test));
 }
