@@ -5,7 +5,7 @@
 
 static ExitCode command_version(int argc G_GNUC_UNUSED, char **argv G_GNUC_UNUSED) {
     puts("covfarm " COVFARM_VERSION);
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }
 
 /* Those without a summary are for covfarm's own use. */
@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
     const char *name = g_str_equal(argv[1], "--version") ? "version" : argv[1];
     if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, name)) {
         print_help(stdout);
-        return EXIT_WHOLE;
+        return EXIT_OK;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (g_str_equal(name, commands[i].name)) {

@@ -17,9 +17,9 @@ static bool claim(const char *path, const char *role, GError **error) {
     if (!g_hash_table_lookup_extended(claims, real, NULL, (void **)&earlier))
         return g_hash_table_insert(claims, g_steal_pointer(&real), (char *)role);
     if (!role && !earlier)
-        return fail(error, EXIT_USAGE, "%s is named for two outputs", path);
-    return (role && earlier) || fail(error, EXIT_USAGE, "%s is %s, and cannot be an output", path,
-                                     role ? role : earlier);
+        return fail(error, ERROR_INVALID, "%s is named for two outputs", path);
+    return (role && earlier) || fail(error, ERROR_INVALID, "%s is %s, and cannot be an output",
+                                     path, role ? role : earlier);
 }
 
 bool claim_input(const char *path, const char *role, GError **error) {
@@ -30,7 +30,7 @@ bool claim_output(const char *path, GError **error) {
     if (!path)
         return true;
     if (!*path)
-        return fail(error, EXIT_USAGE, "an output's name is empty");
+        return fail(error, ERROR_INVALID, "an output's name is empty");
     GStatBuf status;
     bool stream =
         g_stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);

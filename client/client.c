@@ -21,7 +21,7 @@ Access *access_from_option(const char *path, GError **error) {
     path = access_path_of(path);
     if (path && *path)
         return claim_input(path, "the access file", error) ? access_load(path, error) : NULL;
-    fail(error, EXIT_USAGE,
+    fail(error, ERROR_INVALID,
          "name the coordinator with --access FILE or COVFARM_ACCESS. It writes worker.access and "
          "client.access into its state folder");
     return NULL;
@@ -47,7 +47,7 @@ void client_free(Client *client) {
     g_free(client);
 }
 
-void client_abort(Client *client, ExitCode code, const char *format, ...) {
+void client_abort(Client *client, ErrorCode code, const char *format, ...) {
     if (client->abort)
         return;
     va_list arguments;
@@ -78,7 +78,7 @@ static Reply *try_call(Client *client, const Request *request, GError **error) {
         link_call(client->link, request, large ? FETCH_TIMEOUT_MS : CALL_TIMEOUT_MS, error);
     if (reply && reply->body_case == REPLY__BODY_REFUSAL &&
         reply->refusal->kind == REFUSAL_KIND__TRY_AGAIN) {
-        fail(error, EXIT_UNREACHABLE, "%s", reply->refusal->message);
+        fail(error, ERROR_UNREACHABLE, "%s", reply->refusal->message);
         return NULL;
     }
     return g_steal_pointer(&reply);
@@ -112,12 +112,12 @@ Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, G
     if (!reply || reply->body_case == expected)
         return g_steal_pointer(&reply);
     if (reply->body_case != REPLY__BODY_REFUSAL)
-        fail(error, EXIT_UNREACHABLE, "the coordinator sent a reply of kind %d, not %d",
+        fail(error, ERROR_UNREACHABLE, "the coordinator sent a reply of kind %d, not %d",
              reply->body_case, expected);
     else if (reply->refusal->kind == REFUSAL_KIND__BAD_REQUEST)
-        fail(error, EXIT_USAGE, "%s", reply->refusal->message);
+        fail(error, ERROR_INVALID, "%s", reply->refusal->message);
     else
-        fail(error, EXIT_UNREACHABLE, "the coordinator refused: %s", reply->refusal->message);
+        fail(error, ERROR_UNREACHABLE, "the coordinator refused: %s", reply->refusal->message);
     return NULL;
 }
 
@@ -130,7 +130,7 @@ JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
     g_autoptr(JobStatus) status = client_call_for_status(client, request_for_job(job), error);
     if (!status || status->state == JOB_STATE__DONE)
         return g_steal_pointer(&status);
-    fail(error, EXIT_INCOMPLETE,
+    fail(error, ERROR_FAILED,
          "job %" G_GUINT64_FORMAT
          " is not done (%u of %u tests): use 'covfarm wait', or cancel it to get what "
          "it has",
@@ -155,8 +155,9 @@ bool client_latest_job(Client *client, const char *owner, const char *title, uin
         if (job_filter_fits(&filter, each))
             *job = MAX(*job, each->id);
     }
-    return *job != 0 || fail(error, EXIT_USAGE, "%s has no recent job%s%s: name one by its number",
-                             owner, title ? " of " : "", title ? title : "");
+    return *job != 0 ||
+           fail(error, ERROR_INVALID, "%s has no recent job%s%s: name one by its number", owner,
+                title ? " of " : "", title ? title : "");
 }
 
 Request *request_for_job(uint64_t job) {
@@ -181,8 +182,9 @@ Request *request_to_submit(const JobSpec *spec) {
 
 bool parse_job_id(char **words, uint64_t *job, GError **error) {
     if (!words || !words[0] || words[1])
-        return fail(error, EXIT_USAGE, "name one job by its number; 'covfarm status' lists them");
+        return fail(error, ERROR_INVALID,
+                    "name one job by its number; 'covfarm status' lists them");
     return g_ascii_string_to_unsigned(words[0], 10, 1, G_MAXINT64, job, NULL) ||
-           fail(error, EXIT_USAGE, "'%s' is not a job's number; 'covfarm status' lists them",
+           fail(error, ERROR_INVALID, "'%s' is not a job's number; 'covfarm status' lists them",
                 words[0]);
 }

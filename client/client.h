@@ -11,12 +11,7 @@ typedef struct {
     GError *abort;
 } Client;
 
-/* The --access option, for an array of entries. */
-#define ACCESS_OPTION(path)                                                                        \
-    {"access", 0, 0, G_OPTION_ARG_FILENAME, (path), "The access file (default: $COVFARM_ACCESS)",  \
-     "FILE"}
-
-/* `path` is the value of that option, which may be NULL. */
+/* `path` is the value of --access, which may be NULL. */
 Access *access_from_option(const char *path, GError **error);
 
 /* Connects, or fails within a few seconds. */
@@ -42,7 +37,7 @@ Request *request_to_cancel(uint64_t job);
 Request *request_to_submit(const JobSpec *spec);
 
 /* From a handler on the main context: makes this and every later call fail with the message. */
-void client_abort(Client *client, ExitCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void client_abort(Client *client, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* `words` are a command's arguments, and may be NULL. */
 bool parse_job_id(char **words, uint64_t *job, GError **error);

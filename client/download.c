@@ -1,12 +1,11 @@
 #include "client/download.h"
 
-#include "coordinator/finish/artifacts.h"
 #include "shared/base/compress.h"
 #include "shared/os/files.h"
 
-bool download_has(const Download *download, const char *name) {
+bool download_has(const Download *download, OutputKind kind) {
     for (size_t i = 0; i < download->status->n_artifacts; i++)
-        if (g_str_equal(download->status->artifacts[i], name))
+        if (output_has_artifact(kind, download->status->artifacts[i]))
             return true;
     return false;
 }
@@ -29,7 +28,7 @@ static GBytes *fetch_pieces(const Download *download, const char *name, GError *
         if (whole->len >= reply->file_piece->size)
             return g_byte_array_free_to_bytes(g_steal_pointer(&whole));
         if (g_bytes_get_size(piece) == 0 || reply->file_piece->size > G_MAXINT32) {
-            fail(error, EXIT_INCOMPLETE, "%s is cut short, or over the limit of 2 GiB", name);
+            fail(error, ERROR_FAILED, "%s is cut short, or over the limit of 2 GiB", name);
             return NULL;
         }
     }
@@ -44,12 +43,12 @@ GBytes *download_file(const Download *download, const char *name, GError **error
 }
 
 json_t *download_summary(const Download *download, GError **error) {
-    g_autoptr(GBytes) text = download_file(download, ARTIFACT_SUMMARY, error);
+    g_autoptr(GBytes) text = download_file(download, output_types[OUTPUT_SUMMARY].artifact, error);
     if (!text)
         return NULL;
     json_error_t cause;
     json_t *summary = json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, &cause);
     if (!summary)
-        fail(error, EXIT_INCOMPLETE, "the job's summary is damaged: %s", cause.text);
+        fail(error, ERROR_FAILED, "the job's summary is damaged: %s", cause.text);
     return summary;
 }

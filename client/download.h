@@ -1,7 +1,8 @@
-/* Getting a finished job's files, by their names in proto/wire.h. */
+/* Getting a finished job's files, which shared/job/outputs.h names. */
 #pragma once
 
 #include "client/client.h"
+#include "shared/job/outputs.h"
 
 #include <jansson.h>
 
@@ -11,6 +12,6 @@ typedef struct {
     const char *local_state; /* the coordinator's folder, to read them from there; or NULL */
 } Download;
 
-bool download_has(const Download *download, const char *name);
+bool download_has(const Download *download, OutputKind kind);
 GBytes *download_file(const Download *download, const char *name, GError **error); /* up to 2 GiB */
 json_t *download_summary(const Download *download, GError **error);

@@ -9,6 +9,7 @@
 #include <glib-unix.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 enum {
@@ -88,15 +89,17 @@ static gboolean cancel_job(void *data) {
 }
 
 static gboolean abort_job(void *data) {
-    client_abort(((LocalFarm *)data)->client, EXIT_INCOMPLETE,
+    client_abort(((LocalFarm *)data)->client, ERROR_FAILED,
                  "interrupted before the profile could be written");
     return G_SOURCE_REMOVE;
 }
 
 static void hear_stop(void *context) {
     LocalFarm *farm = context;
-    if (!farm->client)
-        _exit(EXIT_INCOMPLETE); /* nothing has run yet, and the coordinator cleans up */
+    if (!farm->client) { /* local_farm_start is still connecting, and will give up */
+        farm->interrupted = true;
+        return;
+    }
     if (farm->interrupted) {
         abort_job(farm);
         return;
@@ -153,7 +156,7 @@ static gboolean hear_worker_end(int lifeline G_GNUC_UNUSED, GIOCondition conditi
 
     g_autofree char *how = describe_end(status);
     g_autoptr(GError) error = NULL;
-    bool mishap = WIFSIGNALED(status) || WEXITSTATUS(status) == EXIT_WORK_REMAINS;
+    bool mishap = WIFSIGNALED(status) || WEXITSTATUS(status) == EX_TEMPFAIL;
     bool replaced =
         mishap && ++farm->replacements <= MOST_REPLACEMENTS && start_worker(worker, &error);
     const char *sequel = replaced ? "another takes its place" : "it is not replaced";
@@ -169,7 +172,7 @@ static gboolean hear_coordinator_end(int lifeline G_GNUC_UNUSED,
                                      GIOCondition condition G_GNUC_UNUSED, void *data) {
     LocalFarm *farm = data;
     g_autofree char *how = describe_end(reap(&farm->coordinator, EXIT_PATIENCE_MS));
-    client_abort(farm->client, EXIT_INCOMPLETE, "there is no profile: the coordinator %s", how);
+    client_abort(farm->client, ERROR_FAILED, "there is no profile: the coordinator %s", how);
     return G_SOURCE_REMOVE;
 }
 
@@ -193,7 +196,7 @@ static bool start_coordinator(LocalFarm *farm, GError **error) {
     if (read(farm->coordinator.lifeline, &ready, 1) == 1)
         return true;
     g_autofree char *how = describe_end(reap(&farm->coordinator, EXIT_PATIENCE_MS));
-    return fail(error, EXIT_USAGE, "the coordinator could not start: it %s", how);
+    return fail(error, ERROR_INVALID, "the coordinator could not start: it %s", how);
 }
 
 /* Writes local-ROLE.access, for the local socket, and if `copy` is given, the original there. */
@@ -233,6 +236,10 @@ LocalFarm *local_farm_start(const LocalFarmSettings *settings, GError **error) {
     if (!localise_access(farm, "client", NULL, error) ||
         !(farm->client = client_new(client_access, error)))
         return NULL;
+    if (farm->interrupted) {
+        fail(error, ERROR_FAILED, "interrupted before any test had run");
+        return NULL;
+    }
     g_unix_fd_add(farm->coordinator.lifeline, G_IO_IN | G_IO_HUP, hear_coordinator_end, farm);
     return g_steal_pointer(&farm);
 }

@@ -14,10 +14,11 @@ void report_job_clear(ReportJob *job) {
 }
 
 static bool fetch_profile(const Download *download, const char *path, GError **error) {
-    if (!download_has(download, ARTIFACT_PROFILE))
-        return fail(error, EXIT_INCOMPLETE, "job %" G_GUINT64_FORMAT " has no profile",
+    if (!download_has(download, OUTPUT_PROFILE))
+        return fail(error, ERROR_FAILED, "job %" G_GUINT64_FORMAT " has no profile",
                     download->status->id);
-    g_autoptr(GBytes) content = download_file(download, ARTIFACT_PROFILE, error);
+    g_autoptr(GBytes) content =
+        download_file(download, output_types[OUTPUT_PROFILE].artifact, error);
     return content && g_file_set_contents_full(path, g_bytes_get_data(content, NULL),
                                                (gssize)g_bytes_get_size(content),
                                                G_FILE_SET_CONTENTS_NONE, 0600, error);
@@ -32,7 +33,8 @@ static Subject *open_on_farm(ReportJob *job, uint64_t id, const char *access, GE
     if (!job->scratch)
         return NULL;
     g_autofree char *name = g_strdup_printf("job %" G_GUINT64_FORMAT, id);
-    g_autofree char *profile = g_build_filename(job->scratch, ARTIFACT_PROFILE, NULL);
+    g_autofree char *profile =
+        g_build_filename(job->scratch, output_types[OUTPUT_PROFILE].artifact, NULL);
     return fetch_profile(&download, profile, error) ? subject_new(name, profile, summary, error)
                                                     : NULL;
 }
@@ -41,11 +43,11 @@ static Subject *open_on_farm(ReportJob *job, uint64_t id, const char *access, GE
 static Subject *open_summary(const char *path, json_t *summary, GError **error) {
     const char *recorded = json_text_at(summary, "profile");
     if (!json_is_array(json_object_get(summary, "modules"))) {
-        fail(error, EXIT_USAGE, "%s is neither a job's summary nor a saved report", path);
+        fail(error, ERROR_INVALID, "%s is neither a job's summary nor a saved report", path);
         return NULL;
     }
     if (!*recorded) {
-        fail(error, EXIT_INCOMPLETE, "no profile was written with the summary %s", path);
+        fail(error, ERROR_FAILED, "no profile was written with the summary %s", path);
         return NULL;
     }
     g_autofree char *folder = g_path_get_dirname(path);
@@ -58,7 +60,7 @@ static Subject *open_summary(const char *path, json_t *summary, GError **error) 
             g_str_equal(content_hash_text(&hash).text, json_text_at(summary, "profile_hash")))
             return subject_new(path, places[i], summary, error);
     }
-    fail(error, EXIT_USAGE, "the profile of %s is neither beside it nor at %s%s", path, recorded,
+    fail(error, ERROR_INVALID, "the profile of %s is neither beside it nor at %s%s", path, recorded,
          g_file_test(recorded, G_FILE_TEST_EXISTS) ? ", which has been replaced" : "");
     return NULL;
 }
@@ -75,7 +77,7 @@ static bool open_file(ReportJob *job, const char *path, GError **error) {
     g_autoptr(GString) text = read_text(path, NULL);
     json_auto_t *document = text ? json_loads(text->str, 0, NULL) : NULL;
     if (!document)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "%s is neither an indexed profile nor whole JSON in UTF-8. Raw profiles go "
                     "through 'covfarm merge' first",
                     path);

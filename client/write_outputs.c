@@ -1,12 +1,12 @@
 #include "client/write_outputs.h"
 
-#include "cli/print/closing.h"
 #include "client/claims.h"
 #include "client/download.h"
 #include "client/merge/shard_manifest.h"
 #include "client/profile_records.h"
 #include "coverage/index/index.h"
 #include "shared/base/json.h"
+#include "shared/job/outcome.h"
 #include "shared/os/files.h"
 
 #include <glib/gstdio.h>
@@ -25,6 +25,10 @@ typedef struct {
 static bool is_ordinary_file(const char *path) {
     return !g_str_has_prefix(path, "/dev/std") && !g_str_has_prefix(path, "/dev/fd/") &&
            g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool is_complete(const OutputWriter *writer) {
+    return job_outcome_is_complete(writer->job.status->exit_code);
 }
 
 static bool is_rerun(const OutputWriter *writer) {
@@ -59,77 +63,70 @@ static bool narrows_index(GBytes *content, const char *path) {
            index_test_count(later) < index_test_count(earlier);
 }
 
-static bool save(const OutputWriter *writer, const char *name, const char *path, GError **error) {
+static bool save(const OutputWriter *writer, OutputKind kind, const char *name, const char *path,
+                 GError **error) {
     g_autoptr(GBytes) content = download_file(&writer->job, name, error);
     g_autoptr(AtomicFile) file = content ? atomic_file_open(path, error) : NULL;
     if (!file)
         return false;
     FILE *stream = atomic_file_stream(file);
     fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), stream);
-    bool is_index = g_str_equal(name, ARTIFACT_PER_TEST);
-    bool spare_earlier = (is_index || g_str_has_suffix(name, ".profdata")) &&
-                         is_ordinary_file(path) &&
-                         (writer->job.status->exit_code > EXIT_TESTS_FAILED || is_rerun(writer) ||
-                          (is_index && narrows_index(content, path))) &&
+    bool spare_earlier = output_types[kind].holds_counts && is_ordinary_file(path) &&
+                         (!is_complete(writer) || is_rerun(writer) ||
+                          (kind == OUTPUT_PER_TEST && narrows_index(content, path))) &&
                          fflush(stream) == 0 && !ferror(stream);
     return (!spare_earlier || set_earlier_file_aside(path, error)) &&
            atomic_file_commit(file, false, error);
 }
 
-static bool save_profile(const OutputWriter *writer, GError **error) {
-    Outputs *outputs = writer->outputs;
-    if (!download_has(&writer->job, ARTIFACT_PROFILE))
-        g_clear_pointer(&outputs->profile, g_free);
-    if (!outputs->profile)
+/* Sets the profile's path to where it will be written, or to NULL if the job has none. */
+static void place_profile(const OutputWriter *writer) {
+    char **path = &writer->outputs->paths[OUTPUT_PROFILE];
+    if (!download_has(&writer->job, OUTPUT_PROFILE))
+        g_clear_pointer(path, g_free);
+    if (*path && writer->outputs->interrupted && !is_complete(writer) && is_ordinary_file(*path)) {
+        g_autofree char *wanted = *path;
+        *path = unused_name(wanted, PARTIAL);
+    }
+}
+
+static bool save_artifacts(const OutputWriter *writer, OutputKind kind, GError **error) {
+    const char *path = writer->outputs->paths[kind];
+    const OutputType *type = &output_types[kind];
+    if (!path)
         return true;
-    if (outputs->interrupted && writer->job.status->exit_code > EXIT_TESTS_FAILED &&
-        is_ordinary_file(outputs->profile)) {
-        g_autofree char *wanted = outputs->profile;
-        outputs->profile = unused_name(wanted, PARTIAL);
-    }
-    return save(writer, ARTIFACT_PROFILE, outputs->profile, error);
-}
-
-static bool save_modules(const OutputWriter *writer, GError **error) {
-    const char *folder = writer->outputs->per_module;
-    bool any = false;
-    for (size_t i = 0; folder && i < writer->job.status->n_artifacts; i++) {
+    if (!download_has(&writer->job, kind))
+        return (type->holds_counts && !is_complete(writer)) ||
+               fail(error, ERROR_INVALID, "the job was submitted without --%s", type->option);
+    if (!type->is_folder)
+        return save(writer, kind, type->artifact, path, error);
+    for (size_t i = 0; i < writer->job.status->n_artifacts; i++) {
         const char *name = writer->job.status->artifacts[i];
-        if (!g_str_has_prefix(name, ARTIFACT_MODULES))
-            continue;
         g_autofree char *base = g_path_get_basename(name);
-        g_autofree char *path = g_build_filename(folder, base, NULL);
-        if (!claim_output(path, error) || !save(writer, name, path, error))
+        g_autofree char *file = g_build_filename(path, base, NULL);
+        if (output_has_artifact(kind, name) &&
+            (!claim_output(file, error) || !save(writer, kind, name, file, error)))
             return false;
-        any = true;
     }
-    return any || !folder || !download_has(&writer->job, ARTIFACT_PROFILE) ||
-           fail(error, EXIT_USAGE, "the job was submitted without --per-module");
-}
-
-static bool save_index(const OutputWriter *writer, GError **error) {
-    const char *path = writer->outputs->per_test;
-    if (path && download_has(&writer->job, ARTIFACT_PER_TEST))
-        return save(writer, ARTIFACT_PER_TEST, path, error);
-    return !path || writer->job.status->exit_code > EXIT_TESTS_FAILED ||
-           fail(error, EXIT_USAGE, "the job was submitted without --per-test");
+    return true;
 }
 
 /* The coordinator's summary, with what only this side knows. */
 static bool save_summary(const OutputWriter *writer, GError **error) {
     json_t *summary = writer->summary;
     const Outputs *outputs = writer->outputs;
-    g_autofree char *profile =
-        outputs->profile ? g_canonicalize_filename(outputs->profile, NULL) : NULL;
+    g_autofree char *profile = outputs->paths[OUTPUT_PROFILE]
+                                   ? g_canonicalize_filename(outputs->paths[OUTPUT_PROFILE], NULL)
+                                   : NULL;
     json_object_set_new(summary, "profile", profile ? json_text(profile) : json_null());
     ContentHash hash;
     if (profile && hash_of_file(profile, &hash)) {
         json_object_set_new(summary, "profile_hash", json_string(content_hash_text(&hash).text));
         profile_records_add_job(profile, &hash, summary);
     }
-    if (!outputs->summary)
+    if (!outputs->paths[OUTPUT_SUMMARY])
         return true;
-    g_autoptr(AtomicFile) file = atomic_file_open(outputs->summary, error);
+    g_autoptr(AtomicFile) file = atomic_file_open(outputs->paths[OUTPUT_SUMMARY], error);
     if (!file)
         return false;
     json_dumpf(summary, atomic_file_stream(file), JSON_INDENT(2) | JSON_REAL_PRECISION(10));
@@ -138,27 +135,29 @@ static bool save_summary(const OutputWriter *writer, GError **error) {
 }
 
 static bool save_manifest(const OutputWriter *writer, GError **error) {
-    const char *profile = writer->outputs->profile;
+    const char *profile = writer->outputs->paths[OUTPUT_PROFILE];
     return !profile || !is_ordinary_file(profile) ||
            shard_manifest_update(profile, writer->summary, error);
 }
 
-ExitCode outputs_write(Outputs *outputs, Client *client, const JobStatus *status) {
+json_t *outputs_write(Outputs *outputs, Client *client, const JobStatus *status, GError **error) {
     OutputWriter writer = {outputs, {client, status, outputs->local_state}, NULL};
-    if (!download_has(&writer.job, ARTIFACT_SUMMARY)) {
-        g_printerr("covfarm: the job has no results: %s\n", status->verdict);
-        return EXIT_INCOMPLETE;
+    if (!download_has(&writer.job, OUTPUT_SUMMARY)) {
+        fail(error, ERROR_FAILED, "the job has no results: %s", status->verdict);
+        return NULL;
     }
-    g_autoptr(GError) error = NULL;
-    json_auto_t *summary = download_summary(&writer.job, &error);
-    writer.summary = summary;
-    if (!summary || !save_profile(&writer, &error) ||
-        (outputs->junit && !save(&writer, ARTIFACT_JUNIT, outputs->junit, &error)) ||
-        !save_index(&writer, &error) || !save_summary(&writer, &error) ||
-        !save_manifest(&writer, &error) || !save_modules(&writer, &error))
-        return report_error(error, EXIT_INCOMPLETE);
-    closing_print(summary, outputs->profile);
-    return (ExitCode)status->exit_code;
+    json_auto_t *summary = writer.summary = download_summary(&writer.job, error);
+    if (!summary)
+        return NULL;
+    place_profile(&writer);
+    for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++) {
+        bool saved = kind == OUTPUT_SUMMARY
+                         ? save_summary(&writer, error) && save_manifest(&writer, error)
+                         : save_artifacts(&writer, kind, error);
+        if (!saved)
+            return NULL;
+    }
+    return json_incref(summary);
 }
 
 bool is_written_for_output(const char *output, const char *path) {

@@ -5,9 +5,11 @@
 #include "client/client.h"
 #include "client/outputs.h"
 
-/* Also prints the closing summary. Returns the job's exit code, or reports its own error. Sets the
- * outputs' profile to where that was written, or to NULL. */
-ExitCode outputs_write(Outputs *outputs, Client *client, const JobStatus *status);
+#include <jansson.h>
+
+/* Returns the job's summary, as it was written. Sets the profile's path to where that was written,
+ * or to NULL. */
+json_t *outputs_write(Outputs *outputs, Client *client, const JobStatus *status, GError **error);
 
 /* Whether `path` is that output, a spare name of it, or its shard manifest. */
 bool is_written_for_output(const char *output, const char *path);

@@ -216,5 +216,5 @@ bool request_socket_listen(RequestSocket *requests, const char *url, nng_tls_con
     if (result == 0 && tls)
         result = nng_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, port);
     return result == 0 ||
-           fail(error, EXIT_USAGE, "cannot listen on %s: %s", url, nng_strerror(result));
+           fail(error, ERROR_INVALID, "cannot listen on %s: %s", url, nng_strerror(result));
 }

@@ -195,15 +195,13 @@ static bool open_sockets(Server *server, GError **error) {
     return true;
 }
 
-ExitCode server_run(const ServerSettings *settings) {
+bool server_run(const ServerSettings *settings, GError **error) {
     static Server server; /* sources that refer to it stay until the process ends */
     server.settings = settings;
     umask(077); /* jobs' specs hold their --env values */
     stop_on_signals(hear_stop, &server);
-    g_autoptr(GError) error = NULL;
-    if (!open_state(&server, &error) || !open_fleet(&server, &error) ||
-        !open_sockets(&server, &error))
-        return report_error(error, EXIT_USAGE);
+    if (!open_state(&server, error) || !open_fleet(&server, error) || !open_sockets(&server, error))
+        return false;
     if (settings->policy.single_job) {
         stop_on_cut_lifeline(hear_stop, &server);
         server.stopping = write(LIFELINE_SOCKET, "", 1) != 1;
@@ -221,5 +219,5 @@ ExitCode server_run(const ServerSettings *settings) {
     log_info("stopping");
     if (settings->policy.single_job)
         remove_tree(settings->state);
-    return EXIT_WHOLE;
+    return true;
 }

@@ -17,8 +17,8 @@ typedef struct {
     uint64_t tree_limit; /* in bytes, for all shipped trees */
 } ServerSettings;
 
-/* Serves until it is told to stop, and reports its own errors. Call it once, just before exiting.
+/* Serves until it is told to stop; fails if it cannot start. Call it once, just before exiting.
  *
  * With policy.single_job it belongs to a `covfarm run`: nothing is synced to disk, it writes a byte
  * to the lifeline once it listens, and it removes the state folder when the lifeline is cut. */
-ExitCode server_run(const ServerSettings *settings);
+bool server_run(const ServerSettings *settings, GError **error);

@@ -15,13 +15,6 @@ enum {
     PIECE_SIZE = 2 << 20,        /* modules and files travel in pieces of this plain size */
 };
 
-/* The names under which a finished job's files are fetched. */
-#define ARTIFACT_PROFILE "profile.profdata"
-#define ARTIFACT_SUMMARY "summary.json"
-#define ARTIFACT_JUNIT "junit.xml"
-#define ARTIFACT_PER_TEST "per-test.index"
-#define ARTIFACT_MODULES "modules/"
-
 MESSAGE_AUTOPTR(JobStatus)
 MESSAGE_AUTOPTR(Objects)
 MESSAGE_AUTOPTR(ObjectsLacking)

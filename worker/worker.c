@@ -2,7 +2,6 @@
 #include "worker/worker.h"
 
 #include "shared/base/log.h"
-#include "shared/net/link.h"
 #include "shared/os/stop.h"
 #include "worker/audit.h"
 #include "worker/capture/module_files.h"
@@ -33,6 +32,7 @@ typedef struct {
     GThreadPool *auditors;
     Millis started;
     bool draining;
+    bool hurried; /* by a second signal; the executors clean up by themselves */
     bool orphaned;
 } Machine;
 
@@ -160,8 +160,10 @@ static gboolean tick(void *data) {
 
 static void hear_stop(void *context) {
     Machine *machine = context;
-    if (machine->draining)
-        _exit(EXIT_WORK_REMAINS); /* the executors clean up by themselves */
+    if (machine->draining) {
+        machine->hurried = true;
+        return;
+    }
     machine->draining = true;
     log_info("draining");
     if (machine->agent) {
@@ -174,25 +176,24 @@ static void hear_cut_lifeline(void *context) {
     ((Machine *)context)->orphaned = true;
 }
 
-static ExitCode work(Machine *machine, GError **error) {
-    ExitCode code;
+static WorkerEnd work(Machine *machine, GError **error) {
+    WorkerEnd end;
     const char *reason;
     advance(machine);
-    while (!agent_is_done(machine->agent, &code, &reason)) {
-        if (machine->orphaned)
-            return EXIT_WORK_REMAINS;
+    while (!agent_is_done(machine->agent, &end, &reason)) {
+        if (machine->orphaned || machine->hurried)
+            return WORKER_LEFT_WORK;
         if (link_is_rejected(machine->link) && !link_await_connection(machine->link, 0, error))
-            return EXIT_UNREACHABLE;
+            return WORKER_TURNED_AWAY;
         g_main_context_iteration(NULL, TRUE);
     }
     if (reason)
-        fail(error, code, "%s", reason);
-    return code;
+        fail(error, ERROR_UNREACHABLE, "%s", reason);
+    return end;
 }
 
-ExitCode worker_run(const WorkerSettings *settings) {
+WorkerEnd worker_run(const WorkerSettings *settings, GError **error) {
     static Machine machine; /* sources that refer to it stay until the process ends */
-    g_autoptr(GError) error = NULL;
     machine = (Machine){
         .host = {.send = send_request,
                  .open = open_executor,
@@ -212,13 +213,11 @@ ExitCode worker_run(const WorkerSettings *settings) {
                   .spool_parent = settings->spool,
                   .cache = settings->cache},
         .handover = settings->handover,
-        .link = link_new(settings->access, &error),
+        .link = settings->link,
         .executors = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
                                            (GDestroyNotify)executor_process_close),
         .auditors = g_thread_pool_new(merge_for_audit, NULL, 1, FALSE, NULL),
     };
-    if (!machine.link)
-        return report_error(error, EXIT_USAGE);
     machine.owner.link = machine.link;
     machine.agent = agent_new(&machine.agent_settings, &machine.host, clock_now());
     stop_on_signals(hear_stop, &machine);
@@ -226,19 +225,13 @@ ExitCode worker_run(const WorkerSettings *settings) {
         stop_on_cut_lifeline(hear_cut_lifeline, &machine);
     g_timeout_add(TICK_MS, tick, &machine);
     log_info("worker-started", "worker", settings->name, "slots", LOG_NUMBER(settings->slots),
-             "coordinator", settings->access->url);
+             "coordinator", settings->url);
 
-    ExitCode code = work(&machine, &error);
+    WorkerEnd end = work(&machine, error);
 
     g_clear_pointer(&machine.agent, agent_free);
     for (Millis give_up = clock_now() + CLEANUP_MS;
-         executor_process_count() > 0 && clock_now() < give_up;)
+         !machine.hurried && executor_process_count() > 0 && clock_now() < give_up;)
         g_main_context_iteration(NULL, TRUE);
-    if (!error)
-        log_info("worker-stopped", "exit", LOG_NUMBER(code));
-    else if (log_is_silent())
-        report_error(error, code);
-    else
-        log_warning("worker-stopped", "exit", LOG_NUMBER(code), "cause", error->message);
-    return code;
+    return end;
 }

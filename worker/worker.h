@@ -1,12 +1,13 @@
 /* A worker process: the agent, with real sockets, executors and signals for its host. */
 #pragma once
 
-#include "shared/net/access.h"
+#include "shared/net/link.h"
 #include "worker/core/agent.h"
 #include "worker/tree/cache.h"
 
 typedef struct {
-    const Access *access;
+    Link *link;
+    const char *url; /* the link's, for the log */
     const char *name;
     uint32_t slots;
     Millis idle_exit;  /* NEVER to stay */
@@ -16,5 +17,6 @@ typedef struct {
     bool lifeline;        /* see shared/os/stop.h */
 } WorkerSettings;
 
-/* Works until it is told to stop, and reports its own errors. Call it once, just before exiting. */
-ExitCode worker_run(const WorkerSettings *settings);
+/* Works until it is told to stop. Sets error if the result is WORKER_TURNED_AWAY. Call it once,
+ * just before exiting. */
+WorkerEnd worker_run(const WorkerSettings *settings, GError **error);

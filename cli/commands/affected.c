@@ -144,14 +144,15 @@ ExitCode command_affected(int argc, char **argv) {
          "If a change cannot be judged, list all other tests too, and exit 0", NULL},
         {"ignore", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings.ignored,
          "Pass over changes to these files or folders", "GLOB"},
-        {"source-root", 0, 0, G_OPTION_ARG_FILENAME, &settings.source_root,
+        {"source-root", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &settings.source_root,
          "Where the diff's paths started when the programs were built (default: inferred)", "DIR"},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GError) error = NULL;
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) && !settings.diff)
-        fail(&error, EXIT_USAGE, "name the change with --diff; see '%s --help'", g_get_prgname());
+        fail(&error, ERROR_INVALID, "name the change with --diff; see '%s --help'",
+             g_get_prgname());
     g_autoptr(TestIndex) index = error ? NULL : question_open(settings.index, &error);
     g_autoptr(GPtrArray) patch = index && settings.diff ? read_patch(&settings, &error) : NULL;
     g_autofree char *top = patch ? git_top() : NULL;

@@ -27,5 +27,5 @@ ExitCode command_cancel(int argc, char **argv) {
         return report_error(error, EXIT_USAGE);
     printf("Job %" G_GUINT64_FORMAT " %s.\n", job,
            status->state == JOB_STATE__DONE ? "had already ended" : "is cancelled");
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }

@@ -1,7 +1,7 @@
 /* Each subcommand gets its own arguments, with its name in argv[0]. */
 #pragma once
 
-#include "shared/base/error.h"
+#include "cli/exit_code.h"
 
 typedef ExitCode Command(int argc, char **argv);
 

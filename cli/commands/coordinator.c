@@ -47,7 +47,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
 static bool parse(Arguments *arguments, int argc, char **argv, GError **error) {
     const GOptionEntry entries[] = {
-        {"state", 0, 0, G_OPTION_ARG_FILENAME, &arguments->state,
+        {"state", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &arguments->state,
          "The folder for jobs, results and credentials, on a local disk", "DIR"},
         {"listen", 0, 0, G_OPTION_ARG_STRING, &arguments->listen,
          "Where workers and clients connect, over TLS", "HOST:PORT"},
@@ -75,8 +75,8 @@ static bool parse(Arguments *arguments, int argc, char **argv, GError **error) {
     if (!options_parse(context, argc, argv, error))
         return false;
     if (!arguments->state || (!arguments->listen && !arguments->single_job_url))
-        return fail(error, EXIT_USAGE, "give --state DIR and --listen HOST:PORT; see '%s --help'",
-                    g_get_prgname());
+        return fail(error, ERROR_INVALID,
+                    "give --state DIR and --listen HOST:PORT; see '%s --help'", g_get_prgname());
     return option_within("--keep-jobs", arguments->keep_jobs, 1, G_MAXINT, error) &&
            option_within("--keep-days", arguments->keep_days, 1, G_MAXINT16, error);
 }
@@ -86,7 +86,7 @@ static bool choose_policy(const Arguments *arguments, FarmPolicy *policy, GError
         !option_seconds("--patience", arguments->patience, &policy->patience, error))
         return false;
     if (policy->lease < SHORTEST_LEASE_MS || policy->lease > LONGEST_LEASE_MS)
-        return fail(error, EXIT_USAGE, "--lease takes from 1 to 3600 seconds");
+        return fail(error, ERROR_INVALID, "--lease takes from 1 to 3600 seconds");
     policy->single_job = arguments->single_job_url != NULL;
     /* The workers of one machine are all alike, and no other will come. */
     policy->second_opinions = arguments->listen != NULL;
@@ -138,5 +138,5 @@ ExitCode command_coordinator(int argc, char **argv) {
         .keep_days = (unsigned)arguments.keep_days,
         .tree_limit = tree_limit,
     };
-    return server_run(&settings);
+    return server_run(&settings, &error) ? EXIT_OK : report_error(error, EXIT_USAGE);
 }

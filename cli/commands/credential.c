@@ -47,9 +47,9 @@ static bool add(Authority *authority, const Arguments *arguments, GError **error
     const char *name = arguments->words[1];
     Role role;
     if (!role_from_name(arguments->role, &role))
-        return fail(error, EXIT_USAGE, "'add' needs --role worker, client or viewer");
+        return fail(error, ERROR_INVALID, "'add' needs --role worker, client or viewer");
     if (!arguments->output)
-        return fail(error, EXIT_USAGE, "'add' needs -o FILE, to write the credential to");
+        return fail(error, ERROR_INVALID, "'add' needs -o FILE, to write the credential to");
     if (!claim_state(arguments->state, error) || !claim_output(arguments->output, error) ||
         !authority_issue(authority, name, role, arguments->output, error))
         return false;
@@ -92,22 +92,22 @@ static bool act(const Arguments *arguments, GError **error) {
             !g_str_equal(arguments->words[0], actions[i].name))
             continue;
         if (!arguments->state)
-            return fail(error, EXIT_USAGE, "give the coordinator's folder with --state DIR");
+            return fail(error, ERROR_INVALID, "give the coordinator's folder with --state DIR");
         g_autoptr(Authority) authority = authority_open_existing(arguments->state, error);
         return authority && actions[i].run(authority, arguments, error);
     }
-    return fail(error, EXIT_USAGE, "expected %s; see '%s --help'", usage.arguments,
+    return fail(error, ERROR_INVALID, "expected %s; see '%s --help'", usage.arguments,
                 g_get_prgname());
 }
 
 ExitCode command_credential(int argc, char **argv) {
     g_auto(Arguments) arguments = {0};
     const GOptionEntry entries[] = {
-        {"state", 0, 0, G_OPTION_ARG_FILENAME, &arguments.state, "The coordinator's state folder",
-         "DIR"},
+        {"state", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &arguments.state,
+         "The coordinator's state folder", "DIR"},
         {"role", 0, 0, G_OPTION_ARG_STRING, &arguments.role,
          "For add: worker, client, or viewer (reads over HTTP)", "ROLE"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments.output,
+        {"output", 'o', OPTION_PATH, G_OPTION_ARG_FILENAME, &arguments.output,
          "For add: the access file to write; a viewer gets a bare token", "FILE"},
         WORDS_OPTION(&arguments.words),
         G_OPTION_ENTRY_NULL,
@@ -116,5 +116,5 @@ ExitCode command_credential(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     if (!options_parse(context, argc, argv, &error) || !act(&arguments, &error))
         return report_error(error, EXIT_USAGE);
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }

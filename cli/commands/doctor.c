@@ -40,13 +40,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 static bool parse(int argc, char **argv, Arguments *arguments, SuiteOptions *suite,
                   GError **error) {
     const GOptionEntry entries[] = {
-        {"program", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->programs,
+        {"program", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &arguments->programs,
          "Also examine this program, library or folder", "PATH"},
         {"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->modules,
          "Count only the suite's modules that match", "GLOB"},
         {"exclude-module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->excluded,
          "Leave out the suite's modules that match", "GLOB"},
-        {"spool", 0, 0, G_OPTION_ARG_FILENAME, &arguments->spool,
+        {"spool", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &arguments->spool,
          "Where the run will keep its spools", "DIR"},
         {"slots", 'j', 0, G_OPTION_ARG_INT, &arguments->slots,
          "How many tests it will run at once (default: the CPUs)", "N"},
@@ -58,8 +58,8 @@ static bool parse(int argc, char **argv, Arguments *arguments, SuiteOptions *sui
     if (!options_parse(context, argc, argv, error))
         return false;
     if ((arguments->modules || arguments->excluded) && !suite_options_given(suite))
-        return fail(error, EXIT_USAGE, "--module and --exclude-module need a suite");
-    return arguments->slots > 0 || fail(error, EXIT_USAGE, "-j needs a number above 0");
+        return fail(error, ERROR_INVALID, "--module and --exclude-module need a suite");
+    return arguments->slots > 0 || fail(error, ERROR_INVALID, "-j needs a number above 0");
 }
 
 static GStrv paths_to_examine(const Arguments *arguments, bool has_suite) {
@@ -89,7 +89,7 @@ static ExitCode print_findings(const GPtrArray *findings) {
         return EXIT_USAGE;
     }
     printf("\nThis build is ready%s.\n", worst == SEVERITY__WARNING ? ", with warnings" : "");
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }
 
 ExitCode command_doctor(int argc, char **argv) {

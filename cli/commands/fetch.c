@@ -1,7 +1,8 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/conclude.h"
 #include "cli/options/options.h"
+#include "cli/options/output_options.h"
 #include "cli/options/project_file.h"
-#include "client/write_outputs.h"
 
 static const Usage usage = {
     .arguments = "JOB",
@@ -17,15 +18,15 @@ ExitCode command_fetch(int argc, char **argv) {
                                     G_OPTION_ENTRY_NULL};
     g_auto(Outputs) outputs = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
-    g_option_context_add_group(context, outputs_group(&outputs));
+    g_option_context_add_group(context, output_options_group(&outputs));
     g_autoptr(GError) error = NULL;
     uint64_t job;
     if (!project_file_parse(context, SECTION_FARM | SECTION_JOB_OUTPUTS, argc, argv, &error) ||
         !parse_job_id(words, &job, &error))
         return report_error(error, EXIT_USAGE);
-    if (!outputs.profile)
-        outputs.profile = g_strdup(DEFAULT_PROFILE);
+    if (!outputs.paths[OUTPUT_PROFILE])
+        outputs.paths[OUTPUT_PROFILE] = g_strdup(DEFAULT_PROFILE);
     g_autoptr(Client) client = outputs_check(&outputs, &error) ? client_new(access, &error) : NULL;
     g_autoptr(JobStatus) status = client ? client_finished_job(client, job, &error) : NULL;
-    return status ? outputs_write(&outputs, client, status) : report_error(error, EXIT_USAGE);
+    return status ? conclude_job(client, status, &outputs) : report_error(error, EXIT_USAGE);
 }

@@ -91,7 +91,7 @@ static ExitCode inspect(const char *path, const InspectOptions *options, bool as
     for (guint i = 0; i < problems->len; i++)
         if (((const Problem *)problems->pdata[i])->severity >= SEVERITY__LOSS)
             return EXIT_INCOMPLETE;
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }
 
 ExitCode command_inspect(int argc, char **argv) {
@@ -100,7 +100,7 @@ ExitCode command_inspect(int argc, char **argv) {
     gboolean functions = FALSE;
     gboolean as_json = FALSE;
     const GOptionEntry entries[] = {
-        {"search", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &search,
+        {"search", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &search,
          "Find the binaries that wrote a profile, anywhere under a folder", "DIR"},
         {"functions", 0, 0, G_OPTION_ARG_NONE, &functions,
          "List a profile's functions with their counters", NULL},
@@ -111,14 +111,14 @@ ExitCode command_inspect(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     if (options_parse(context, argc, argv, &error) && !paths)
-        fail(&error, EXIT_USAGE, "name a profile or a binary; see '%s --help'", g_get_prgname());
+        fail(&error, ERROR_INVALID, "name a profile or a binary; see '%s --help'", g_get_prgname());
     g_autoptr(BinaryIndex) binaries =
         search && !error ? binary_index_of((const char *const *)search, &error) : NULL;
     if (error || !paths)
         return report_error(error, EXIT_USAGE);
 
     InspectOptions options = {.binaries = binaries, .list_functions = functions};
-    ExitCode worst = EXIT_WHOLE;
+    ExitCode worst = EXIT_OK;
     for (char **path = paths; *path; path++) {
         if (path > paths && !as_json)
             putchar('\n');

@@ -83,10 +83,10 @@ static bool merge_all(const MergeOptions *options, GArray *inputs, const BinaryI
     if (inherits_loss && !options->ignore_manifests)
         reading = SEVERITY__LOSS;
     if (merge_files_counted(merge) == 0)
-        return fail(error, EXIT_INCOMPLETE, "there is no profile to merge; %s is not written",
+        return fail(error, ERROR_FAILED, "there is no profile to merge; %s is not written",
                     options->output);
     if (MAX(reading, sharding) >= SEVERITY__LOSS && options->failure_mode == FAILURE_FATAL)
-        return fail(error, EXIT_INCOMPLETE, "%s is not written, because of --failure-mode=any",
+        return fail(error, ERROR_FAILED, "%s is not written, because of --failure-mode=any",
                     options->output);
     if (options->failure_mode == FAILURE_FORGIVEN)
         reading = MIN(reading, SEVERITY__WARNING);
@@ -99,7 +99,7 @@ static bool merge_all(const MergeOptions *options, GArray *inputs, const BinaryI
     bool passes = MAX(reading, writing) < (options->strict ? SEVERITY__WARNING : SEVERITY__LOSS);
     record_output(options->output, MAX(reading, writing) < SEVERITY__LOSS && !inherits_loss,
                   input_hashes);
-    return passes || fail(error, EXIT_INCOMPLETE, "%s is written, but incomplete", options->output);
+    return passes || fail(error, ERROR_FAILED, "%s is written, but incomplete", options->output);
 }
 
 ExitCode command_merge(int argc G_GNUC_UNUSED, char **argv) {
@@ -113,5 +113,5 @@ ExitCode command_merge(int argc G_GNUC_UNUSED, char **argv) {
         return report_error(error, EXIT_USAGE);
     if (!merge_all(&options, inputs, binaries, &error))
         return report_error(error, EXIT_INCOMPLETE);
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }

@@ -5,7 +5,8 @@
 TestIndex *question_open(const char *path, GError **error) {
     if (path)
         return index_open(path, error);
-    fail(error, EXIT_USAGE, "name the index with --per-test; 'covfarm run --per-test' writes one");
+    fail(error, ERROR_INVALID,
+         "name the index with --per-test; 'covfarm run --per-test' writes one");
     return NULL;
 }
 
@@ -27,7 +28,7 @@ ExitCode question_close(const TestIndex *index) {
     if (index_scope(index).lacks_lines)
         g_printerr("covfarm: a program had no coverage mapping, so its lines are unknown\n");
     if (index_scope(index).complete)
-        return EXIT_WHOLE;
+        return EXIT_OK;
     g_printerr("covfarm: the index is of an incomplete job, so this answer may be too\n");
     return EXIT_INCOMPLETE;
 }

@@ -1,11 +1,14 @@
 /* What the commands that ask a per-test index share. Standard output holds the answer alone. */
 #pragma once
 
+#include "cli/exit_code.h"
+#include "cli/options/options.h"
 #include "coverage/index/index.h"
-#include "shared/base/error.h"
 
 #define PER_TEST_OPTION(path)                                                                      \
-    {"per-test", 0, 0, G_OPTION_ARG_FILENAME, (path), "The index that a job's --per-test wrote",   \
+    {"per-test",  0,                                                                               \
+     OPTION_PATH, G_OPTION_ARG_FILENAME,                                                           \
+     (path),      "The index that a job's --per-test wrote",                                       \
      "FILE"}
 
 TestIndex *question_open(const char *path, GError **error); /* accepts NULL, and fails */

@@ -25,7 +25,7 @@ static bool find_test(Trace *trace, const char *name, GError **error) {
     for (trace->test = 0; trace->test < index_test_count(trace->index); trace->test++)
         if (g_str_equal(index_tests(trace->index)[trace->test].name, name))
             return true;
-    return fail(error, EXIT_USAGE, "the index has no test '%s'", name);
+    return fail(error, ERROR_INVALID, "the index has no test '%s'", name);
 }
 
 static bool reaches(const Trace *trace, SetList sets) {
@@ -73,7 +73,7 @@ ExitCode command_reached_by(int argc, char **argv) {
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) &&
         (!names || names[1]))
-        fail(&error, EXIT_USAGE, "name one test, in quotes; see '%s --help'", g_get_prgname());
+        fail(&error, ERROR_INVALID, "name one test, in quotes; see '%s --help'", g_get_prgname());
     g_autoptr(TestIndex) index = error ? NULL : question_open(path, &error);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) answer = g_string_new(NULL);
@@ -84,7 +84,7 @@ ExitCode command_reached_by(int argc, char **argv) {
     if (functions || symbols)
         index_each_function(index, trace_function, &trace);
     else if (index_paths(index)->len == 0)
-        fail(&error, EXIT_USAGE, "the programs had no coverage mapping: ask for --functions");
+        fail(&error, ERROR_INVALID, "the programs had no coverage mapping: ask for --functions");
     else
         for (uint32_t i = 0; i < index_paths(index)->len; i++)
             trace_source(&trace, i);

@@ -25,7 +25,7 @@ static bool open_job(const ReportOptions *options, const char *name, ReportJob *
         return false;
     const char *loss = subject ? subject_first_loss(subject) : NULL;
     return !job->figures->incomplete || options->allow_incomplete ||
-           fail(error, EXIT_INCOMPLETE,
+           fail(error, ERROR_FAILED,
                 "%s is incomplete%s%s\n  Its figures may be too low; --allow-incomplete reports "
                 "them",
                 subject ? subject->name : name, loss ? ": " : "", loss ? loss : "");
@@ -93,11 +93,11 @@ static bool holds_any(const char *folder, const GPtrArray *files) {
 static bool apply_scope(const Scope *scope, Figures *figures, GError **error) {
     g_autoptr(GPtrArray) files = figures_list(figures);
     if (files->len == 0)
-        return fail(error, EXIT_USAGE, "the binaries have no source that the job counted");
+        return fail(error, ERROR_INVALID, "the binaries have no source that the job counted");
     const char *example = ((const FileFigures *)files->pdata[0])->path;
     for (char **folder = scope->only; folder && *folder; folder++)
         if (!holds_any(*folder, files))
-            return fail(error, EXIT_USAGE,
+            return fail(error, ERROR_INVALID,
                         "--only: no source is under %s. They have paths such as %s; see --remap",
                         *folder, example);
     for (char **folder = scope->excluded; folder && *folder; folder++)
@@ -107,7 +107,7 @@ static bool apply_scope(const Scope *scope, Figures *figures, GError **error) {
                 *folder, example);
     figures_restrict(figures, scope);
     return g_tree_nnodes(figures->files) > 0 ||
-           fail(error, EXIT_USAGE, "--exclude leaves no source");
+           fail(error, ERROR_INVALID, "--exclude leaves no source");
 }
 
 /* ---- Writing ---- */
@@ -169,7 +169,7 @@ static bool write_outputs(const ReportOptions *options, const LlvmCov *cov, cons
 
 static ExitCode judge(const ReportOptions *options, const Figures *figures) {
     Shares total = figures_total(figures);
-    ExitCode code = EXIT_WHOLE;
+    ExitCode code = EXIT_OK;
     for (Measure each = 0; each < MEASURES; each++) {
         Share share = total.of[each];
         if (share_percent(share) + 1e-9 >= options->least[each]) /* 29/100 is just under 29% */
@@ -189,8 +189,8 @@ static bool report(const ReportOptions *options, ReportJob *now, GError **error)
         (options->compare && !open_job(options, options->compare, &before, error)))
         return false;
     if (!now->subject && (options->html || options->lcov))
-        return fail(error, EXIT_USAGE, "%s is a saved report, and --html and --lcov need a profile",
-                    options->job);
+        return fail(error, ERROR_INVALID,
+                    "%s is a saved report, and --html and --lcov need a profile", options->job);
     g_autoptr(LlvmCov) cov = now->subject ? measure(options, now, error) : NULL;
     return (cov || !now->subject) &&
            (!options->compare || measure_earlier(options, &before, now->figures, error)) &&

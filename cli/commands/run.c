@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/conclude.h"
 #include "cli/options/job_options.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
@@ -6,7 +7,6 @@
 #include "cli/print/progress.h"
 #include "client/claims.h"
 #include "client/local_farm.h"
-#include "client/write_outputs.h"
 #include "shared/job/limits.h"
 #include "shared/os/files.h"
 
@@ -28,9 +28,9 @@ static const Usage usage = {
 
 static bool check_settings(const LocalFarmSettings *settings, GError **error) {
     if (!settings->listen != !settings->access_out)
-        return fail(error, EXIT_USAGE, "--listen and --access-out go together");
+        return fail(error, ERROR_INVALID, "--listen and --access-out go together");
     if (settings->advertise && !settings->listen)
-        return fail(error, EXIT_USAGE, "--advertise needs --listen");
+        return fail(error, ERROR_INVALID, "--advertise needs --listen");
     return option_within("--workers", settings->workers, settings->listen ? 0 : 1,
                          MOST_LOCAL_WORKERS, error) &&
            option_within("-j", settings->slots, 0, MAX_SLOTS, error) &&
@@ -52,7 +52,7 @@ static ExitCode run_job(const LocalFarmSettings *settings, const JobSpec *spec, 
         return report_error(error, EXIT_INCOMPLETE);
     outputs->local_state = local_farm_state(farm);
     outputs->interrupted = local_farm_was_interrupted(farm);
-    return outputs_write(outputs, client, done);
+    return conclude_job(client, done, outputs);
 }
 
 ExitCode command_run(int argc, char **argv) {
@@ -67,11 +67,11 @@ ExitCode command_run(int argc, char **argv) {
          "Start N worker processes (default: 1)", "N"},
         {"slots", 'j', 0, G_OPTION_ARG_INT, &settings.slots,
          "Tests at once in each worker (default: the CPUs, shared out)", "SLOTS"},
-        {"spool", 0, 0, G_OPTION_ARG_FILENAME, &spool,
+        {"spool", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &spool,
          "Where tests leave their counters (default: a tmpfs)", "DIR"},
         {"listen", 0, 0, G_OPTION_ARG_STRING, &listen, "Let other machines' workers join this job",
          "HOST:PORT"},
-        {"access-out", 0, 0, G_OPTION_ARG_FILENAME, &access_out,
+        {"access-out", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &access_out,
          "Write the access file for those workers", "FILE"},
         {"advertise", 0, 0, G_OPTION_ARG_STRING, &advertise,
          "The address at which they reach this machine", "HOST[:PORT]"},

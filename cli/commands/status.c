@@ -98,5 +98,5 @@ ExitCode command_status(int argc, char **argv) {
     if (!reply)
         return report_error(error, EXIT_UNREACHABLE);
     print_reply(reply, as_json);
-    return EXIT_WHOLE;
+    return EXIT_OK;
 }

@@ -1,10 +1,10 @@
 #include "cli/commands/commands.h"
-#include "cli/commands/wait.h"
+#include "cli/commands/conclude.h"
 #include "cli/options/job_options.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "cli/options/rerun.h"
-#include "client/ship/ship.h"
+#include "cli/options/ship_options.h"
 
 #include <stdio.h>
 
@@ -48,7 +48,7 @@ ExitCode command_submit(int argc, char **argv) {
         !(detach ? outputs_claim : outputs_check)(&options.outputs, &error))
         return report_error(error, EXIT_USAGE);
     spec->priority = priority;
-    spec->output->junit = true; /* for whoever fetches it later */
+    output_request(spec->output, OUTPUT_JUNIT); /* for whoever fetches it later */
     if (owner) {
         g_free(spec->owner);
         spec->owner = g_steal_pointer(&owner);
@@ -63,8 +63,8 @@ ExitCode command_submit(int argc, char **argv) {
         return report_error(error, EXIT_USAGE);
     if (detach) {
         printf("%" G_GUINT64_FORMAT "\n", status->id);
-        return EXIT_WHOLE;
+        return EXIT_OK;
     }
     g_printerr("covfarm: submitted as job %" G_GUINT64_FORMAT "\n", status->id);
-    return wait_and_write_outputs(client, status->id, &options.outputs);
+    return wait_and_conclude_job(client, status->id, &options.outputs);
 }

@@ -39,7 +39,7 @@ ExitCode command_tests_for(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) && !places)
-        fail(&error, EXIT_USAGE, "name a function, a file or a line; see '%s --help'",
+        fail(&error, ERROR_INVALID, "name a function, a file or a line; see '%s --help'",
              g_get_prgname());
     g_autoptr(TestIndex) index = error ? NULL : question_open(path, &error);
     if (!index || !places)

@@ -1,10 +1,9 @@
-#include "cli/commands/wait.h"
 
 #include "cli/commands/commands.h"
+#include "cli/commands/conclude.h"
 #include "cli/options/options.h"
+#include "cli/options/output_options.h"
 #include "cli/options/project_file.h"
-#include "cli/print/progress.h"
-#include "shared/os/stop.h"
 
 static const Usage usage = {
     .arguments = "[JOB]",
@@ -15,25 +14,6 @@ static const Usage usage = {
                 "  covfarm wait 42 -o nightly.profdata --summary nightly.json\n",
 };
 
-static void hear_stop(void *client) {
-    client_abort(client, EXIT_INCOMPLETE, "interrupted");
-}
-
-ExitCode wait_and_write_outputs(Client *client, uint64_t job, Outputs *outputs) {
-    stop_on_signals(hear_stop, client);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(JobStatus) status = progress_follow(client, job, &error);
-    if (status)
-        return outputs_write(outputs, client, status);
-    ExitCode code = report_error(error, EXIT_UNREACHABLE);
-    g_autofree char *profile = g_shell_quote(outputs->profile ? outputs->profile : DEFAULT_PROFILE);
-    if (code != EXIT_USAGE)
-        g_printerr("The job goes on. Pick it up with: covfarm wait %" G_GUINT64_FORMAT " -o %s\n"
-                   "Or end it with: covfarm cancel %" G_GUINT64_FORMAT "\n",
-                   job, profile, job);
-    return code;
-}
-
 ExitCode command_wait(int argc, char **argv) {
     g_autofree char *access = NULL;
     g_auto(GStrv) words = NULL;
@@ -41,7 +21,7 @@ ExitCode command_wait(int argc, char **argv) {
                                     G_OPTION_ENTRY_NULL};
     g_auto(Outputs) outputs = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
-    g_option_context_add_group(context, outputs_group(&outputs));
+    g_option_context_add_group(context, output_options_group(&outputs));
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;
     uint64_t job = 0;
@@ -50,5 +30,5 @@ ExitCode command_wait(int argc, char **argv) {
         !(client = client_new(access, &error)) ||
         (!job && !client_latest_job(client, g_get_user_name(), NULL, &job, &error)))
         return report_error(error, EXIT_USAGE);
-    return wait_and_write_outputs(client, job, &outputs);
+    return wait_and_conclude_job(client, job, &outputs);
 }

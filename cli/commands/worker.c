@@ -21,6 +21,23 @@ static const Usage usage = {
                 "  covfarm worker --access worker.access -j 16 --idle-exit 60 --spool /scratch\n",
 };
 
+static ExitCode work(const WorkerSettings *settings) {
+    static const ExitCode codes[] = {
+        [WORKER_DONE] = EXIT_OK,
+        [WORKER_LEFT_WORK] = EXIT_WORK_REMAINS,
+        [WORKER_TURNED_AWAY] = EXIT_UNREACHABLE,
+    };
+    g_autoptr(GError) error = NULL;
+    ExitCode code = codes[worker_run(settings, &error)];
+    if (!error)
+        log_info("worker-stopped", "exit", LOG_NUMBER(code));
+    else if (log_is_silent())
+        report_error(error, code);
+    else
+        log_warning("worker-stopped", "exit", LOG_NUMBER(code), "cause", error->message);
+    return code;
+}
+
 ExitCode command_worker(int argc, char **argv) {
     g_autofree char *access_path = NULL;
     g_autofree char *name = NULL;
@@ -38,9 +55,9 @@ ExitCode command_worker(int argc, char **argv) {
          "Tests at once (default: the CPUs that it may use)", "SLOTS"},
         {"idle-exit", 0, 0, G_OPTION_ARG_DOUBLE, &idle_exit, "Leave after this long without work",
          "SECONDS"},
-        {"spool", 0, 0, G_OPTION_ARG_FILENAME, &spool,
+        {"spool", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &spool,
          "Where tests leave their counters (default: a tmpfs)", "DIR"},
-        {"cache", 0, 0, G_OPTION_ARG_FILENAME, &cache,
+        {"cache", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &cache,
          "Where shipped trees are kept (default: ~/.cache/covfarm)", "DIR"},
         {"cache-size", 0, 0, G_OPTION_ARG_DOUBLE, &cache_size,
          "Keep at most this much of them (default: 50)", "GB"},
@@ -75,8 +92,12 @@ ExitCode command_worker(int argc, char **argv) {
     trees = (TreeCache){cache ? g_canonicalize_filename(cache, NULL)
                               : g_build_filename(g_get_user_cache_dir(), "covfarm", NULL),
                         cache_limit};
-    return worker_run(&(WorkerSettings){
-        .access = access,
+    Link *link = link_new(access, &error);
+    if (!link)
+        return report_error(error, EXIT_USAGE);
+    return work(&(WorkerSettings){
+        .link = link,
+        .url = access->url,
         .name = name,
         .slots = (uint32_t)slots,
         .idle_exit = idle < SECONDS(LONGEST_OPTION_S) ? idle : NEVER,

@@ -29,7 +29,7 @@ GOptionGroup *fleet_options_group(void) {
          "The CPUs to ask for each, and its tests at once (default: 4)", "SLOTS"},
         {"fleet-idle", 0, 0, G_OPTION_ARG_INT, &given.idle,
          "A worker leaves after this long without work (default: 60)", "SECONDS"},
-        {"fleet-program", 0, 0, G_OPTION_ARG_FILENAME, &given.program,
+        {"fleet-program", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &given.program,
          "Where the nodes have covfarm (default: where this one is)", "FILE"},
         {"fleet-option", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.options,
          "Pass this to sbatch, as in --fleet-option=--time=120", "OPTION"},
@@ -41,10 +41,10 @@ GOptionGroup *fleet_options_group(void) {
 
 static bool check(GError **error) {
     if (!g_str_equal(given.kind, "slurm"))
-        return fail(error, EXIT_USAGE, "--fleet takes slurm, not '%s'", given.kind);
+        return fail(error, ERROR_INVALID, "--fleet takes slurm, not '%s'", given.kind);
     for (char **option = given.options; option && *option; option++)
         if (**option != '-') /* sbatch would take it for the script */
-            return fail(error, EXIT_USAGE,
+            return fail(error, ERROR_INVALID,
                         "--fleet-option takes an option of sbatch with its value, such as "
                         "--partition=short, not '%s'",
                         *option);
@@ -59,7 +59,7 @@ bool fleet_options_settings(const FleetSettings **settings, FarmPolicy *policy, 
     if (!given.kind)
         return (given.workers == DEFAULT_WORKERS && given.slots == DEFAULT_SLOTS &&
                 given.idle == DEFAULT_IDLE_S && !given.program && !given.options) ||
-               fail(error, EXIT_USAGE, "the --fleet-* options need --fleet slurm");
+               fail(error, ERROR_INVALID, "the --fleet-* options need --fleet slurm");
     if (!check(error))
         return false;
     chosen = (FleetSettings){.most_workers = (unsigned)given.workers,

@@ -1,6 +1,7 @@
 #include "cli/options/job_options.h"
 
 #include "cli/options/options.h"
+#include "cli/options/output_options.h"
 #include "client/claims.h"
 #include "client/merge/shard_manifest.h"
 #include "shared/os/files.h"
@@ -29,14 +30,15 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
          "REGEX"},
         {"filter-out", 0, 0, G_OPTION_ARG_STRING, &options->filter_out,
          "Leave out tests whose names match", "REGEX"},
-        {"tests-from", 0, 0, G_OPTION_ARG_FILENAME, &options->tests_from,
+        {"tests-from", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->tests_from,
          "Run only the tests named in FILE, one a line", "FILE"},
-        {"rerun-failed", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
+        {"rerun-failed", 0,
+         OPTION_PATH_UNLESS_NUMBER | G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
          G_OPTION_ARG_CALLBACK, (void *)take_rerun,
          "Run only the tests that failed last time, or in that job", "[JOB|SUMMARY]"},
         {"shard", 0, 0, G_OPTION_ARG_STRING, &options->shard,
          "Run the Ith of N fixed slices, and write a manifest for 'merge'", "I/N"},
-        {"directory", 0, 0, G_OPTION_ARG_FILENAME, &options->directory,
+        {"directory", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->directory,
          "The job's working folder (default: this one)", "DIR"},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->env,
          "Give the tests this variable; without a value, yours", "NAME[=VALUE]"},
@@ -53,7 +55,7 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
          "Count only these executables and libraries", "GLOB"},
         {"exclude-module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->exclude_modules,
          "Do not count these, such as FileCheck", "GLOB"},
-        {"only-source", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->only_sources,
+        {"only-source", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->only_sources,
          "Keep only the functions whose source is under DIR", "DIR"},
         {"abrupt-exits", 0, 0, G_OPTION_ARG_STRING, &options->abrupt_exits,
          "Also count _exit and exec (exits, the default), or crashes too (all)", "drop|exits|all"},
@@ -77,7 +79,7 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
     g_option_context_add_group(
         context, options_group("counting", "What counts:", "Show the options for what counts",
                                counting, options));
-    g_option_context_add_group(context, outputs_group(&options->outputs));
+    g_option_context_add_group(context, output_options_group(&options->outputs));
 }
 
 void job_options_clear(JobOptions *options) {
@@ -104,7 +106,7 @@ static bool take_regex(const char *option, const char *pattern, char **field, GE
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, &cause);
     *field = g_strdup(pattern);
     return regex ||
-           fail(error, EXIT_USAGE, "%s is not a regular expression: %s", option, cause->message);
+           fail(error, ERROR_INVALID, "%s is not a regular expression: %s", option, cause->message);
 }
 
 static bool take_shard(const char *text, Selection *selection, GError **error) {
@@ -116,7 +118,7 @@ static bool take_shard(const char *text, Selection *selection, GError **error) {
     if (g_strv_length(parts) != 2 ||
         !g_ascii_string_to_unsigned(parts[1], 10, 1, SHARD_LIMIT, &count, NULL) ||
         !g_ascii_string_to_unsigned(parts[0], 10, 1, count, &index, NULL))
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "--shard takes I/N, with I from 1 to N and N up to %d, not '%s'", SHARD_LIMIT,
                     text);
     selection->shard = (uint32_t)index;
@@ -156,7 +158,7 @@ static bool describe_capture(const JobOptions *options, CaptureSpec *capture, GE
     const ProtobufCEnumValue *value =
         protobuf_c_enum_descriptor_get_value_by_name(&abrupt_exits__descriptor, name);
     if (!value)
-        return fail(error, EXIT_USAGE, "--abrupt-exits takes drop, exits or all, not '%s'",
+        return fail(error, ERROR_INVALID, "--abrupt-exits takes drop, exits or all, not '%s'",
                     options->abrupt_exits);
     capture->abrupt_exits = (AbruptExits)value->value;
     return true;
@@ -165,9 +167,7 @@ static bool describe_capture(const JobOptions *options, CaptureSpec *capture, GE
 static bool describe_output(const JobOptions *options, OutputSpec *output, GError **error) {
     output->sparse = options->sparse;
     output->indexed_version = (uint32_t)options->indexed_version;
-    output->per_module = options->outputs.per_module != NULL;
-    output->per_test = options->outputs.per_test != NULL;
-    output->junit = options->outputs.junit != NULL;
+    outputs_request(&options->outputs, output);
     output->strict = options->strict;
     return !output->indexed_version || reduce_check_version(output->indexed_version, error);
 }
@@ -178,10 +178,10 @@ static bool describe_environment(const JobOptions *options, char **inherited, Jo
     for (char **setting = options->env; setting && *setting; setting++) {
         g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
         if (!parts[0] || !*parts[0])
-            return fail(error, EXIT_USAGE, "--env takes NAME or NAME=VALUE");
+            return fail(error, ERROR_INVALID, "--env takes NAME or NAME=VALUE");
         const char *value = parts[1] ? parts[1] : g_getenv(parts[0]);
         if (!value)
-            return fail(error, EXIT_USAGE, "--env %s: there is no such variable here", parts[0]);
+            return fail(error, ERROR_INVALID, "--env %s: there is no such variable here", parts[0]);
         env = g_environ_setenv(env, parts[0], value, TRUE);
     }
     for (char **setting = env; setting && *setting; setting++)
@@ -204,8 +204,8 @@ static bool describe_limits(const JobOptions *options, JobSpec *spec, GError **e
 }
 
 JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error) {
-    if (!options->outputs.profile)
-        options->outputs.profile = g_strdup(DEFAULT_PROFILE);
+    if (!options->outputs.paths[OUTPUT_PROFILE])
+        options->outputs.paths[OUTPUT_PROFILE] = g_strdup(DEFAULT_PROFILE);
     g_autoptr(JobSpec) spec = MESSAGE_NEW(job_spec);
     spec->selection = MESSAGE_NEW(selection);
     spec->capture = MESSAGE_NEW(capture_spec);

@@ -17,7 +17,7 @@ static bool add_respelled(GPtrArray *words, const char *word, GError **error) {
     else if (!parts[1] || g_strv_contains(yes, parts[1]))
         g_ptr_array_add(words, g_strconcat("--", entry->long_name, NULL));
     else if (!g_strv_contains(no, parts[1]))
-        return fail(error, EXIT_USAGE, "--%s is true or false, not '%s'", entry->long_name,
+        return fail(error, ERROR_INVALID, "--%s is true or false, not '%s'", entry->long_name,
                     parts[1]);
     return true;
 }

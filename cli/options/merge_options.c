@@ -41,24 +41,24 @@ static bool take_failure_mode(const char *name, FailureMode *mode, GError **erro
     else if (g_str_equal(name, "all") || g_str_equal(name, "warn"))
         *mode = FAILURE_FORGIVEN;
     else
-        return fail(error, EXIT_USAGE, "--failure-mode is any, all or warn, not '%s'", name);
+        return fail(error, ERROR_INVALID, "--failure-mode is any, all or warn, not '%s'", name);
     return true;
 }
 
 static bool check(const MergeOptions *options, GError **error) {
     if (!options->output)
-        return fail(error, EXIT_USAGE, "name the profile to write with -o FILE");
+        return fail(error, ERROR_INVALID, "name the profile to write with -o FILE");
     if (g_str_equal(options->output, "-"))
-        return fail(error, EXIT_USAGE, "for standard output, use -o /dev/stdout");
+        return fail(error, ERROR_INVALID, "for standard output, use -o /dev/stdout");
     if (!options->paths && !options->lists && !options->weighted)
-        return fail(error, EXIT_USAGE, "name the files or folders to merge; see '%s --help'",
+        return fail(error, ERROR_INVALID, "name the files or folders to merge; see '%s --help'",
                     g_get_prgname());
     if (options->threads < 0)
-        return fail(error, EXIT_USAGE, "-j cannot be negative");
+        return fail(error, ERROR_INVALID, "-j cannot be negative");
     if (options->shards < 0 || options->shards > SHARD_LIMIT)
-        return fail(error, EXIT_USAGE, "--shards is a number from 1 to %d", SHARD_LIMIT);
+        return fail(error, ERROR_INVALID, "--shards is a number from 1 to %d", SHARD_LIMIT);
     if (options->shards && options->ignore_manifests)
-        return fail(error, EXIT_USAGE, "give --shards or --ignore-manifests, not both");
+        return fail(error, ERROR_INVALID, "give --shards or --ignore-manifests, not both");
     return reduce_check_version((unsigned)options->indexed_version, error) &&
            check_writable(options->output, error);
 }
@@ -67,8 +67,9 @@ bool merge_options_parse(MergeOptions *options, char **argv, GError **error) {
     g_autofree char *failure_mode = NULL;
     gboolean implied;
     const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output, "The profile to write", "FILE"},
-        {"input-files", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->lists,
+        {"output", 'o', OPTION_PATH, G_OPTION_ARG_FILENAME, &options->output,
+         "The profile to write", "FILE"},
+        {"input-files", 'f', OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->lists,
          "Read inputs from a list, one [WEIGHT,]PATH a line; - is standard input", "FILE"},
         {"weighted-input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->weighted,
          "Count a file or folder several times", "WEIGHT,PATH"},
@@ -84,7 +85,7 @@ bool merge_options_parse(MergeOptions *options, char **argv, GError **error) {
          "Expect this many shards of 'run --shard', even if no manifest arrived", "N"},
         {"ignore-manifests", 0, 0, G_OPTION_ARG_NONE, &options->ignore_manifests,
          "Merge any choice of shards, without accounting for them", NULL},
-        {"search", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->search,
+        {"search", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->search,
          "A binary that wrote the profiles, or a folder of them", "PATH"},
         {"indexed-version", 0, 0, G_OPTION_ARG_INT, &options->indexed_version,
          "The version to write, 7 to 13 (default: the compiler's)", "N"},

@@ -69,22 +69,22 @@ bool options_parse(GOptionContext *context, int argc, char **argv, GError **erro
         words[1] = "--help-all"; /* or GLib would hide the groups of options */
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, &argc, &words, &cause))
-        return fail(error, EXIT_USAGE, "%s; see '%s --help'", cause->message, g_get_prgname());
+        return fail(error, ERROR_INVALID, "%s; see '%s --help'", cause->message, g_get_prgname());
     if (argc > 1)
-        return fail(error, EXIT_USAGE, "unexpected argument '%s'; see '%s --help'", words[1],
+        return fail(error, ERROR_INVALID, "unexpected argument '%s'; see '%s --help'", words[1],
                     g_get_prgname());
     return true;
 }
 
 bool option_within(const char *option, int value, int least, int most, GError **error) {
     return (value >= least && value <= most) ||
-           fail(error, EXIT_USAGE, "%s takes a number from %d to %d, not %d", option, least, most,
-                value);
+           fail(error, ERROR_INVALID, "%s takes a number from %d to %d, not %d", option, least,
+                most, value);
 }
 
 bool option_seconds(const char *option, double seconds, Millis *span, GError **error) {
     if (!(seconds >= 0)) {
-        fail(error, EXIT_USAGE, "%s takes a number of seconds, not %g", option, seconds);
+        fail(error, ERROR_INVALID, "%s takes a number of seconds, not %g", option, seconds);
         return false;
     }
     *span = (Millis)ceil(MIN(seconds, LONGEST_OPTION_S) * 1000);
@@ -93,7 +93,7 @@ bool option_seconds(const char *option, double seconds, Millis *span, GError **e
 
 bool option_gigabytes(const char *option, double gigabytes, uint64_t *bytes, GError **error) {
     if (!(gigabytes > 0)) {
-        fail(error, EXIT_USAGE, "%s takes a number of gigabytes above 0, not %g", option,
+        fail(error, ERROR_INVALID, "%s takes a number of gigabytes above 0, not %g", option,
              gigabytes);
         return false;
     }
@@ -103,5 +103,5 @@ bool option_gigabytes(const char *option, double gigabytes, uint64_t *bytes, GEr
 
 bool option_folder(const char *option, const char *path, GError **error) {
     return !path || g_file_test(path, G_FILE_TEST_IS_DIR) ||
-           fail(error, EXIT_USAGE, "%s: there is no folder %s", option, path);
+           fail(error, ERROR_INVALID, "%s: there is no folder %s", option, path);
 }

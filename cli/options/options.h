@@ -10,6 +10,15 @@ typedef struct {
     const char *examples; /* indented lines */
 } Usage;
 
+/* Flags for a GOptionEntry, beside GLib's own. Each says that the option's value is a path, or in
+ * which case it is one, so that a path in covfarm.conf can start from that file's folder. */
+enum {
+    OPTION_PATH = 1 << 16,
+    OPTION_PATH_IF_SLASH = 1 << 17,      /* a bare name is a program on PATH */
+    OPTION_PATH_UNLESS_NUMBER = 1 << 18, /* a number is a job */
+    OPTION_PATH_AFTER_EQUALS = 1 << 19,  /* FROM=TO, of which TO is a path here */
+};
+
 /* A parser to which further groups of options can be added. `entries` may be NULL. */
 GOptionContext *options_new(const Usage *usage, const GOptionEntry *entries);
 
@@ -28,6 +37,12 @@ bool options_ask_for_help(char **argv);
 /* Handles --help itself. Words that no G_OPTION_REMAINING entry takes are an error. */
 bool options_parse(GOptionContext *context, int argc, char **argv, GError **error);
 
+/* The --access option, for an array of entries. */
+#define ACCESS_OPTION(path)                                                                        \
+    {"access",    0,                                                                               \
+     OPTION_PATH, G_OPTION_ARG_FILENAME,                                                           \
+     (path),      "The access file (default: $COVFARM_ACCESS)",                                    \
+     "FILE"}
 /* The entry for the words that belong to no option. */
 #define WORDS_OPTION(words)                                                                        \
     {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, (words), NULL, NULL}

@@ -93,7 +93,7 @@ static bool check_sections(GKeyFile *keys, GError **error) {
         for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
             known |= g_str_equal(*name, sections[i].name);
         if (!known)
-            return fail(error, EXIT_USAGE,
+            return fail(error, ERROR_INVALID,
                         "the sections are [job], [run], [submit], [report] and [farm], not [%s]",
                         *name);
     }
@@ -125,14 +125,17 @@ static bool load_lines(GKeyFile *keys, char **lines, GError **error) {
 
 /* ---- Settings ---- */
 
-static bool takes_path(const GOptionEntry *entry, const char *value) {
-    const char *kind = entry->arg_description;
-    if (g_strcmp0(kind, "PROGRAM") == 0)
-        return strchr(value, '/') != NULL;
-    if (g_strcmp0(kind, "FILE|JOB") == 0)
-        return value[strspn(value, G_CSET_DIGITS)] != '\0';
-    return kind &&
-           g_strv_contains((const char *[]){"FILE", "DIR", "PATH...", "BINARY...", NULL}, kind);
+/* The end of the value that is a path, or NULL if none of it is. */
+static const char *path_in_value(const GOptionEntry *entry, const char *value) {
+    if (entry->flags & OPTION_PATH_AFTER_EQUALS) {
+        const char *sign = strchr(value, '=');
+        return sign ? sign + 1 : NULL;
+    }
+    bool is_number = !value[strspn(value, G_CSET_DIGITS)];
+    bool is_path = (entry->flags & OPTION_PATH) ||
+                   (entry->flags & OPTION_PATH_IF_SLASH && strchr(value, '/')) ||
+                   (entry->flags & OPTION_PATH_UNLESS_NUMBER && !is_number);
+    return is_path ? value : NULL;
 }
 
 static char *resolve_path(const Reading *reading, const char *path) {
@@ -141,15 +144,11 @@ static char *resolve_path(const Reading *reading, const char *path) {
 }
 
 static void add_word(Reading *reading, const GOptionEntry *entry, const char *value) {
-    g_autofree char *path = takes_path(entry, value) ? resolve_path(reading, value) : NULL;
-    const char *sign =
-        g_strcmp0(entry->arg_description, "FROM=TO") == 0 ? strchr(value, '=') : NULL;
-    if (sign) {
-        g_autofree char *to = resolve_path(reading, sign + 1);
-        path = g_strdup_printf("%.*s=%s", (int)(sign - value), value, to);
-    }
+    const char *path = path_in_value(entry, value);
+    g_autofree char *resolved = path ? resolve_path(reading, path) : g_strdup("");
+    int kept = (int)(path ? (size_t)(path - value) : strlen(value));
     g_ptr_array_add(reading->words,
-                    g_strconcat("--", entry->long_name, "=", path ? path : value, NULL));
+                    g_strdup_printf("--%s=%.*s%s", entry->long_name, kept, value, resolved));
 }
 
 /* Either may be meant, since tests have names such as "x #2", so neither is an error. */
@@ -166,14 +165,14 @@ static bool add_setting(Reading *reading, const char *section, const char *key,
                         const GOptionEntry *entry, GError **error) {
     g_autofree char *text = g_key_file_get_value(reading->keys, section, key, NULL);
     if (!*text)
-        return fail(error, EXIT_USAGE, "%s has no value", key);
+        return fail(error, ERROR_INVALID, "%s has no value", key);
     warn_of_odd_value(key, text);
     if (entry->arg == G_OPTION_ARG_NONE) {
         bool set = g_ascii_strcasecmp(text, "true") == 0;
         if (set)
             g_ptr_array_add(reading->words, g_strconcat("--", entry->long_name, NULL));
         return set || g_ascii_strcasecmp(text, "false") == 0 ||
-               fail(error, EXIT_USAGE, "%s is true or false, not '%s'", key, text);
+               fail(error, ERROR_INVALID, "%s is true or false, not '%s'", key, text);
     }
     if (entry->arg != G_OPTION_ARG_FILENAME_ARRAY && entry->arg != G_OPTION_ARG_STRING_ARRAY) {
         add_word(reading, entry, text);
@@ -182,7 +181,7 @@ static bool add_setting(Reading *reading, const char *section, const char *key,
     g_autoptr(GError) cause = NULL;
     g_auto(GStrv) values = g_key_file_get_string_list(reading->keys, section, key, NULL, &cause);
     if (cause)
-        return fail(error, EXIT_USAGE, "%s: %s", key, cause->message);
+        return fail(error, ERROR_INVALID, "%s: %s", key, cause->message);
     for (char **value = values; *value; value++)
         if (*g_strstrip(*value))
             add_word(reading, entry, *value);
@@ -196,7 +195,7 @@ static bool add_section(Reading *reading, const char *section, bool partly, GErr
         if (!entry && partly)
             continue;
         if (!entry || g_str_equal(*key, "config") || g_str_equal(*key, "no-config"))
-            return fail(error, EXIT_USAGE, "[%s] sets %s, which is no setting of '%s'", section,
+            return fail(error, ERROR_INVALID, "[%s] sets %s, which is no setting of '%s'", section,
                         *key, g_get_prgname());
         const char *kind = suite_kind_of_option(entry->long_name);
         if ((kind && reading->suite && !g_str_equal(kind, reading->suite)) ||
@@ -229,7 +228,7 @@ static bool add_file(Reading *reading, const char *path, Sections wanted, GError
                add_section(reading, sections[i].name, reasons == SECTION_JOB_OUTPUTS, &cause);
     }
     if (!good)
-        return fail(error, EXIT_USAGE, "%s: %s", path, cause->message);
+        return fail(error, ERROR_INVALID, "%s: %s", path, cause->message);
     if (wanted & SECTION_REPORT)
         add_usual_profile(reading);
     if (reading->names_suite && !g_hash_table_contains(reading->settled, "directory"))
@@ -242,7 +241,7 @@ bool project_file_parse(GOptionContext *context, Sections wanted, int argc, char
     static char *named;
     static gboolean ignored;
     const GOptionEntry entries[] = {
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &named,
+        {"config", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &named,
          "Take the usual options from FILE (default: the nearest " PROJECT_FILE ")", "FILE"},
         {"no-config", 0, 0, G_OPTION_ARG_NONE, &ignored, "Read no " PROJECT_FILE, NULL},
         G_OPTION_ENTRY_NULL,

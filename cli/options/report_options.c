@@ -49,7 +49,7 @@ static bool parse_limit(ReportOptions *options, const char *text, GError **error
             return true;
         }
     }
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "--fail-under takes a percentage, alone or after lines=, functions=, regions=, "
                 "branches= or mcdc=, not '%s'",
                 text);
@@ -61,7 +61,7 @@ static bool check_outputs(ReportOptions *options, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         if (g_strcmp0(files[i], "-") == 0) {
             if (options->stdout_is_taken)
-                return fail(error, EXIT_USAGE, "- is named for two outputs");
+                return fail(error, ERROR_INVALID, "- is named for two outputs");
             options->stdout_is_taken = true;
         } else if (files[i] &&
                    (!claim_output(files[i], error) || !check_writable(files[i], error))) {
@@ -71,23 +71,23 @@ static bool check_outputs(ReportOptions *options, GError **error) {
     if (!options->html)
         return true;
     if (!*options->html || g_str_equal(options->html, "-"))
-        return fail(error, EXIT_USAGE, "--html takes a folder");
+        return fail(error, ERROR_INVALID, "--html takes a folder");
     return claim_output(options->html, error) && check_writable_folder(options->html, error);
 }
 
 static void add_source_options(GOptionContext *context, ReportOptions *options) {
     const GOptionEntry entries[] = {
-        {"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.only,
+        {"only", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.only,
          "Cover only this folder or file", "DIR"},
-        {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.excluded,
+        {"exclude", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.excluded,
          "Leave out this folder or file", "DIR"},
-        {"remap", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.remaps,
+        {"remap", 0, OPTION_PATH_AFTER_EQUALS, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.remaps,
          "What the build had under FROM is under TO here", "FROM=TO"},
-        {"search", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->search,
+        {"search", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->search,
          "Look here for binaries that have moved (default: the current folder)", "DIR"},
-        {"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->binaries,
+        {"binary", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->binaries,
          "Report on this program or library, in place of those that the job ran", "FILE"},
-        {"llvm-cov", 0, 0, G_OPTION_ARG_FILENAME, &options->llvm_cov,
+        {"llvm-cov", 0, OPTION_PATH_IF_SLASH, G_OPTION_ARG_FILENAME, &options->llvm_cov,
          "Use this one (default: that of the LLVM that built the binaries)", "PROGRAM"},
         G_OPTION_ENTRY_NULL,
     };
@@ -103,11 +103,13 @@ static void add_output_options(GOptionContext *context, ReportOptions *options) 
         {"files", 0, 0, G_OPTION_ARG_NONE, &options->with_files, "List the files too", NULL},
         {"top", 0, 0, G_OPTION_ARG_INT, &options->top,
          "Changed files, and functions, to list (default: 30; 0: all)", "N"},
-        {"html", 0, 0, G_OPTION_ARG_FILENAME, &options->html, "Write the annotated sources", "DIR"},
-        {"lcov", 0, 0, G_OPTION_ARG_FILENAME, &options->lcov, "Write an lcov tracefile", "FILE"},
-        {"markdown", 0, 0, G_OPTION_ARG_FILENAME, &options->markdown,
+        {"html", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->html,
+         "Write the annotated sources", "DIR"},
+        {"lcov", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->lcov, "Write an lcov tracefile",
+         "FILE"},
+        {"markdown", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->markdown,
          "Write the tables for a pull request", "FILE"},
-        {"save", 0, 0, G_OPTION_ARG_FILENAME, &options->save,
+        {"save", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->save,
          "Write the figures as JSON, which --compare reads without the binaries", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
@@ -122,15 +124,15 @@ bool report_options_parse(ReportOptions *options, int argc, char **argv, GError 
     g_autofree char *usual = NULL;
     options->top = USUAL_TOP;
     const GOptionEntry entries[] = {
-        {"compare", 0, 0, G_OPTION_ARG_FILENAME, &options->compare,
+        {"compare", 0, OPTION_PATH_UNLESS_NUMBER, G_OPTION_ARG_FILENAME, &options->compare,
          "Tell what gained or lost since that job or saved report", "FILE|JOB"},
         {"fail-under", 0, 0, G_OPTION_ARG_STRING_ARRAY, &limits,
          "Exit 1 below this share of lines, functions, regions, branches or mcdc",
          "[MEASURE=]PERCENT"},
         {"allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &options->allow_incomplete,
          "Report on a job that lost something", NULL},
-        {USUAL_PROFILE_OPTION, 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &usual, NULL,
-         "FILE"},
+        {USUAL_PROFILE_OPTION, 0, OPTION_PATH | G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &usual,
+         NULL, "FILE"},
         ACCESS_OPTION(&options->access),
         WORDS_OPTION(&words),
         G_OPTION_ENTRY_NULL,
@@ -141,7 +143,7 @@ bool report_options_parse(ReportOptions *options, int argc, char **argv, GError 
     if (!project_file_parse(context, SECTION_FARM | SECTION_REPORT, argc, argv, error))
         return false;
     if (words && words[1])
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "name one job. Sum several with 'covfarm merge', and name a program with "
                     "--binary");
     if (!usual)

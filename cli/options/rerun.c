@@ -8,7 +8,7 @@
 
 /* The new job's summary may take its place, and no other output. */
 static json_t *read_summary(const char *path, const Outputs *outputs, GError **error) {
-    if (!is_same_file(path, outputs->summary) &&
+    if (!is_same_file(path, outputs->paths[OUTPUT_SUMMARY]) &&
         !claim_input(path, "the earlier job's summary", error))
         return NULL;
     g_autoptr(GString) text = read_text(path, error);
@@ -19,7 +19,8 @@ static json_t *read_summary(const char *path, const Outputs *outputs, GError **e
     json_error_t cause;
     json_t *summary = json_loads(text->str, 0, &cause);
     if (!summary)
-        fail(error, EXIT_USAGE, "--rerun-failed: cannot read the summary %s: %s", path, cause.text);
+        fail(error, ERROR_INVALID, "--rerun-failed: cannot read the summary %s: %s", path,
+             cause.text);
     return summary;
 }
 
@@ -29,10 +30,10 @@ static json_t *earlier_summary(const JobOptions *options, Client *client, const 
     uint64_t job = 0;
     if (*source && !(client && g_ascii_string_to_unsigned(source, 10, 1, G_MAXINT64, &job, NULL)))
         return read_summary(source, &options->outputs, error);
-    if (!client && options->outputs.summary)
-        return read_summary(options->outputs.summary, &options->outputs, error);
+    if (!client && options->outputs.paths[OUTPUT_SUMMARY])
+        return read_summary(options->outputs.paths[OUTPUT_SUMMARY], &options->outputs, error);
     if (!client) {
-        fail(error, EXIT_USAGE, "--rerun-failed needs the file that an earlier --summary wrote");
+        fail(error, ERROR_INVALID, "--rerun-failed needs the file that an earlier --summary wrote");
         return NULL;
     }
     g_autofree char *title = job_title(spec);
@@ -46,13 +47,14 @@ bool rerun_narrow(const JobOptions *options, Client *client, JobSpec *spec, GErr
     if (!options->rerun_failed)
         return true;
     if (options->tests_from || options->shard)
-        return fail(error, EXIT_USAGE, "--rerun-failed goes with neither --tests-from nor --shard");
+        return fail(error, ERROR_INVALID,
+                    "--rerun-failed goes with neither --tests-from nor --shard");
     json_auto_t *summary = earlier_summary(options, client, spec, error);
     if (!summary)
         return false;
     const json_t *failed = json_object_get(summary, "failed_tests");
     if (!json_is_array(failed))
-        return fail(error, EXIT_USAGE, "--rerun-failed: that file is not a job's summary");
+        return fail(error, ERROR_INVALID, "--rerun-failed: that file is not a job's summary");
     spec->selection->by_name = true;
     for (size_t i = 0; i < json_array_size(failed); i++)
         if (json_is_string(json_array_get(failed, i)))
@@ -60,6 +62,6 @@ bool rerun_narrow(const JobOptions *options, Client *client, JobSpec *spec, GErr
                            g_strdup(json_string_value(json_array_get(failed, i))));
     spec->selection->rerun = true;
     return spec->selection->n_names > 0 ||
-           fail(error, EXIT_USAGE, "--rerun-failed: no test failed in the earlier job of %s",
+           fail(error, ERROR_INVALID, "--rerun-failed: no test failed in the earlier job of %s",
                 json_text_at(summary, "suite"));
 }

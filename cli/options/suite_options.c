@@ -64,9 +64,10 @@ void suite_options_free(SuiteOptions *options) {
     g_free(options);
 }
 
-static void add_entry(GOptionGroup *group, const char *name, GOptionArg type, void *value,
-                      const char *help, const char *argument) {
-    const GOptionEntry entries[] = {{name, 0, 0, type, value, help, argument}, G_OPTION_ENTRY_NULL};
+static void add_entry(GOptionGroup *group, const char *name, int flags, GOptionArg type,
+                      void *value, const char *help, const char *argument) {
+    const GOptionEntry entries[] = {{name, 0, flags, type, value, help, argument},
+                                    G_OPTION_ENTRY_NULL};
     options_add(group, entries);
 }
 
@@ -74,15 +75,16 @@ GOptionGroup *suite_options_group(SuiteOptions *options) {
     GOptionGroup *group =
         g_option_group_new("suite", "The suite:", "Show the options that name a suite", NULL, NULL);
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        add_entry(group, kinds[kind].option, G_OPTION_ARG_FILENAME_ARRAY,
+        add_entry(group, kinds[kind].option, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY,
                   (void *)&options->paths[kind], kinds[kind].help, kinds[kind].argument);
         if (kinds[kind].program_option)
-            add_entry(group, kinds[kind].program_option, G_OPTION_ARG_FILENAME,
-                      (void *)&options->programs[kind], kinds[kind].program_help, "PROGRAM");
+            add_entry(group, kinds[kind].program_option, OPTION_PATH_IF_SLASH,
+                      G_OPTION_ARG_FILENAME, (void *)&options->programs[kind],
+                      kinds[kind].program_help, "PROGRAM");
     }
-    add_entry(group, "param", G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
+    add_entry(group, "param", 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
               "Pass a parameter to lit's configs", "NAME=VALUE");
-    add_entry(group, "ctest-config", G_OPTION_ARG_STRING, (void *)&options->configuration,
+    add_entry(group, "ctest-config", 0, G_OPTION_ARG_STRING, (void *)&options->configuration,
               "The configuration to test, as with ctest -C", "NAME");
     return group;
 }
@@ -108,24 +110,24 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
     *chosen = KIND_COUNT;
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         if (options->programs[kind] && !options->paths[kind])
-            return fail(error, EXIT_USAGE, "--%s needs --%s", kinds[kind].program_option,
+            return fail(error, ERROR_INVALID, "--%s needs --%s", kinds[kind].program_option,
                         kinds[kind].option);
         if (options->paths[kind] && *chosen != KIND_COUNT)
-            return fail(error, EXIT_USAGE, "a job has one kind of suite: give --%s or --%s",
+            return fail(error, ERROR_INVALID, "a job has one kind of suite: give --%s or --%s",
                         kinds[*chosen].option, kinds[kind].option);
         if (options->paths[kind])
             *chosen = kind;
     }
     if (*chosen == KIND_COUNT)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "name a suite, such as --lit PATH or --commands FILE; see '%s --help'",
                     g_get_prgname());
     if (kinds[*chosen].paths == SINGLE && options->paths[*chosen][1])
-        return fail(error, EXIT_USAGE, "give --%s once", kinds[*chosen].option);
+        return fail(error, ERROR_INVALID, "give --%s once", kinds[*chosen].option);
     if (options->params && *chosen != SUITE_KIND__LIT)
-        return fail(error, EXIT_USAGE, "--param needs --lit");
+        return fail(error, ERROR_INVALID, "--param needs --lit");
     if (options->configuration && *chosen != SUITE_KIND__CTEST)
-        return fail(error, EXIT_USAGE, "--ctest-config needs --ctest");
+        return fail(error, ERROR_INVALID, "--ctest-config needs --ctest");
     return true;
 }
 
@@ -154,7 +156,7 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
     if (!choose_kind(options, &kind, error))
         return NULL;
     if (words && *words && kinds[kind].paths != WORDS) {
-        fail(error, EXIT_USAGE, "unexpected argument '%s'; see '%s --help'", *words,
+        fail(error, ERROR_INVALID, "unexpected argument '%s'; see '%s --help'", *words,
              g_get_prgname());
         return NULL;
     }
@@ -183,11 +185,11 @@ bool suite_spec_check(const SuiteSpec *spec, GError **error) {
     /* lit maps a path in the build tree to the source tree, so it need not exist: lit judges. */
     for (size_t i = 0; spec->kind != SUITE_KIND__LIT && i < spec->n_paths; i++)
         if (access(spec->paths[i], R_OK) != 0)
-            return fail(error, EXIT_USAGE, "--%s: cannot read %s: %s", kinds[spec->kind].option,
+            return fail(error, ERROR_INVALID, "--%s: cannot read %s: %s", kinds[spec->kind].option,
                         spec->paths[i], g_strerror(errno));
     g_autofree char *found = *spec->program ? g_find_program_in_path(spec->program) : NULL;
     if (*spec->program && !found && access(spec->program, R_OK) != 0)
-        return fail(error, EXIT_USAGE, "--%s: there is no program %s",
+        return fail(error, ERROR_INVALID, "--%s: there is no program %s",
                     kinds[spec->kind].program_option, spec->program);
     return true;
 }

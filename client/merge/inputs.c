@@ -57,8 +57,8 @@ bool merge_inputs_add_weighted(GArray *inputs, const char *entry, const char *ou
     guint64 weight;
     if (g_strv_length(parts) != 2 ||
         !g_ascii_string_to_unsigned(g_strstrip(parts[0]), 10, 1, UINT64_MAX, &weight, NULL))
-        return fail(error, EXIT_USAGE, "expected WEIGHT,FILE with a weight of 1 or more, not '%s'",
-                    entry);
+        return fail(error, ERROR_INVALID,
+                    "expected WEIGHT,FILE with a weight of 1 or more, not '%s'", entry);
     return merge_inputs_add(inputs, g_strchug(parts[1]), weight, output, error);
 }
 

@@ -77,19 +77,19 @@ static bool read_fields(ShardManifest *manifest, json_error_t *cause) {
 
 static bool read_manifest(ShardManifest *manifest, Bytes text, GError **error) {
     if (text.size > MANIFEST_SIZE_LIMIT)
-        return fail(error, EXIT_INCOMPLETE, "it is over the limit of 16 MiB");
+        return fail(error, ERROR_FAILED, "it is over the limit of 16 MiB");
     json_error_t cause;
     manifest->json = json_loadb(text.size ? (const char *)text.data : "", text.size, 0, &cause);
     int version = 0;
     if (json_unpack(manifest->json, "{s:i}", "version", &version) == 0 &&
         version != MANIFEST_VERSION)
-        return fail(error, EXIT_INCOMPLETE, "it has version %d, and this covfarm reads version %d",
+        return fail(error, ERROR_FAILED, "it has version %d, and this covfarm reads version %d",
                     version, MANIFEST_VERSION);
     if (!manifest->json || !read_fields(manifest, &cause))
-        return fail(error, EXIT_INCOMPLETE, "it is damaged (%s)", cause.text);
+        return fail(error, ERROR_FAILED, "it is damaged (%s)", cause.text);
     if (manifest->index < 1 || manifest->index > manifest->count || manifest->count > SHARD_LIMIT)
-        return fail(error, EXIT_INCOMPLETE, "it is damaged (there is no shard %d/%d)",
-                    manifest->index, manifest->count);
+        return fail(error, ERROR_FAILED, "it is damaged (there is no shard %d/%d)", manifest->index,
+                    manifest->count);
     return true;
 }
 

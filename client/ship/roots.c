@@ -119,12 +119,12 @@ static bool add_usual_roots(const GPtrArray *paths, GPtrArray *roots, GError **e
         add_roots_around(paths->pdata[i], roots);
     for (guint i = 0; i < roots->len; i++)
         if (is_too_wide(roots->pdata[i]))
-            return fail(error, EXIT_USAGE,
+            return fail(error, ERROR_INVALID,
                         "this would send all of %s: name what the tests need with --ship DIR, or "
                         "give --shared-fs if the workers have it",
                         (char *)roots->pdata[i]);
     return roots->len > 0 ||
-           fail(error, EXIT_USAGE,
+           fail(error, ERROR_INVALID,
                 "found no source or build folder around %s: name them with --ship DIR, or give "
                 "--shared-fs if the workers have them",
                 (char *)paths->pdata[0]);
@@ -153,7 +153,7 @@ static bool set_roots(const GPtrArray *spelled, Shipment *shipment, GError **err
         if (access(path, R_OK) != 0)
             return fail_errno(error, "cannot ship %s", path);
         if (path_is_reserved(roots->pdata[i]))
-            return fail(error, EXIT_USAGE, "cannot ship %s: each worker needs its own", path);
+            return fail(error, ERROR_INVALID, "cannot ship %s: each worker needs its own", path);
     }
     g_ptr_array_sort(roots, compare_lengths); /* a root comes before those that it holds */
     for (guint i = 0; i < roots->len; i++)

@@ -1,37 +1,13 @@
 #include "client/ship/ship.h"
 
-#include "cli/options/options.h"
 #include "client/ship/programs.h"
 #include "client/ship/roots.h"
 #include "client/ship/upload.h"
 #include "shared/os/paths.h"
 
-GOptionGroup *ship_options_group(ShipOptions *options) {
-    const GOptionEntry entries[] = {
-        {"ship", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->roots,
-         "Send all of DIR; the workers show it at the same path", "DIR"},
-        {"ship-exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->excluded,
-         "Do not send the files and folders that match", "GLOB"},
-        {"no-preflight", 0, 0, G_OPTION_ARG_NONE, &options->no_preflight,
-         "Run the tests even where a shipped program could not start", NULL},
-        {"shared-fs", 0, 0, G_OPTION_ARG_NONE, &options->shared_fs,
-         "Send nothing: the workers have the same files at the same paths", NULL},
-        G_OPTION_ENTRY_NULL,
-    };
-    return options_group("files", "The files:", "Show the options for shipping files", entries,
-                         NULL);
-}
-
 void ship_options_clear(ShipOptions *options) {
     g_strfreev(options->roots);
     g_strfreev(options->excluded);
-}
-
-bool ship_options_check(const ShipOptions *options, GError **error) {
-    if (options->roots && g_strv_contains((const char *const *)options->roots, ""))
-        return fail(error, EXIT_USAGE, "--ship was given an empty name; for this folder, say '.'");
-    return !options->shared_fs || !options->roots ||
-           fail(error, EXIT_USAGE, "give --ship or --shared-fs, not both");
 }
 
 static void add_real_path(GPtrArray *paths, const char *path) {
@@ -63,9 +39,9 @@ bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, Jo
     if (!roots_choose(spec, (const char *const *)options->roots, shipment, error))
         return false;
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) written = outputs_paths(outputs);
-    for (char **path = written; *path; path++)
-        add_real_path(paths, *path);
+    for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (outputs->paths[kind])
+            add_real_path(paths, outputs->paths[kind]);
     add_real_path(paths, client->access_path);
     g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);
     add_real_path(paths, own_cache);

@@ -11,12 +11,8 @@ typedef struct {
     gboolean no_preflight;
 } ShipOptions;
 
-/* Parsing fills in `options`, which must outlive the context. */
-GOptionGroup *ship_options_group(ShipOptions *options);
 void ship_options_clear(ShipOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ShipOptions, ship_options_clear)
-
-bool ship_options_check(const ShipOptions *options, GError **error);
 
 /* Unless the file system is shared: says what is shipped, sends what the coordinator lacks, and
  * gives the job its shipment. The outputs and the client's access file stay here. */

@@ -47,14 +47,14 @@ static void add_source(Snapshot *snapshot, Source source) {
 }
 
 static bool fail_changed(const char *path, GError **error) {
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "%s changed while it was being shipped: wait for the build to end, or leave it out "
                 "with --ship-exclude",
                 path);
 }
 
 static bool fail_unreadable(const char *path, GError **error) {
-    return fail(error, EXIT_USAGE, "cannot ship %s: %s. --ship-exclude would leave it out", path,
+    return fail(error, ERROR_INVALID, "cannot ship %s: %s. --ship-exclude would leave it out", path,
                 g_strerror(errno));
 }
 
@@ -136,7 +136,7 @@ static bool add_entry(Scan *scan, const char *name, const struct stat *status, u
         return true;
     }
     if (++scan->entries > MAX_TREE_ENTRIES || depth >= MAX_TREE_DEPTH)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "cannot ship %s: it is over the limit of %d levels or %d entries", scan->root,
                     MAX_TREE_DEPTH, MAX_TREE_ENTRIES);
     FolderEntry entry = {.name = g_string_chunk_insert(scan->snapshot->texts, name),

@@ -29,7 +29,7 @@ static bool ask_about(Upload *upload, const ContentHash *ids, size_t count, GArr
     for (size_t i = 0; reply && i < reply->objects_lacking->n_places; i++) {
         uint32_t place = reply->objects_lacking->places[i];
         if (place >= count)
-            return fail(error, EXIT_UNREACHABLE, "the coordinator sent a malformed reply");
+            return fail(error, ERROR_UNREACHABLE, "the coordinator sent a malformed reply");
         GArray *parts = id_array_new();
         g_hash_table_insert(upload->lacking, id_copy(&ids[place]), parts);
         if (!snapshot_parts(upload->snapshot, &ids[place], parts, error))
@@ -109,6 +109,6 @@ bool upload_snapshot(Client *client, Snapshot *snapshot, uint64_t *sent, GError 
         if (whole)
             return true;
     }
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "the coordinator has no room for this tree: ship less, or raise its --tree-store");
 }

@@ -100,7 +100,7 @@ Authority *authority_open_existing(const char *state_folder, GError **error) {
     }
     /* What root wrote here, the coordinator could not read. */
     if (status.st_uid != geteuid()) {
-        fail(error, EXIT_USAGE, "%s belongs to another user; run this with sudo -u '#%u'",
+        fail(error, ERROR_INVALID, "%s belongs to another user; run this with sudo -u '#%u'",
              state_folder, (unsigned)status.st_uid);
         return NULL;
     }
@@ -126,7 +126,7 @@ void authority_free(Authority *authority) {
 nng_tls_config *authority_server_tls(Authority *authority, GError **error) {
     const Certificates *own = authority->certificates;
     if (!own) {
-        fail(error, EXIT_USAGE, "%s was opened without TLS", authority->folder);
+        fail(error, ERROR_INVALID, "%s was opened without TLS", authority->folder);
         return NULL;
     }
     return tls_server_config(own->ca, own->server_certificate, own->server_key, error);
@@ -140,7 +140,7 @@ static bool write_token(const Authority *authority, const Credentials *credentia
     }
     g_autofree char *url = credentials_url(credentials);
     if (!url)
-        return fail(error, EXIT_USAGE, "%s has no address yet: start the coordinator first",
+        return fail(error, ERROR_INVALID, "%s has no address yet: start the coordinator first",
                     authority->folder);
     Access access = {.url = url, .token = token};
     if (authority->certificates) {
@@ -225,7 +225,7 @@ bool authority_issue(Authority *authority, const char *name, Role role, const ch
         return false;
     Credential known;
     if (credentials_find_name(credentials, name, &known) && !known.revoked)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "there is a credential '%s' already; revoke it, or choose another name", name);
     g_autofree char *token = credentials_issue(credentials, name, role, error);
     return token && write_token(authority, credentials, role, token, path, error) &&
@@ -239,7 +239,7 @@ bool authority_revoke(Authority *authority, const char *name, GError **error) {
         return false;
     Credential known;
     if (!credentials_find_name(credentials, name, &known))
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "there is no credential '%s'; 'covfarm credential list' shows the names", name);
     credentials_revoke(credentials, name);
     return credentials_save(credentials, authority->credentials_path, error);

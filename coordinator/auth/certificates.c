@@ -28,7 +28,7 @@ static bool succeeded(int result, GError **error) {
         return true;
     char cause[200];
     mbedtls_strerror(result, cause, sizeof cause);
-    return fail(error, EXIT_USAGE, "cannot make the coordinator's certificates: %s", cause);
+    return fail(error, ERROR_INVALID, "cannot make the coordinator's certificates: %s", cause);
 }
 
 static bool generate_key(mbedtls_pk_context *key, GError **error) {
@@ -105,7 +105,7 @@ Certificates *certificates_load(const char *path, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         char *pem = g_key_file_get_string(file, KIND, fields[i].key, NULL);
         if (!pem) {
-            fail(error, EXIT_USAGE, "%s is damaged: it has no '%s'", path, fields[i].key);
+            fail(error, ERROR_INVALID, "%s is damaged: it has no '%s'", path, fields[i].key);
             return NULL;
         }
         G_STRUCT_MEMBER(char *, certificates, fields[i].offset) = pem;

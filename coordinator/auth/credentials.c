@@ -37,7 +37,7 @@ bool credential_check_name(const char *name, GError **error) {
     if (strlen(name) <= CREDENTIAL_NAME_LIMIT &&
         g_regex_match_simple("\\A[A-Za-z0-9][A-Za-z0-9._@-]*\\z", name, G_REGEX_RAW, 0))
         return true;
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "a credential's name has up to %d letters, digits and . _ @ -, and starts with a "
                 "letter or a digit",
                 CREDENTIAL_NAME_LIMIT);

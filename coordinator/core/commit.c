@@ -55,15 +55,15 @@ Receipt *commit_listing(Farm *farm, uint64_t worker, const ListingDelivery *deli
         job_record_problem(assignment->job, farm->store, message_copy(listing->problems[i]),
                            farm->now);
     if (listing->n_tests == 0 && *listing->all_shards) {
-        farm_close_job_early(farm, assignment, EXIT_USAGE,
+        farm_close_job_early(farm, assignment, JOB_REFUSED,
                              "this shard is empty: there are fewer tests than shards");
     } else if (listing->n_tests == 0) {
-        farm_close_job_early(farm, assignment, EXIT_USAGE,
+        farm_close_job_early(farm, assignment, JOB_REFUSED,
                              "no test matched: the suite is empty, or --filter, --filter-out or "
                              "--tests-from leaves nothing of it");
     } else if (listing->n_tests > MAX_TESTS_IN_JOB) {
         farm_close_job_early(
-            farm, assignment, EXIT_USAGE,
+            farm, assignment, JOB_REFUSED,
             "the suite has %zu tests, over the limit of %d: split it with --filter",
             listing->n_tests, MAX_TESTS_IN_JOB);
     } else {
@@ -81,17 +81,16 @@ Receipt *commit_module_piece(Farm *farm, uint64_t worker, const ModulePiece *pie
 
 static bool check_results(const Job *job, const Results *results, GError **error) {
     if (results->n_results == 0)
-        return fail(error, EXIT_INCOMPLETE, "a delta names no test");
+        return fail(error, ERROR_FAILED, "a delta names no test");
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < results->n_results; i++) {
         const TestResult *result = results->results[i];
         if (result->index >= job->test_count ||
             !g_hash_table_add(seen, GUINT_TO_POINTER(result->index)))
-            return fail(error, EXIT_INCOMPLETE, "a delta names test %u of %u, or names it twice",
+            return fail(error, ERROR_FAILED, "a delta names test %u of %u, or names it twice",
                         result->index, job->test_count);
         if (result->verdict < VERDICT__PASSED || result->verdict > VERDICT__SKIPPED)
-            return fail(error, EXIT_INCOMPLETE, "a delta has the unknown verdict %d",
-                        result->verdict);
+            return fail(error, ERROR_FAILED, "a delta has the unknown verdict %d", result->verdict);
     }
     return true;
 }
@@ -148,8 +147,7 @@ static Receipt *resolve_modules(const IncomingDelta *incoming, const Counts *cou
         g_autoptr(GError) error = NULL;
         ContentHash id;
         if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id)) {
-            fail(&error, EXIT_INCOMPLETE, "a delta names a module by an id of %zu bytes",
-                 use->id.len);
+            fail(&error, ERROR_FAILED, "a delta names a module by an id of %zu bytes", use->id.len);
             return refuse_malformed(incoming, error);
         }
         Module *module = modules_find(incoming->farm, &id);
@@ -214,7 +212,7 @@ static void accept(const IncomingDelta *incoming, const Worker *worker, const Co
     }
     const Problem *fatal = find_fatal_problem(results);
     if (fatal)
-        farm_close_job_early(farm, incoming->assignment, EXIT_INCOMPLETE, "%s", fatal->message);
+        farm_close_job_early(farm, incoming->assignment, JOB_INCOMPLETE, "%s", fatal->message);
 }
 
 static Receipt *commit_current_delta(const IncomingDelta *incoming) {

@@ -31,13 +31,13 @@ bool commit_hits_check(Job *job, Store *store, const Delta *delta, const Results
         uint32_t probes;
         if (!g_hash_table_contains(tests, GUINT_TO_POINTER(hit_set->test)) ||
             !content_hash_from_bytes(BYTES_OF_FIELD(hit_set->probe_map), &id))
-            return fail(error, EXIT_INCOMPLETE, "a delta tells what another one's test reached");
+            return fail(error, ERROR_FAILED, "a delta tells what another one's test reached");
         if (!store_has_probe_map(store, job->record.id, &id, &probes)) {
             *missing = BYTES_OF_FIELD(hit_set->probe_map);
             return true;
         }
         if (!hit_set_decode(BYTES_OF_FIELD(hit_set->probes), probes, NULL))
-            return fail(error, EXIT_INCOMPLETE, "what test %u reached does not fit its probe map",
+            return fail(error, ERROR_FAILED, "what test %u reached does not fit its probe map",
                         hit_set->test);
     }
     return true;

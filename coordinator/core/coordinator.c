@@ -173,7 +173,7 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
 static Reply *receive_cancel(Farm *farm, uint64_t job) {
     Assignment *assignment = farm_find_open_job(farm, job);
     if (assignment)
-        farm_close_job_early(farm, assignment, EXIT_INCOMPLETE, "the job was cancelled");
+        farm_close_job_early(farm, assignment, JOB_INCOMPLETE, "the job was cancelled");
     return job_status_reply(farm, job);
 }
 

@@ -241,14 +241,14 @@ static void close_job(Farm *farm, Assignment *assignment) {
         ((Worker *)farm->workers->pdata[i])->has_news = true;
 }
 
-void farm_close_job_early(Farm *farm, Assignment *assignment, ExitCode exit, const char *format,
-                          ...) {
+void farm_close_job_early(Farm *farm, Assignment *assignment, JobOutcome outcome,
+                          const char *format, ...) {
     JobRecord *record = &assignment->job->record;
     va_list arguments;
     va_start(arguments, format);
     record->early_reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    record->early_exit = exit;
+    record->early_outcome = outcome;
     close_job(farm, assignment);
 }
 
@@ -259,7 +259,7 @@ void farm_close_job_if_complete(Farm *farm, Assignment *assignment) {
     if (job->tests && job->done_count == job->test_count)
         close_job(farm, assignment);
     else if (assignment->listing_strikes >= STRIKES_TO_GIVE_UP)
-        farm_close_job_early(farm, assignment, EXIT_INCOMPLETE,
+        farm_close_job_early(farm, assignment, JOB_INCOMPLETE,
                              "%d workers were lost while they listed the suite",
                              STRIKES_TO_GIVE_UP);
 }

@@ -95,8 +95,8 @@ uint64_t farm_demand_of(const Assignment *assignment);
 void farm_start_job(Farm *farm, Assignment *assignment, const Listing *listing);
 
 /* Takes no more results for the job, and ends its leases. It then waits to be reduced. */
-void farm_close_job_early(Farm *farm, Assignment *assignment, ExitCode exit, const char *format,
-                          ...) G_GNUC_PRINTF(4, 5);
+void farm_close_job_early(Farm *farm, Assignment *assignment, JobOutcome outcome,
+                          const char *format, ...) G_GNUC_PRINTF(4, 5);
 void farm_close_job_if_complete(Farm *farm, Assignment *assignment);
 void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status);
 

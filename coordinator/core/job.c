@@ -126,9 +126,9 @@ typedef struct {
 } Replay;
 
 static void report_damage(const Replay *replay, const char *what) {
-    database_fail(replay->store,
-                  g_error_new(COVFARM_ERROR, EXIT_USAGE, "job %" G_GUINT64_FORMAT " has damaged %s",
-                              replay->job->record.id, what));
+    database_fail(replay->store, g_error_new(COVFARM_ERROR, ERROR_INVALID,
+                                             "job %" G_GUINT64_FORMAT " has damaged %s",
+                                             replay->job->record.id, what));
 }
 
 static bool replay_entry(const Entry *entry, void *context) {

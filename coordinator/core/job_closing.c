@@ -35,11 +35,11 @@ static void close_if_overdue_or_unservable(Farm *farm, Assignment *assignment) {
     if (deadline_ms && farm->now - job->record.submitted >= (Millis)MIN(deadline_ms, NEVER)) {
         g_autofree char *deadline = format_duration((Millis)deadline_ms);
         g_autofree char *waiting_for = job_waiting_for(farm, assignment);
-        farm_close_job_early(farm, assignment, EXIT_INCOMPLETE, "the deadline of %s passed%s%s",
+        farm_close_job_early(farm, assignment, JOB_INCOMPLETE, "the deadline of %s passed%s%s",
                              deadline, waiting_for ? ", and " : "", waiting_for ? waiting_for : "");
     } else if (unservable && farm->now - assignment->unservable_since >= farm->policy->patience) {
         g_autofree char *reasons = job_waiting_for(farm, assignment);
-        farm_close_job_early(farm, assignment, job->tests ? EXIT_INCOMPLETE : EXIT_USAGE, "%s",
+        farm_close_job_early(farm, assignment, job->tests ? JOB_INCOMPLETE : JOB_REFUSED, "%s",
                              reasons);
     }
 }

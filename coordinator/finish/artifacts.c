@@ -3,10 +3,6 @@
 #include "shared/job/packed.h"
 #include "shared/os/files.h"
 
-char *artifact_folder(const char *state, uint64_t job) {
-    return g_strdup_printf("%s/jobs/%" G_GUINT64_FORMAT, state, job);
-}
-
 char *artifact_path(Store *store, const char *state, uint64_t job, const char *name) {
     g_autoptr(JobStatus) status = store_finished_job(store, job);
     g_autofree char *folder = artifact_folder(state, job);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "coordinator/store/store.h"
-
-char *artifact_folder(const char *state, uint64_t job);
+#include "shared/job/outputs.h"
 
 /* NULL unless the job is finished and lists an artifact of that name. */
 char *artifact_path(Store *store, const char *state, uint64_t job, const char *name);

@@ -40,7 +40,7 @@ static void add_part(const AuditReference *part, void *context) {
     if (reference->error)
         return;
     if (*part->failure) {
-        fail(&reference->error, EXIT_INCOMPLETE, "on a worker: %s", part->failure);
+        fail(&reference->error, ERROR_FAILED, "on a worker: %s", part->failure);
         return;
     }
     reference->llvm_major = MAX(reference->llvm_major, part->llvm_major);
@@ -64,8 +64,9 @@ static bool compare(const Finishing *finishing, Reference *reference) {
     if (reference->error)
         return false;
     if (reference->files_made == 0)
-        return fail(&reference->error, EXIT_INCOMPLETE, "no raw files came with the counts");
-    g_autofree char *ours = g_build_filename(finishing->folder, ARTIFACT_PROFILE, NULL);
+        return fail(&reference->error, ERROR_FAILED, "no raw files came with the counts");
+    g_autofree char *ours =
+        g_build_filename(finishing->folder, output_types[OUTPUT_PROFILE].artifact, NULL);
     bool subset = spec->capture->n_only_sources > 0 || spec->output->sparse;
     return merge_files(reference) &&
            llvm_profdata_same(reference->llvm_major, ours, reference->files->pdata[0], subset,

@@ -71,15 +71,15 @@ static void explain_empty_job(Finishing *finishing, const GPtrArray *left_out) {
             : problem_new(SEVERITY__LOSS, "nothing-counted", "there is no profile: %s", cause));
 }
 
-static ExitCode judge(const Finishing *finishing) {
+static JobOutcome judge(const Finishing *finishing) {
     const Job *job = finishing->job;
     if (job->record.early_reason)
-        return job->record.early_exit;
+        return job->record.early_outcome;
     Severity intolerable = job->record.spec->output->strict ? SEVERITY__WARNING : SEVERITY__LOSS;
     for (guint i = 0; i < finishing->problems->len; i++)
         if (((const Problem *)finishing->problems->pdata[i])->severity >= intolerable)
-            return EXIT_INCOMPLETE;
-    return job->verdicts[VERDICT__FAILED] > 0 ? EXIT_TESTS_FAILED : EXIT_WHOLE;
+            return JOB_INCOMPLETE;
+    return job->verdicts[VERDICT__FAILED] > 0 ? JOB_TESTS_FAILED : JOB_PASSED;
 }
 
 /* ---- Profiles ---- */
@@ -94,7 +94,7 @@ static bool write_profile(Finishing *finishing, ModuleTotal *const *modules, siz
     const OutputSpec *output = finishing->job->record.spec->output;
     ReduceOptions options = {.indexed_version = output->indexed_version, .sparse = output->sparse};
     Reach reach = REACH__INIT;
-    options.reach = g_str_equal(name, ARTIFACT_PROFILE) ? &reach : NULL;
+    options.reach = output_has_artifact(OUTPUT_PROFILE, name) ? &reach : NULL;
     g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, name, error);
     if (!file)
         return false;
@@ -120,18 +120,18 @@ static char *module_artifact_name(const GPtrArray *modules, const ModuleTotal *m
         ambiguous |= other != module && g_str_has_suffix(other->use->path, suffix);
     }
     HashText id = content_hash_text(module_id(counter_sum_module(module->sum)));
-    return g_strdup_printf(ARTIFACT_MODULES "%.200s%s%.8s.profdata", base, ambiguous ? "-" : "",
-                           ambiguous ? id.text : "");
+    return g_strdup_printf("%s%.200s%s%.8s.profdata", output_types[OUTPUT_PER_MODULE].artifact,
+                           base, ambiguous ? "-" : "", ambiguous ? id.text : "");
 }
 
 static bool write_profiles(Finishing *finishing, GError **error) {
     const GPtrArray *modules = finishing->modules;
     ModuleTotal *const *totals = (ModuleTotal *const *)modules->pdata;
-    if (!write_profile(finishing, totals, modules->len, ARTIFACT_PROFILE, finishing->problems,
-                       error))
+    if (!write_profile(finishing, totals, modules->len, output_types[OUTPUT_PROFILE].artifact,
+                       finishing->problems, error))
         return false;
     finishing->has_profile = finishing->status->n_artifacts > 0;
-    for (guint i = 0; finishing->job->record.spec->output->per_module && i < modules->len; i++) {
+    for (guint i = 0; finishing_wants(finishing, OUTPUT_PER_MODULE) && i < modules->len; i++) {
         g_autofree char *name = module_artifact_name(modules, totals[i]);
         g_autoptr(GPtrArray) known_already = problem_array_new();
         if (!write_profile(finishing, &totals[i], 1, name, known_already, error))
@@ -173,13 +173,13 @@ static bool write_artifacts(Finishing *finishing, GError **error) {
         return false;
     if (spec->capture->audit && finishing->has_profile && finishing->modules->len > 0)
         audit_job(finishing);
-    if (spec->output->per_test && finishing->has_profile &&
-        !per_test_write(finishing, judge(finishing) <= EXIT_TESTS_FAILED, error))
+    if (finishing_wants(finishing, OUTPUT_PER_TEST) && finishing->has_profile &&
+        !per_test_write(finishing, job_outcome_is_complete(judge(finishing)), error))
         return false;
     finishing->status->exit_code = judge(finishing);
     finishing->status->elapsed_ms =
         (uint64_t)MAX(clock_now() - finishing->job->record.submitted, 0);
-    return (!spec->output->junit || junit_write(finishing, error)) &&
+    return (!finishing_wants(finishing, OUTPUT_JUNIT) || junit_write(finishing, error)) &&
            summary_write(finishing, error) && database_commit(finishing->store, error) &&
            (!finishing->durable || sync_ancestors(finishing->folder, error));
 }

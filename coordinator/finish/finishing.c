@@ -17,3 +17,7 @@ bool finishing_commit_artifact(Finishing *finishing, AtomicFile *file, const cha
     MESSAGE_APPEND(finishing->status, artifacts, g_strdup(name));
     return true;
 }
+
+bool finishing_wants(const Finishing *finishing, OutputKind kind) {
+    return output_is_requested(finishing->job->record.spec->output, kind);
+}

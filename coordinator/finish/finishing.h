@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/core/job.h"
+#include "shared/job/outputs.h"
 #include "shared/os/files.h"
 
 typedef struct {
@@ -21,3 +22,5 @@ AtomicFile *finishing_open_artifact(const Finishing *finishing, const char *name
 /* Also lists it in the status. */
 bool finishing_commit_artifact(Finishing *finishing, AtomicFile *file, const char *name,
                                GError **error);
+
+bool finishing_wants(const Finishing *finishing, OutputKind kind);

@@ -82,7 +82,8 @@ static void put_totals(FILE *out, const JobStatus *status) {
 
 bool junit_write(Finishing *finishing, GError **error) {
     const Job *job = finishing->job;
-    g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, ARTIFACT_JUNIT, error);
+    g_autoptr(AtomicFile) file =
+        finishing_open_artifact(finishing, output_types[OUTPUT_JUNIT].artifact, error);
     if (!file)
         return false;
     FILE *out = atomic_file_stream(file);
@@ -96,5 +97,5 @@ bool junit_write(Finishing *finishing, GError **error) {
         if (job->tests[i].verdict == VERDICT__NOT_RUN)
             put_unfinished(out, job->tests[i].name);
     fputs("</testsuite>\n</testsuites>\n", out);
-    return finishing_commit_artifact(finishing, file, ARTIFACT_JUNIT, error);
+    return finishing_commit_artifact(finishing, file, output_types[OUTPUT_JUNIT].artifact, error);
 }

@@ -55,7 +55,7 @@ static bool add_tests(Indexing *indexing, const ContentHash *id, ProbeClasses *c
         g_autoptr(GBytes) hit_set = store_hit_set(store, job->record.id, id, indexing->by_name[i]);
         uint32_t breadth;
         if (!probe_classes_add(classes, i, bytes_of(hit_set), &breadth))
-            return fail(error, EXIT_INCOMPLETE, "what '%s' reached is damaged in the store",
+            return fail(error, ERROR_FAILED, "what '%s' reached is damaged in the store",
                         indexing->tests[i].name);
         indexing->tests[i].breadth += breadth;
     }
@@ -71,7 +71,7 @@ static bool add_probe_map(Indexing *indexing, const ContentHash *id, GError **er
         return false;
     Module *module = module_totals_find(job->modules, &probe_map->module);
     if (!module || module_info(module)->shape.records != probe_map->first_probes->len)
-        return fail(error, EXIT_INCOMPLETE, "a probe map belongs to none of the job's modules");
+        return fail(error, ERROR_FAILED, "a probe map belongs to none of the job's modules");
     const Bytes *names = module_names(module, error);
     g_autoptr(ProbeClasses) classes = probe_classes_new(probe_map);
     if (!names || !add_tests(indexing, id, classes, error))
@@ -100,12 +100,14 @@ static bool write_index(Finishing *finishing, FILE *out, bool complete, GError *
 }
 
 bool per_test_write(Finishing *finishing, bool complete, GError **error) {
-    g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, ARTIFACT_PER_TEST, error);
+    g_autoptr(AtomicFile) file =
+        finishing_open_artifact(finishing, output_types[OUTPUT_PER_TEST].artifact, error);
     if (!file)
         return false;
     g_autoptr(GError) cause = NULL;
     if (write_index(finishing, atomic_file_stream(file), complete, &cause))
-        return finishing_commit_artifact(finishing, file, ARTIFACT_PER_TEST, error);
+        return finishing_commit_artifact(finishing, file, output_types[OUTPUT_PER_TEST].artifact,
+                                         error);
     g_ptr_array_add(finishing->problems,
                     problem_new(SEVERITY__LOSS, "no-index", "cannot make the per-test index: %s",
                                 cause->message));

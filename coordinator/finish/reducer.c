@@ -51,7 +51,7 @@ static gboolean hear_result(void *data) {
     if (task->error) {
         task->status = status_of_results(task->job, clock_now());
         task->status->state = JOB_STATE__DONE;
-        task->status->exit_code = EXIT_INCOMPLETE;
+        task->status->exit_code = JOB_INCOMPLETE;
         task->status->verdict = g_strdup(task->error->message);
     }
     coordinator_finish_job(owner->coordinator, task->status);

@@ -105,7 +105,7 @@ static json_t *describe_job(Finishing *finishing) {
     const CaptureSpec *capture = job->record.spec->capture;
     json_t *summary = json_pack("{s:i,s:I,s:o,s:b,s:i,s:f}", "version", SUMMARY_VERSION, "job",
                                 (json_int_t)status->id, "suite", json_text(status->title),
-                                "complete", status->exit_code <= EXIT_TESTS_FAILED, "exit_code",
+                                "complete", job_outcome_is_complete(status->exit_code), "exit_code",
                                 status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
     json_object_set_new(summary, "tests", describe_tests(status));
     json_object_set_new(summary, "rerun", json_boolean(job->record.spec->selection->rerun));
@@ -130,10 +130,11 @@ static json_t *describe_job(Finishing *finishing) {
 }
 
 bool summary_write(Finishing *finishing, GError **error) {
-    g_autoptr(AtomicFile) file = finishing_open_artifact(finishing, ARTIFACT_SUMMARY, error);
+    g_autoptr(AtomicFile) file =
+        finishing_open_artifact(finishing, output_types[OUTPUT_SUMMARY].artifact, error);
     if (!file)
         return false;
     json_auto_t *summary = describe_job(finishing);
     json_dumpf(summary, atomic_file_stream(file), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
-    return finishing_commit_artifact(finishing, file, ARTIFACT_SUMMARY, error);
+    return finishing_commit_artifact(finishing, file, output_types[OUTPUT_SUMMARY].artifact, error);
 }

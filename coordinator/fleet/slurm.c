@@ -18,7 +18,7 @@ bool slurm_init(Slurm *slurm, const FleetSettings *settings, const char *state, 
          name++) {
         g_autofree char *found = g_find_program_in_path(*name);
         if (!found)
-            return fail(error, EXIT_USAGE,
+            return fail(error, ERROR_INVALID,
                         "--fleet slurm needs %s on PATH: run the coordinator on a machine that "
                         "can submit jobs",
                         *name);

@@ -62,7 +62,7 @@ static void hear_end(GPid id G_GNUC_UNUSED, int status, void *data) {
 static gboolean lose_patience(void *data) {
     Tool *tool = data;
     tool->timer = 0;
-    fail(&tool->error, EXIT_UNREACHABLE, "it did not end in time");
+    fail(&tool->error, ERROR_UNREACHABLE, "it did not end in time");
     kill(tool->id, SIGKILL);
     return G_SOURCE_REMOVE;
 }

@@ -8,14 +8,14 @@
 
 static json_t *load_summary(const Query *query, GError **error) {
     g_autofree char *folder = artifact_folder(query->site->state, query->job->id);
-    g_autofree char *path = g_build_filename(folder, ARTIFACT_SUMMARY, NULL);
+    g_autofree char *path = g_build_filename(folder, output_types[OUTPUT_SUMMARY].artifact, NULL);
     g_autoptr(GBytes) text = map_file(path, error);
     if (!text)
         return NULL;
     json_error_t cause;
     json_t *summary = json_loadb((const char *)bytes_of(text).data, bytes_of(text).size, 0, &cause);
     if (!summary)
-        fail(error, EXIT_INCOMPLETE, "%s is damaged: %s", path, cause.text);
+        fail(error, ERROR_FAILED, "%s is damaged: %s", path, cause.text);
     return summary;
 }
 

@@ -54,7 +54,5 @@ HttpResponse answer_artifact(const Query *query) {
     GBytes *content = map_file(path, &error);
     if (!content)
         return store_trouble(error->message);
-    const char *type =
-        g_str_has_suffix(path, ".json") ? "application/json" : "application/octet-stream";
-    return (HttpResponse){NNG_HTTP_STATUS_OK, type, content};
+    return (HttpResponse){NNG_HTTP_STATUS_OK, artifact_media_type(query->rest), content};
 }

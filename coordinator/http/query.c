@@ -4,7 +4,7 @@ bool query_number(const Query *query, const char *name, uint64_t least, uint64_t
                   uint64_t *value, GError **error) {
     const char *text = g_hash_table_lookup(query->parameters, name);
     return !text || g_ascii_string_to_unsigned(text, 10, least, most, value, NULL) ||
-           fail(error, EXIT_USAGE,
+           fail(error, ERROR_INVALID,
                 "%s takes a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
                 ", not '%s'",
                 name, least, most, text);
@@ -55,7 +55,7 @@ static void run_farm_call(const Coordinator *coordinator, void *context) {
     if (farm)
         call->look(farm, call->context);
     else
-        fail(call->error, EXIT_UNREACHABLE, "%s", coordinator_trouble(coordinator));
+        fail(call->error, ERROR_UNREACHABLE, "%s", coordinator_trouble(coordinator));
 }
 
 bool look_at_farm(const Site *site, FarmLook *look, void *context, GError **error) {

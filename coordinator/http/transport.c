@@ -171,7 +171,7 @@ bool http_listen(Address *address, HttpHandler *handler, void *context, GError *
     if (result == 0)
         result = nng_http_server_get_addr(server, &bound);
     if (result != 0)
-        return fail(error, EXIT_USAGE, "cannot listen on %s: %s", text, nng_strerror(result));
+        return fail(error, ERROR_INVALID, "cannot listen on %s: %s", text, nng_strerror(result));
     address->port =
         ntohs(bound.s_family == NNG_AF_INET6 ? bound.s_in6.sa_port : bound.s_in.sa_port);
     return true;

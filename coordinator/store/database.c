@@ -17,7 +17,7 @@ struct Database {
 static void check(Database *database, int result) {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE || database->error)
         return;
-    fail(&database->error, EXIT_USAGE, "%s: %s", database->path,
+    fail(&database->error, ERROR_INVALID, "%s: %s", database->path,
          sqlite3_errmsg(database->connection));
 }
 
@@ -43,7 +43,7 @@ static void migrate(Database *database, const char *const *migrations) {
             "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
     int64_t version = read_version(database);
     if ((version > latest || version < 0) && !database->error)
-        fail(&database->error, EXIT_USAGE,
+        fail(&database->error, ERROR_INVALID,
              "%s has format version %" G_GINT64_FORMAT ", and this covfarm reads up to "
              "%" G_GINT64_FORMAT ": upgrade covfarm",
              database->path, version, latest);
@@ -62,7 +62,7 @@ static void sync_inherited_log(Database *database) {
                              (void *)&log);
     int result = log && log->pMethods ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : SQLITE_OK;
     if (result != SQLITE_OK)
-        fail(&database->error, EXIT_USAGE, "%s: %s", database->path, sqlite3_errstr(result));
+        fail(&database->error, ERROR_INVALID, "%s: %s", database->path, sqlite3_errstr(result));
 }
 
 Database *database_open(const char *path, const char *const *migrations, bool durable,

@@ -24,7 +24,7 @@ static void warn_of_network_folder(int file, const char *path) {
 static bool refuse(const char *path, const char *lock_path, GError **error) {
     g_autofree char *holder = NULL;
     g_file_get_contents(lock_path, &holder, NULL, NULL);
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "another coordinator is using %s (%s): stop it, or choose another --state", path,
                 holder && *holder ? g_strchomp(holder) : "it is just starting");
 }

@@ -81,7 +81,7 @@ uint64_t store_job_with_nonce(Store *store, uint64_t nonce) {
 void store_close_job(Store *store, const JobRecord *job) {
     database_write(store,
                    "UPDATE jobs SET closed = 1, early_exit = ?, early_reason = ? WHERE id = ?",
-                   "iti", (int64_t)job->early_exit, job->early_reason, job->id);
+                   "iti", (int64_t)job->early_outcome, job->early_reason, job->id);
 }
 
 void store_finish_job(Store *store, const JobStatus *status, Millis now) {
@@ -116,7 +116,7 @@ bool store_load_job(Store *store, uint64_t id, JobRecord *job) {
         .spec = spec,
         .submitted = rows_integer(&rows, 1),
         .closed = rows_integer(&rows, 2) != 0,
-        .early_exit = (ExitCode)rows_integer(&rows, 3),
+        .early_outcome = (JobOutcome)rows_integer(&rows, 3),
         .early_reason = *rows_text(&rows, 4) ? g_strdup(rows_text(&rows, 4)) : NULL,
     };
     return true;

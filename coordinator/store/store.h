@@ -7,6 +7,7 @@
 #include "proto/wire.h"
 #include "shared/base/clock.h"
 #include "shared/base/error.h"
+#include "shared/job/outcome.h"
 #include "shared/profile/module.h"
 
 typedef Database Store;
@@ -19,9 +20,9 @@ typedef struct {
     uint64_t id;
     Millis submitted;
     JobSpec *spec;
-    bool closed;         /* it takes no more results */
-    ExitCode early_exit; /* if it closed before every test had run */
-    char *early_reason;  /* NULL otherwise */
+    bool closed;              /* it takes no more results */
+    JobOutcome early_outcome; /* if it closed before every test had run */
+    char *early_reason;       /* NULL otherwise */
 } JobRecord;
 
 uint64_t store_add_job(Store *store, const JobSpec *spec, uint64_t nonce, Millis now);

@@ -7,7 +7,7 @@ void trend_add(Store *store, const JobSpec *spec, const JobStatus *status, Milli
     const Reach *reach = status->reach;
     if (!reach)
         return;
-    int64_t partial = status->exit_code > EXIT_TESTS_FAILED || job_is_narrowed(spec);
+    int64_t partial = !job_outcome_is_complete(status->exit_code) || job_is_narrowed(spec);
     database_write(store, "INSERT INTO trend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "itiiiiiii",
                    status->id, status->title, partial, now, (int64_t)status->total,
                    reach->functions, reach->functions_reached, reach->counters,

@@ -11,7 +11,7 @@ static char *ask(const char *const *argv, GError **error) {
         return NULL;
     if (g_spawn_check_wait_status(status, NULL))
         return g_steal_pointer(&output);
-    fail(error, EXIT_USAGE, "git says: %.*s", (int)strcspn(complaint, "\n"), complaint);
+    fail(error, ERROR_INVALID, "git says: %.*s", (int)strcspn(complaint, "\n"), complaint);
     return NULL;
 }
 

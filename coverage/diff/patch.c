@@ -244,20 +244,20 @@ static bool read_hunk(Parser *parser, GError **error) {
     Side old;
     Side new;
     if (!read_side(&text, "@@ -", &old) || !read_side(&text, " +", &new))
-        return fail(error, EXIT_USAGE, "line %zu is not a hunk's heading", start);
+        return fail(error, ERROR_INVALID, "line %zu is not a hunk's heading", start);
     if (!parser->file || parser->in_git_header)
-        return fail(error, EXIT_USAGE, "the hunk at line %zu belongs to no file", start);
+        return fail(error, ERROR_INVALID, "the hunk at line %zu belongs to no file", start);
     bool has_empty_line = false;
     while (old.left > 0 || new.left > 0) {
         next_line(parser);
         if (!parser->line || !take_hunk_line(parser->file, parser->line, &old, &new))
-            return fail(error, EXIT_USAGE, "the hunk at line %zu is cut short at line %zu", start,
-                        parser->line_number);
+            return fail(error, ERROR_INVALID, "the hunk at line %zu is cut short at line %zu",
+                        start, parser->line_number);
         has_empty_line |= !*parser->line;
     }
     /* An empty line that was added would count as context, and move the edits after it. */
     if (has_empty_line && looks_like_hunk_line(peek_line(parser)))
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "the hunk at line %zu is longer than its heading says: was a blank line added?",
                     start);
     return true;
@@ -267,7 +267,7 @@ static bool read_line(Parser *parser, GError **error) {
     const char *line = g_strchomp(parser->line);
     const char *names = after_prefix(line, "diff --git ");
     if (g_str_has_prefix(line, "diff --cc ") || g_str_has_prefix(line, "diff --combined "))
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "line %zu begins a merge's combined diff; give the diff against one parent",
                     parser->line_number);
     if (g_str_has_prefix(line, "@@ -"))
@@ -305,7 +305,7 @@ Patch *patch_parse(char *text, GError **error) {
         if (!read_line(&parser, error))
             return NULL;
     if (patch->len == 0 && !blank) {
-        fail(error, EXIT_USAGE, "it holds no unified diff, as 'git diff' or 'diff -u' writes");
+        fail(error, ERROR_INVALID, "it holds no unified diff, as 'git diff' or 'diff -u' writes");
         return NULL;
     }
     explain_files(patch);

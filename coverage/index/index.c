@@ -70,12 +70,12 @@ static bool read_index(TestIndex *index, GError **error) {
     Reader reader = reader_of(bytes_of(index->file));
     Bytes magic = bytes_of_text(INDEX_MAGIC);
     if (!bytes_equal(reader_take(&reader, magic.size), magic))
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "%s is not a per-test index; 'covfarm run --per-test FILE' writes one",
                     index->path);
     uint32_t version = reader_u32(&reader);
     if (!reader.failed && version != INDEX_VERSION)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "%s is a per-test index of version %u, and covfarm " COVFARM_VERSION
                     " reads version %d",
                     index->path, version, INDEX_VERSION);
@@ -116,7 +116,7 @@ void index_free(TestIndex *index) {
 
 bool index_check(const TestIndex *index, GError **error) {
     return !index->damaged ||
-           fail(error, EXIT_INCOMPLETE, "%s is cut short or damaged; fetch it or make it again",
+           fail(error, ERROR_FAILED, "%s is cut short or damaged; fetch it or make it again",
                 index->path);
 }
 

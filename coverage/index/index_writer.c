@@ -185,5 +185,5 @@ bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexSco
     write_u64(trailer, put_packed(writer, root));
     put(writer, bytes_written(trailer));
     return !writer->overflowed ||
-           fail(error, EXIT_INCOMPLETE, "its names are over the limit of 1 GiB");
+           fail(error, ERROR_FAILED, "its names are over the limit of 1 GiB");
 }

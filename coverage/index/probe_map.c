@@ -86,7 +86,6 @@ ProbeMap *probe_map_decode(Bytes encoding, GError **error) {
         read_area(&reader, probe_map);
     if (!reader.failed)
         return g_steal_pointer(&probe_map);
-    fail(error, EXIT_INCOMPLETE,
-         "a module's probe map is damaged, or of another version of covfarm");
+    fail(error, ERROR_FAILED, "a module's probe map is damaged, or of another version of covfarm");
     return NULL;
 }

@@ -55,22 +55,22 @@ static bool fail_ambiguous(const TestIndex *index, const char *path, const GArra
     for (guint i = 0; i < MIN(found->len, PATHS_SHOWN); i++)
         g_string_append_printf(
             list, "\n  %s", (char *)index_paths(index)->pdata[g_array_index(found, uint32_t, i)]);
-    return fail(error, EXIT_USAGE, "%u source files end in %s; give more of its path:%s",
+    return fail(error, ERROR_INVALID, "%u source files end in %s; give more of its path:%s",
                 found->len, path, list->str);
 }
 
 static bool gather_source(TestIndex *index, uint32_t number, Lines lines, const char *place,
                           Gathering *into, GError **error) {
     if (lines.last < lines.first)
-        return fail(error, EXIT_USAGE, "%s: the last line comes before the first", place);
+        return fail(error, ERROR_INVALID, "%s: the last line comes before the first", place);
     g_autoptr(IndexedSource) source = index_source(index, number);
     if (index_gather_lines(index, source, lines.first, lines.last, into))
         return true;
     guint next = indexed_source_seek(source, lines.first);
     if (next == source->lines->len)
-        return fail(error, EXIT_USAGE, "%s has no counted code, and none follows it", place);
-    return fail(error, EXIT_USAGE, "%s has no counted code; the next line with some is %u", place,
-                g_array_index(source->lines, Span, next).first_line);
+        return fail(error, ERROR_INVALID, "%s has no counted code, and none follows it", place);
+    return fail(error, ERROR_INVALID, "%s has no counted code; the next line with some is %u",
+                place, g_array_index(source->lines, Span, next).first_line);
 }
 
 typedef struct {
@@ -111,7 +111,7 @@ static bool gather_functions_of(TestIndex *index, uint32_t number, const char *n
     for (guint i = 0; i < source->functions->len; i++)
         sets_add_ids(g_array_index(source->functions, Span, i).sets, ids);
     return gather_functions(index, name, ids, into) ||
-           fail(error, EXIT_USAGE, "%s has no function '%s'",
+           fail(error, ERROR_INVALID, "%s has no function '%s'",
                 (char *)index_paths(index)->pdata[number], name);
 }
 
@@ -135,7 +135,7 @@ bool place_gather(TestIndex *index, const char *place, Gathering *into, GError *
             return gather_functions_of(index, g_array_index(files, uint32_t, 0), colon + 1, into,
                                        error);
     }
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "the programs that the tests ran have no function or source file '%s'%s", path,
                 index_paths(index)->len > 0
                     ? ""

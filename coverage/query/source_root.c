@@ -60,7 +60,7 @@ char *source_root_infer(const TestIndex *index, const Patch *patch, const char *
     }
     if (!rival)
         return g_strdup(best);
-    fail(error, EXIT_USAGE, "the diff's paths fit under both %s and %s: choose with --source-root",
-         best, rival);
+    fail(error, ERROR_INVALID,
+         "the diff's paths fit under both %s and %s: choose with --source-root", best, rival);
     return NULL;
 }

@@ -107,7 +107,7 @@ static bool find_module(BinaryFinder *search, const Scope *scope, const json_t *
     bool rebuilt =
         g_file_test(recorded, G_FILE_TEST_IS_REGULAR) || g_file_test(local, G_FILE_TEST_IS_REGULAR);
     const char *build_id = json_text_at(module, "build_id");
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "%s ran %s (build id: %s), which %s. Name a folder that holds that build with "
                 "--search. A report that --save kept needs no binary",
                 search->subject->name, *recorded ? recorded : "a program without a name",
@@ -124,7 +124,7 @@ static bool find_owners(BinaryFinder *search, GError **error) {
         if (binary && binary_facts(binary)->has_coverage_mapping)
             g_ptr_array_add(search->found, g_steal_pointer(&binary));
     }
-    return *paths || fail(error, EXIT_USAGE,
+    return *paths || fail(error, ERROR_INVALID,
                           "no binary of %s is under %s. Name a folder with --search, the programs "
                           "with --binary, or the job's summary in place of its profile",
                           search->subject->name,
@@ -140,7 +140,7 @@ GPtrArray *binaries_find(const Subject *subject, const Scope *scope, const char 
     for (size_t i = 0; good && i < json_array_size(modules); i++)
         good = find_module(&search, scope, json_array_get(modules, i), error);
     if (good && found->len == 0)
-        good = fail(error, EXIT_USAGE,
+        good = fail(error, ERROR_INVALID,
                     "no binary of %s has a coverage mapping: build with -fprofile-instr-generate "
                     "-fcoverage-mapping",
                     subject->name);
@@ -155,7 +155,7 @@ GPtrArray *binaries_open(const char *const *paths, GError **error) {
             return NULL;
         g_ptr_array_add(binaries, binary);
         if (!binary_facts(binary)->has_coverage_mapping) {
-            fail(error, EXIT_USAGE, "--binary: %s has no coverage mapping", *paths);
+            fail(error, ERROR_INVALID, "--binary: %s has no coverage mapping", *paths);
             return NULL;
         }
     }

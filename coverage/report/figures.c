@@ -173,7 +173,7 @@ bool figures_are_in(const json_t *document) {
 Figures *figures_from_json(const json_t *document, GError **error) {
     int64_t version = json_integer_at(document, "report_version");
     if (version != SAVED_VERSION) {
-        fail(error, EXIT_USAGE,
+        fail(error, ERROR_INVALID,
              "it is a report of version %" G_GINT64_FORMAT ", and this covfarm reads version %d",
              version, SAVED_VERSION);
         return NULL;
@@ -183,7 +183,7 @@ Figures *figures_from_json(const json_t *document, GError **error) {
     const json_t *files = json_object_get(document, "files");
     for (size_t i = 0; i < MAX(json_array_size(files), 1); i++) {
         if (!add_saved_file(figures, json_array_get(files, i))) {
-            fail(error, EXIT_USAGE, "the report is damaged at its file number %zu", i + 1);
+            fail(error, ERROR_INVALID, "the report is damaged at its file number %zu", i + 1);
             return NULL;
         }
     }

@@ -26,7 +26,7 @@ static char *find_program(const GPtrArray *binaries, GError **error) {
     if (exact || (newest && llvm_tool_major(newest) > major))
         return exact ? exact : g_steal_pointer(&newest);
     fail(
-        error, EXIT_USAGE,
+        error, ERROR_INVALID,
         "there is no llvm-cov of LLVM %u or later on PATH; install one, or name it with --llvm-cov",
         MAX(major, 14));
     return NULL;
@@ -36,7 +36,7 @@ LlvmCov *llvm_cov_new(const char *program, const char *profile, const GPtrArray 
                       const Scope *scope, GError **error) {
     char *path = program ? g_find_program_in_path(program) : find_program(binaries, error);
     if (program && !path)
-        fail(error, EXIT_USAGE, "--llvm-cov: there is no program %s", program);
+        fail(error, ERROR_INVALID, "--llvm-cov: there is no program %s", program);
     if (!path)
         return NULL;
     g_autoptr(GStrvBuilder) inputs = g_strv_builder_new();
@@ -127,7 +127,7 @@ bool llvm_cov_measure(LlvmCov *cov, Figures *figures, GError **error) {
         shares_add(&figures_file(figures, local)->shares, &shares);
     }
     return understood ||
-           fail(error, EXIT_USAGE, "%s did not print what llvm-cov export does", cov->program);
+           fail(error, ERROR_INVALID, "%s did not print what llvm-cov export does", cov->program);
 }
 
 /* ---- lcov ---- */
@@ -167,7 +167,7 @@ static bool check_sources(const Figures *figures, GError **error) {
             example = path;
     }
     if (missing == files->len)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "--html needs the sources, and none is here, not even %s; say where they are "
                     "with --remap FROM=TO",
                     example);

@@ -14,7 +14,7 @@ bool scope_check(const Scope *scope, GError **error) {
     for (char **remap = scope->remaps; remap && *remap; remap++) {
         const char *sign = strchr(*remap, '=');
         if (!sign || sign == *remap || !sign[1])
-            return fail(error, EXIT_USAGE, "--remap takes FROM=TO, not '%s'", *remap);
+            return fail(error, ERROR_INVALID, "--remap takes FROM=TO, not '%s'", *remap);
     }
     return true;
 }

@@ -25,21 +25,21 @@ GBytes *compress_bytes(Bytes plain) {
 
 GBytes *decompress_bytes(Bytes packed, size_t limit, GError **error) {
     if (packed.size <= PREFIX_SIZE || packed.size > LZ4_MAX_INPUT_SIZE) {
-        fail(error, EXIT_INCOMPLETE, "%zu bytes cannot be lz4 data", packed.size);
+        fail(error, ERROR_FAILED, "%zu bytes cannot be lz4 data", packed.size);
         return NULL;
     }
     Reader reader = reader_of(packed);
     size_t size = reader_u32(&reader);
     size_t most = MIN(MIN(limit, LZ4_MAX_INPUT_SIZE), packed.size * BEST_POSSIBLE_RATIO);
     if (size > most) {
-        fail(error, EXIT_INCOMPLETE, "lz4 data claims to hold %zu bytes; the limit is %zu", size,
+        fail(error, ERROR_FAILED, "lz4 data claims to hold %zu bytes; the limit is %zu", size,
              most);
         return NULL;
     }
     g_autofree char *plain = g_malloc(size + 1);
     if (LZ4_decompress_safe((const char *)packed.data + PREFIX_SIZE, plain,
                             (int)(packed.size - PREFIX_SIZE), (int)size) != (int)size) {
-        fail(error, EXIT_INCOMPLETE, "lz4 data is damaged");
+        fail(error, ERROR_FAILED, "lz4 data is damaged");
         return NULL;
     }
     return g_bytes_new_take(g_steal_pointer(&plain), size);

@@ -1,11 +1,10 @@
 #include "shared/base/error.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 G_DEFINE_QUARK(covfarm_error, covfarm_error)
 
-bool fail(GError **error, ExitCode code, const char *format, ...) {
+bool fail(GError **error, ErrorCode code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_propagate_error(error, g_error_new_valist(COVFARM_ERROR, (int)code, format, arguments));
@@ -22,9 +21,4 @@ bool fail_errno(GError **error, const char *format, ...) {
     g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(cause), "%s: %s", action,
                 g_strerror(cause));
     return false;
-}
-
-ExitCode report_error(const GError *error, ExitCode otherwise) {
-    fprintf(stderr, "covfarm: %s\n", error->message);
-    return error->domain == COVFARM_ERROR ? (ExitCode)error->code : otherwise;
 }

@@ -122,11 +122,11 @@ Binary *binary_open(const char *path, GError **error) {
     size_t sections = 0;
     if (!binary->elf || !gelf_getehdr(binary->elf, &header) ||
         header.e_ident[EI_DATA] != ELFDATA2LSB) {
-        fail(error, EXIT_USAGE, "%s is not a little-endian ELF executable or library", path);
+        fail(error, ERROR_INVALID, "%s is not a little-endian ELF executable or library", path);
         return NULL;
     }
     if (header.e_shoff != 0 && (elf_getshdrnum(binary->elf, &sections) != 0 || sections == 0)) {
-        fail(error, EXIT_INCOMPLETE, "%s is cut short: its table of sections is missing", path);
+        fail(error, ERROR_FAILED, "%s is cut short: its table of sections is missing", path);
         return NULL;
     }
     gather_facts(binary, &header);

@@ -110,7 +110,7 @@ CoverageMapping *coverage_mapping_new(Bytes file_lists, Bytes functions, GError 
 CoverageMapping *coverage_mapping_of(Binary *binary, GError **error) {
     Bytes file_lists = binary_section(binary, "__llvm_covmap").bytes;
     if (file_lists.size == 0) {
-        fail(error, EXIT_USAGE,
+        fail(error, ERROR_INVALID,
              "it has no coverage mapping: build it with -fcoverage-mapping, and do not strip it");
         return NULL;
     }

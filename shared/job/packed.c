@@ -20,6 +20,6 @@ void *unpack_message(const ProtobufCMessageDescriptor *descriptor, Bytes packed,
         return NULL;
     void *message = message_unpack(descriptor, bytes_of(plain).data, bytes_of(plain).size);
     if (!message)
-        fail(error, EXIT_INCOMPLETE, "a %s message is malformed", descriptor->name);
+        fail(error, ERROR_FAILED, "a %s message is malformed", descriptor->name);
     return message;
 }

@@ -151,7 +151,7 @@ bool text_profiles_same(Bytes ours, Bytes reference, bool subset, GError **error
     g_auto(TextProfile) mine = text_profile_read(ours);
     g_auto(TextProfile) theirs = text_profile_read(reference);
     if (!g_string_equal(mine.flags, theirs.flags))
-        return fail(error, EXIT_INCOMPLETE, "the kinds differ: covfarm has '%s'; LLVM has '%s'",
+        return fail(error, ERROR_FAILED, "the kinds differ: covfarm has '%s'; LLVM has '%s'",
                     mine.flags->str, theirs.flags->str);
 
     g_autoptr(GString) shown = g_string_new(NULL);
@@ -168,7 +168,7 @@ bool text_profiles_same(Bytes ours, Bytes reference, bool subset, GError **error
         if (!g_hash_table_contains(mine.bodies, function))
             compare_bodies(&differences, function, NULL, body, mine.names);
     if (differences.count > 0)
-        return fail(error, EXIT_INCOMPLETE, "%zu of %u functions differ:%s", differences.count,
+        return fail(error, ERROR_FAILED, "%zu of %u functions differ:%s", differences.count,
                     g_hash_table_size(theirs.bodies), shown->str);
     return true;
 }

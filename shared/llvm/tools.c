@@ -31,7 +31,7 @@ static bool run_tool(const char *const *argv, char **output, GError **error) {
         return false;
     g_autoptr(GError) cause = NULL;
     if (!g_spawn_check_wait_status(status, &cause))
-        return fail(error, EXIT_INCOMPLETE, "%s failed: %.*s", argv[0], MESSAGE_LIMIT,
+        return fail(error, ERROR_FAILED, "%s failed: %.*s", argv[0], MESSAGE_LIMIT,
                     *complaint ? g_strstrip(complaint) : cause->message);
     if (output)
         *output = g_steal_pointer(&printed);
@@ -91,10 +91,10 @@ char *llvm_tool_find(const char *tool, unsigned llvm_major, GError **error) {
     char *path = g_strdup(g_hash_table_lookup(answers, key));
     g_mutex_unlock(&lock);
     if (!path && llvm_major)
-        fail(error, EXIT_USAGE, "there is no %s of LLVM %u on PATH; install it, or add its folder",
-             tool, llvm_major);
+        fail(error, ERROR_INVALID,
+             "there is no %s of LLVM %u on PATH; install it, or add its folder", tool, llvm_major);
     else if (!path)
-        fail(error, EXIT_USAGE, "there is no %s on PATH; install LLVM's tools", tool);
+        fail(error, ERROR_INVALID, "there is no %s on PATH; install LLVM's tools", tool);
     return path;
 }
 
@@ -118,7 +118,7 @@ static bool run_into(const char *const *argv, int output, GError **error) {
         continue;
     g_autoptr(GError) cause = NULL;
     return g_spawn_check_wait_status(status, &cause) ||
-           fail(error, EXIT_USAGE, "%s failed: %s", argv[0], cause->message);
+           fail(error, ERROR_INVALID, "%s failed: %s", argv[0], cause->message);
 }
 
 GBytes *llvm_tool_output(const char *const *argv, GError **error) {

@@ -19,7 +19,7 @@ static bool is_valid_url(const char *url) {
 
 static bool check(const Access *access, const char *path, GError **error) {
     if (!access->url || !is_valid_url(access->url))
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "%s: the url must be " ACCESS_TLS_SCHEME "HOST:PORT or " ACCESS_LOCAL_SCHEME
                     "PATH; there is no TCP without TLS",
                     path);
@@ -35,8 +35,8 @@ static bool check(const Access *access, const char *path, GError **error) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (fields[i].needed && !(fields[i].value && *fields[i].value))
-            return fail(error, EXIT_USAGE, "%s has no '%s'; copy the whole access file again", path,
-                        fields[i].name);
+            return fail(error, ERROR_INVALID, "%s has no '%s'; copy the whole access file again",
+                        path, fields[i].name);
     return true;
 }
 

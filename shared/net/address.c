@@ -11,8 +11,8 @@ bool address_parse(const char *option, const char *text, bool needs_port, Addres
         !g_uri_split(uri, G_URI_FLAGS_NONE, NULL, NULL, &address->host, &address->port, NULL, NULL,
                      NULL, NULL) ||
         (needs_port && address->port < 0))
-        return fail(error, EXIT_USAGE, "%s takes HOST:PORT, such as 0.0.0.0:7411, not '%s'", option,
-                    text);
+        return fail(error, ERROR_INVALID, "%s takes HOST:PORT, such as 0.0.0.0:7411, not '%s'",
+                    option, text);
     if (!*address->host || g_str_equal(address->host, "*")) {
         g_free(address->host);
         address->host = g_strdup("0.0.0.0");

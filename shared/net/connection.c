@@ -95,7 +95,7 @@ Connection *connection_new(const Access *access, GError **error) {
     *connection = (Connection){.url = g_strdup(access->url), .tls = g_steal_pointer(&tls)};
     int result = open_socket(connection);
     if (result != 0) {
-        fail(error, EXIT_USAGE, "cannot dial %s: %s", access->url, nng_strerror(result));
+        fail(error, ERROR_INVALID, "cannot dial %s: %s", access->url, nng_strerror(result));
         return NULL;
     }
     g_thread_unref(g_thread_new("dialer", dial_until_connected, connection));
@@ -117,12 +117,12 @@ bool connection_is_rejected(Connection *connection) {
 
 static bool fail_to_reach(Connection *connection, int result, GError **error) {
     if (connection_is_rejected(connection))
-        return fail(error, EXIT_UNREACHABLE,
+        return fail(error, ERROR_UNREACHABLE,
                     "the TLS handshake with %s failed: the access file is not from this "
                     "coordinator, or its certificates were replaced. Get a new one",
                     connection->url);
     int dial_error = g_atomic_int_get(&connection->dial_error);
-    return fail(error, EXIT_UNREACHABLE, "cannot reach the coordinator at %s: %s", connection->url,
+    return fail(error, ERROR_UNREACHABLE, "cannot reach the coordinator at %s: %s", connection->url,
                 nng_strerror(dial_error ? dial_error : result));
 }
 

@@ -62,7 +62,7 @@ static Reply *take_reply(const Call *call, GError **error) {
     if (result != 0)
         connection_explain(connection, result, error);
     else if (!reply)
-        fail(error, EXIT_UNREACHABLE, "%s sent a malformed reply", connection_url(connection));
+        fail(error, ERROR_UNREACHABLE, "%s sent a malformed reply", connection_url(connection));
     if (result == NNG_ETIMEDOUT && !has_large_call(call->link))
         connection_replace_silent(connection);
     return reply;

@@ -11,7 +11,7 @@ typedef struct Link Link;
 /* Starts dialling, and does not wait. */
 Link *link_new(const Access *access, GError **error);
 
-/* Waits for the first connection; not at all once TLS has failed. Errors are EXIT_UNREACHABLE. */
+/* Waits for the first connection; not at all once TLS has failed. Errors are ERROR_UNREACHABLE. */
 bool link_await_connection(Link *link, Millis patience, GError **error);
 
 /* Whether the other side has turned down our certificate, or shown one that we do not trust. */

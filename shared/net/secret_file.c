@@ -25,10 +25,10 @@ GKeyFile *secret_file_load(const char *path, const char *kind, GError **error) {
     if (version == FORMAT_VERSION)
         return g_steal_pointer(&file);
     if (version == 0)
-        fail(error, EXIT_USAGE, "%s is not a %s file, or is damaged", path, kind);
+        fail(error, ERROR_INVALID, "%s is not a %s file, or is damaged", path, kind);
     else
-        fail(error, EXIT_USAGE, "%s has format version %d, but covfarm %s reads version %d", path,
-             version, COVFARM_VERSION, FORMAT_VERSION);
+        fail(error, ERROR_INVALID, "%s has format version %d, but covfarm %s reads version %d",
+             path, version, COVFARM_VERSION, FORMAT_VERSION);
     return NULL;
 }
 

@@ -3,13 +3,14 @@
 #include "shared/base/error.h"
 
 static bool succeeded(int result, const char *what, GError **error) {
-    return result == 0 || fail(error, EXIT_USAGE, "cannot use %s: %s", what, nng_strerror(result));
+    return result == 0 ||
+           fail(error, ERROR_INVALID, "cannot use %s: %s", what, nng_strerror(result));
 }
 
 static nng_tls_config *mutual_config(nng_tls_mode mode, const char *ca, const char *certificate,
                                      const char *key, GError **error) {
     if (!ca || !certificate || !key) {
-        fail(error, EXIT_USAGE, "TLS needs a CA, a certificate and a key");
+        fail(error, ERROR_INVALID, "TLS needs a CA, a certificate and a key");
         return NULL;
     }
     g_autoptr(nng_tls_config) config = NULL;

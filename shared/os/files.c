@@ -154,10 +154,10 @@ GString *read_text(const char *path, GError **error) {
         if (ferror(stream))
             read = fail_errno(error, "cannot read %s", path);
         else if (memchr(block, '\0', size))
-            read = fail(error, EXIT_USAGE,
+            read = fail(error, ERROR_INVALID,
                         "%s holds NUL bytes, as UTF-16 does: save it as UTF-8 text", path);
         else if (text->len > TEXT_FILE_LIMIT)
-            read = fail(error, EXIT_USAGE, "%s is over the limit of 1 GiB for a text", path);
+            read = fail(error, ERROR_INVALID, "%s is over the limit of 1 GiB for a text", path);
     }
     fclose(stream);
     g_string_erase(text, 0, (gssize)byte_order_mark_size(text->str));

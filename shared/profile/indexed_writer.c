@@ -62,7 +62,7 @@ static bool place_buckets(Layout *layout, uint64_t offset, GError **error) {
         const Function *function = &layout->functions[first];
         uint64_t bucket = function->name_hash & (layout->buckets - 1);
         if (layout->bucket_sizes[bucket] == UINT16_MAX)
-            return fail(error, EXIT_INCOMPLETE, "over %d function names share a hash bucket",
+            return fail(error, ERROR_FAILED, "over %d function names share a hash bucket",
                         UINT16_MAX);
         if (layout->bucket_sizes[bucket]++ == 0) {
             layout->bucket_offsets[bucket] = offset;

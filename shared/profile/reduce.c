@@ -17,7 +17,7 @@ bool reduce_check_version(unsigned indexed_version, GError **error) {
     if (indexed_version == 0 ||
         (indexed_version >= INDEXED_OLDEST && indexed_version <= INDEXED_NEWEST))
         return true;
-    return fail(error, EXIT_USAGE,
+    return fail(error, ERROR_INVALID,
                 "there is no indexed version %u; covfarm writes 7 (LLVM 14), 8 (15), 9 (16), "
                 "10 (17), 11 (18), 12 (19 to 21) and 13 (22)",
                 indexed_version);
@@ -222,7 +222,7 @@ bool reduce_write(const ReduceInput *inputs, size_t count, const ReduceOptions *
         return false;
     g_autoptr(GArray) chosen = sound_inputs(inputs, count, problems);
     if (count > 0 && chosen->len == 0)
-        return fail(error, EXIT_INCOMPLETE, "the function names of every module are damaged");
+        return fail(error, ERROR_FAILED, "the function names of every module are damaged");
     keep_one_kind(chosen, options, problems);
 
     IndexedContent content = {

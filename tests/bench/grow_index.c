@@ -7,6 +7,7 @@
 #include "coverage/index/index_writer.h"
 #include "shared/base/error.h"
 #include "shared/os/files.h"
+#include "tests/unit/complain.h"
 
 #include <stdlib.h>
 
@@ -92,12 +93,12 @@ static bool write_grown(const Model *model, uint32_t count, FILE *out, GError **
 
 int main(int argc, char **argv) {
     if (argc != 4)
-        return EXIT_USAGE;
+        return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;
     g_autoptr(TestIndex) real = index_open(argv[1], &error);
     g_autoptr(AtomicFile) out = real ? atomic_file_open(argv[2], &error) : NULL;
     if (!out)
-        return report_error(error, EXIT_USAGE);
+        return complain(error);
     g_autoptr(ProbeMap) probe_map = probe_map_new(&(ContentHash){0});
     g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(Bytes));
     g_autoptr(GHashTable) numbers =
@@ -110,6 +111,6 @@ int main(int argc, char **argv) {
     if (!index_check(real, &error) ||
         !write_grown(&model, count, atomic_file_stream(out), &error) ||
         !atomic_file_commit(out, false, &error))
-        return report_error(error, EXIT_INCOMPLETE);
-    return EXIT_WHOLE;
+        return complain(error);
+    return EXIT_SUCCESS;
 }

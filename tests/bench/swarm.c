@@ -8,6 +8,7 @@
 #include "shared/os/files.h"
 #include "shared/os/process.h"
 #include "shared/profile/counter_sum.h"
+#include "tests/unit/complain.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static struct {
 static void require(bool condition, const char *message) {
     if (!condition) {
         g_printerr("swarm: %s\n", message);
-        _Exit(EXIT_INCOMPLETE);
+        _Exit(EXIT_FAILURE);
     }
 }
 
@@ -279,10 +280,10 @@ int main(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     for (int i = FIRST_RAW_ARGUMENT; i < argc; i++)
         if (!add_recording(argv[i], &error))
-            return (int)report_error(error, EXIT_USAGE);
+            return complain(error);
     g_autoptr(Access) access = access_load(argv[1], &error);
     if (!access || !join(access, (uint32_t)strtoul(argv[2], NULL, 10), &error))
-        return (int)report_error(error, EXIT_USAGE);
+        return complain(error);
     print_line(json_pack("{s:i}", "joined", swarm.joined));
 
     while (swarm.acknowledged < swarm.tests)
@@ -295,5 +296,5 @@ int main(int argc, char **argv) {
     print_line(json_pack("{s:f,s:I,s:I,s:o}", "seconds", (double)(clock_now() - swarm.began) / 1000,
                          "delta_bytes", (json_int_t)swarm.delta_bytes, "polls",
                          (json_int_t)swarm.polls, "weights", weights));
-    _Exit(EXIT_WHOLE); /* nng's threads are still at work */
+    _Exit(EXIT_SUCCESS); /* nng's threads are still at work */
 }

@@ -5,6 +5,7 @@
 #include "shared/job/problem.h"
 #include "shared/os/files.h"
 #include "shared/profile/reduce.h"
+#include "tests/unit/complain.h"
 
 #include <sys/resource.h>
 
@@ -55,14 +56,14 @@ static bool time_steps(const char *raw, const char *output, GError **error) {
 int main(int argc, char **argv) {
     if (argc != 3) {
         fputs("usage: time_reduce RAW OUT\n", stderr);
-        return EXIT_USAGE;
+        return EXIT_FAILURE;
     }
     g_autoptr(GError) error = NULL;
     putchar('{');
     if (!time_steps(argv[1], argv[2], &error))
-        return (int)report_error(error, EXIT_INCOMPLETE);
+        return complain(error);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("\"memory\": %ld}\n", usage.ru_maxrss * 1024);
-    return EXIT_WHOLE;
+    return EXIT_SUCCESS;
 }

@@ -28,6 +28,15 @@ def test_the_file_is_enough_from_any_folder(covfarm, project):
     assert marks_in(project / "out.profdata") == once_each(3)
 
 
+def test_a_summary_to_rerun_is_a_path_from_the_file(covfarm, project):
+    covfarm("run", "--commands", "the list", "--summary", "s.json", cwd=project, expect=1)
+    (project / "fixed").touch()
+    (project / "covfarm.conf").write_text(
+        "[job]\ncommands = the list\noutput = again\nrerun-failed = s.json\n")
+    covfarm("run", cwd=project / "deep", expect=0)
+    assert marks_in(project / "again") == {1: 1, 3: 1}
+
+
 def test_the_command_line_wins(covfarm, project, marker):
     (project / "covfarm.conf").write_text(
         "[job]\nlit = absent\nlit-program = ./absent\nparam = a=b\n"

@@ -26,9 +26,9 @@ static Millis local_time(const Machine *machine) {
 
 static void advance(Machine *machine) {
     agent_advance(machine->agent, local_time(machine));
-    ExitCode code;
+    WorkerEnd end;
     const char *reason;
-    if (agent_is_done(machine->agent, &code, &reason))
+    if (agent_is_done(machine->agent, &end, &reason))
         machine_kill(machine);
 }
 

@@ -1,6 +1,7 @@
 /* Runs a range of seeds, and says what they went through. Exits with 1 if any broke a promise. */
 #include "shared/base/log.h"
 #include "tests/sim/world.h"
+#include "tests/unit/complain.h"
 
 static void add_tally(Tally *sum, const Tally *tally) {
     for (Mishap mishap = 0; mishap < MISHAPS; mishap++)
@@ -41,7 +42,7 @@ int main(int argc, char **argv) {
     g_option_context_add_main_entries(options, entries, NULL);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(options, &argc, &argv, &error))
-        return (int)report_error(error, EXIT_USAGE);
+        return complain(error);
     log_set_level(trace ? LOG_LEVEL_INFO : LOG_LEVEL_SILENT);
 
     Tally sum = {0};

@@ -195,8 +195,12 @@ static void test_missing_folder(Fixture *fixture, const void *data G_GNUC_UNUSED
 }
 
 int main(int argc, char **argv) {
-    if (argc > 1 && g_str_equal(argv[1], "executor"))
-        return (int)(argc > 2 ? command_runner_main() : executor_main());
+    if (argc == 2 && g_str_equal(argv[1], "executor"))
+        return executor_main(NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (argc > 2 && g_str_equal(argv[1], "executor")) {
+        command_runner_main();
+        return EXIT_SUCCESS;
+    }
     g_test_init(&argc, &argv, NULL);
     g_test_add("/executor/ours", Fixture, NULL, set_up, test_only_descendants_are_ours, tear_down);
     g_test_add("/executor/kill-order", Fixture, NULL, set_up, test_kill_order, tear_down);

@@ -34,13 +34,13 @@ static Module *load_module(Host *host, uint64_t job G_GNUC_UNUSED,
                            const ContentHash *id G_GNUC_UNUSED, GError **error) {
     Module *module = ((Rig *)host)->module;
     if (!module)
-        fail(error, EXIT_INCOMPLETE, "the module is gone");
+        fail(error, ERROR_FAILED, "the module is gone");
     return module ? module_ref(module) : NULL;
 }
 
 static GBytes *lose_probe_map(Host *host G_GNUC_UNUSED, uint64_t job G_GNUC_UNUSED,
                               const ContentHash *id G_GNUC_UNUSED, GError **error) {
-    fail(error, EXIT_INCOMPLETE, "the probe map is gone");
+    fail(error, ERROR_FAILED, "the probe map is gone");
     return NULL;
 }
 

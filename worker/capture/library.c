@@ -95,7 +95,7 @@ static bool put_library(const char *libraries, const Platform *platform, GError 
 bool library_install(const char *folder, const Settings *settings, GError **error) {
     struct statvfs disk;
     if (statvfs(folder, &disk) == 0 && disk.f_flag & ST_NOEXEC)
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "%s is on a disk that is mounted noexec, so tests cannot load the capture "
                     "library from it; choose another folder with --spool, or use --raw-files",
                     folder);

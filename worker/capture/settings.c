@@ -23,8 +23,8 @@ Settings *settings_new(const OpenJob *job, GError **error) {
     append_globs(globs, '+', spec->modules, spec->n_modules);
     append_globs(globs, '-', spec->exclude_modules, spec->n_exclude_modules);
     if (globs->len >= GLOBS_LIMIT) {
-        fail(error, EXIT_USAGE, "the --module and --exclude-module globs are over %d bytes in all",
-             GLOBS_LIMIT);
+        fail(error, ERROR_INVALID,
+             "the --module and --exclude-module globs are over %d bytes in all", GLOBS_LIMIT);
         return NULL;
     }
     Settings *settings = g_new0(Settings, 1);

@@ -120,7 +120,7 @@ void spool_root_remove_spool(SpoolRoot *root, const char *path) {
 }
 
 bool spool_root_fail_full(const SpoolRoot *root, GError **error) {
-    return fail(error, EXIT_INCOMPLETE,
+    return fail(error, ERROR_FAILED,
                 "the spool's disk, which holds %s, is full; choose another folder with --spool",
                 root->parent);
 }

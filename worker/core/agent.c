@@ -38,7 +38,7 @@ struct Agent {
     bool told_to_stop;
 
     bool done;
-    ExitCode exit_code;
+    WorkerEnd end;
     char *reason;
 };
 
@@ -67,11 +67,11 @@ void agent_free(Agent *agent) {
 
 /* ---- Stopping ---- */
 
-static void stop(Agent *agent, ExitCode code, const char *reason) {
+static void stop(Agent *agent, WorkerEnd end, const char *reason) {
     if (agent->done)
         return;
     agent->done = true;
-    agent->exit_code = code;
+    agent->end = end;
     agent->reason = g_strdup(reason);
 }
 
@@ -86,7 +86,7 @@ static void begin_leaving(Agent *agent, Millis now) {
 }
 
 static void finish_leaving(Agent *agent) {
-    stop(agent, agent->told_to_stop && agent->work_remains ? EXIT_WORK_REMAINS : EXIT_WHOLE, NULL);
+    stop(agent, agent->told_to_stop && agent->work_remains ? WORKER_LEFT_WORK : WORKER_DONE, NULL);
 }
 
 void agent_drain(Agent *agent, Millis now) {
@@ -94,8 +94,8 @@ void agent_drain(Agent *agent, Millis now) {
     begin_leaving(agent, now);
 }
 
-bool agent_is_done(const Agent *agent, ExitCode *code, const char **reason) {
-    *code = agent->exit_code;
+bool agent_is_done(const Agent *agent, WorkerEnd *end, const char **reason) {
+    *end = agent->end;
     *reason = agent->reason;
     return agent->done;
 }
@@ -164,7 +164,7 @@ static void hear_grant(Agent *agent, const Grant *grant, Millis now) {
     if (is_leaving(agent))
         dispatcher_abandon_all(&agent->dispatcher);
     if (grant->dismissed)
-        stop(agent, EXIT_WHOLE, NULL);
+        stop(agent, WORKER_DONE, NULL);
     else if (agent->polled_farewell)
         finish_leaving(agent);
 }
@@ -175,7 +175,7 @@ void agent_hear_reply(Agent *agent, uint64_t tag, const Reply *reply, Millis now
     if (refusal && (refusal->kind == REFUSAL_KIND__DENIED ||
                     (refusal->kind == REFUSAL_KIND__BAD_REQUEST && tag == agent->poll_tag))) {
         g_autofree char *reason = g_strconcat("the coordinator refused: ", refusal->message, NULL);
-        stop(agent, EXIT_UNREACHABLE, reason);
+        stop(agent, WORKER_TURNED_AWAY, reason);
     } else if (tag != agent->poll_tag) {
         dispatcher_hear_reply(&agent->dispatcher, tag, reply, now);
     } else if (reply && reply->body_case == REPLY__BODY_GRANT) {
@@ -186,7 +186,7 @@ void agent_hear_reply(Agent *agent, uint64_t tag, const Reply *reply, Millis now
         agent->tests_coming = false;
         agent->next_poll = now + PAUSE_AFTER_FAILURE_MS;
         if (!reply && agent->polled_at >= agent->give_up_at)
-            stop(agent, EXIT_UNREACHABLE, "giving up: the coordinator does not answer");
+            stop(agent, WORKER_TURNED_AWAY, "giving up: the coordinator does not answer");
     }
 }
 

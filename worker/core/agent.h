@@ -13,6 +13,12 @@ typedef struct {
     Millis idle_exit; /* NEVER to stay */
 } AgentSettings;
 
+typedef enum {
+    WORKER_DONE,        /* it was idle or dismissed, or was told to stop when no work remained */
+    WORKER_LEFT_WORK,   /* it was told to stop while work remained */
+    WORKER_TURNED_AWAY, /* the coordinator refused it, or never answered */
+} WorkerEnd;
+
 typedef struct Agent Agent;
 
 Agent *agent_new(const AgentSettings *settings, Host *host, Millis now); /* borrows both */
@@ -35,5 +41,5 @@ void agent_hear_audit(Agent *agent, uint64_t tag, AuditReference *reference); /*
 /* Takes no more work, sends what is finished and gives back the rest, within four seconds. */
 void agent_drain(Agent *agent, Millis now);
 
-/* Whether it is over; then `code` is the exit code, and `reason` is NULL or what went wrong. */
-bool agent_is_done(const Agent *agent, ExitCode *code, const char **reason);
+/* Whether it is over; then `end` says how, and `reason` is NULL or what went wrong. */
+bool agent_is_done(const Agent *agent, WorkerEnd *end, const char **reason);

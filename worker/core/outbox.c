@@ -99,7 +99,7 @@ static bool send_pending_request(Outbox *outbox, const PendingRequest *pending, 
     size_t size = request__get_packed_size(request);
     if (size > MAX_MESSAGE_SIZE - ENVELOPE_SIZE) {
         settle_pending_request(outbox);
-        return fail(error, EXIT_INCOMPLETE,
+        return fail(error, ERROR_FAILED,
                     "a listing or delta of %zu MiB is over the limit of %d MiB for a message",
                     size >> 20, MAX_MESSAGE_SIZE >> 20);
     }
@@ -136,7 +136,7 @@ static bool hear_about_piece(Outbox *outbox, const Receipt *receipt, GError **er
     size_t size = g_bytes_get_size(module_encoding(outbox->upload));
     if (receipt->outcome == OUTCOME__REFUSED) {
         settle_pending_request(outbox);
-        return fail(error, EXIT_INCOMPLETE,
+        return fail(error, ERROR_FAILED,
                     "a module's names and records take %zu MiB, over the limit of %d MiB",
                     size >> 20, MAX_UNPACKED_SIZE >> 20);
     }
@@ -184,7 +184,7 @@ bool outbox_hear_reply(Outbox *outbox, const Reply *reply, Millis now, GError **
     if (reply && reply->body_case == REPLY__BODY_REFUSAL &&
         reply->refusal->kind == REFUSAL_KIND__BAD_REQUEST) {
         settle_pending_request(outbox);
-        return fail(error, EXIT_INCOMPLETE, "the coordinator refused a delivery: %s",
+        return fail(error, ERROR_FAILED, "the coordinator refused a delivery: %s",
                     reply->refusal->message);
     }
     if (!reply || reply->body_case != REPLY__BODY_RECEIPT)

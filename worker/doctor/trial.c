@@ -28,7 +28,8 @@ static Report *ask(int executor, const Order *order, GError **error) {
         channel_send(executor, order) ? channel_receive(executor, &report__descriptor) : NULL;
     if (report && report->what_case != REPORT__WHAT_FAULT)
         return g_steal_pointer(&report);
-    fail(error, EXIT_USAGE, "%s", report ? report->fault : "the process that runs tests has died");
+    fail(error, ERROR_INVALID, "%s",
+         report ? report->fault : "the process that runs tests has died");
     return NULL;
 }
 

@@ -175,7 +175,7 @@ char *attempt_read(Attempt *attempt, Program program, GError **error) {
         return g_steal_pointer(&text);
     output_append(&attempt->output, text, strlen(text));
     g_autoptr(GString) said = output_excerpt(&attempt->output, MESSAGE_LIMIT);
-    fail(error, EXIT_USAGE, "%s cannot list its tests:\n%s", argv[0], g_strchomp(said->str));
+    fail(error, ERROR_INVALID, "%s cannot list its tests:\n%s", argv[0], g_strchomp(said->str));
     return NULL;
 }
 

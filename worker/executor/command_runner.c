@@ -52,12 +52,11 @@ static void serve(GStrv request) {
     channel_send_words(PROCESS_SOCKET, (const char *[]){NULL});
 }
 
-ExitCode command_runner_main(void) {
+void command_runner_main(void) {
     prctl(PR_SET_NAME, "covfarm-runner");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGUSR1, SIG_IGN);
     send_number(NULL, getpid());
     for (GStrv request; (request = channel_receive_words(PROCESS_SOCKET)); g_strfreev(request))
         serve(request);
-    return EXIT_WHOLE;
 }

@@ -9,7 +9,7 @@
 /* The argument after `covfarm executor` that selects command_runner_main. */
 #define COMMAND_RUNNER_ARGUMENT "runner"
 
-ExitCode command_runner_main(void);
+void command_runner_main(void);
 
 /* Its context is the environment, a GStrv, in which covfarm itself is known to start. */
 RunnerStarter command_runner_start;

@@ -17,12 +17,12 @@ static bool check_room(const char *path, uint64_t least, GError **error) {
         return true;
     uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
     if (disk.f_files > 0 && disk.f_favail == 0)
-        return fail(error, EXIT_INCOMPLETE, "the disk that holds %s is full: it has no inodes left",
+        return fail(error, ERROR_FAILED, "the disk that holds %s is full: it has no inodes left",
                     path);
     if (room >= least)
         return true;
     g_autofree char *size = g_format_size(room);
-    return fail(error, EXIT_INCOMPLETE, "the disk that holds %s is full (%s free)", path, size);
+    return fail(error, ERROR_FAILED, "the disk that holds %s is full (%s free)", path, size);
 }
 
 bool diagnose_machine(const OpenJob *job, const Output *output, GError **error) {

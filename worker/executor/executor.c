@@ -153,7 +153,8 @@ static bool serve_orders(Executor *executor, int stop, GError **error) {
         if (order->what_case == ORDER__WHAT_KILL)
             cancel_test(executor, order->ticket);
         else if (order->what_case != ORDER__WHAT_LIST && order->what_case != ORDER__WHAT_RUN)
-            return fail(error, EXIT_USAGE, "the executor expected an order to list, run or kill");
+            return fail(error, ERROR_INVALID,
+                        "the executor expected an order to list, run or kill");
         else if (!start_task(executor, g_steal_pointer(&order), error))
             return false;
     }
@@ -193,19 +194,16 @@ static bool serve_job(int socket, const Order *first, int stop, GError **error) 
     return served;
 }
 
-ExitCode executor_main(void) {
+bool executor_main(GError **error) {
     int socket = PROCESS_SOCKET;
     fcntl(socket, F_SETFD, FD_CLOEXEC);
-    g_autoptr(GError) error = NULL;
     g_autoptr(Order) first = channel_receive(socket, &order__descriptor);
     if (!first)
-        return EXIT_WHOLE;
-    if (first->what_case != ORDER__WHAT_OPEN) {
-        fail(&error, EXIT_USAGE, "the executor expected an order to open a job");
-        return report_error(error, EXIT_USAGE);
-    }
-    int stop = guardian_start(first->open->scratch, &error);
-    bool served = stop >= 0 && serve_job(socket, first, stop, &error);
+        return true;
+    if (first->what_case != ORDER__WHAT_OPEN)
+        return fail(error, ERROR_INVALID, "the executor expected an order to open a job");
+    int stop = guardian_start(first->open->scratch, error);
+    bool served = stop >= 0 && serve_job(socket, first, stop, error);
     remove_tree(first->open->scratch);
-    return served ? EXIT_WHOLE : report_error(error, EXIT_INCOMPLETE);
+    return served;
 }

@@ -14,4 +14,4 @@
 #include "shared/base/error.h"
 
 /* `covfarm executor`, which finds its worker on PROCESS_SOCKET. */
-ExitCode executor_main(void);
+bool executor_main(GError **error);

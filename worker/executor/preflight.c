@@ -97,7 +97,7 @@ bool preflight_check(const Shipment *shipment, GError **error) {
     if (count > CAUSES_SHOWN)
         g_string_append_printf(text, "and %u more; ", count - CAUSES_SHOWN);
     return count == 0 ||
-           fail(error, EXIT_USAGE,
+           fail(error, ERROR_INVALID,
                 "%sso the build cannot run here. Install or --ship what it needs; if no test "
                 "runs that program, give --ship-exclude or --no-preflight",
                 text->str);

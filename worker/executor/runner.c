@@ -61,17 +61,17 @@ void runner_reply_clear(RunnerReply *reply) {
 
 bool pause_unless_cancelled(int cancel, int milliseconds, GError **error) {
     return poll(&(struct pollfd){cancel, POLLIN, 0}, 1, milliseconds) <= 0 ||
-           fail(error, EXIT_INCOMPLETE, "the test was cancelled");
+           fail(error, ERROR_FAILED, "the test was cancelled");
 }
 
 static bool await_introduction(Runner *runner, GError **error) {
     g_auto(GStrv) words = channel_receive_words(runner->socket);
     if (!words || !words[0])
-        return fail(error, EXIT_INCOMPLETE, "the process that runs tests died as it started");
+        return fail(error, ERROR_FAILED, "the process that runs tests died as it started");
     gint64 id;
     if (!g_ascii_string_to_signed(words[0], 10, 2, G_MAXINT32, &id, NULL) ||
         !process_is_ours((pid_t)id))
-        return fail(error, EXIT_INCOMPLETE,
+        return fail(error, ERROR_FAILED,
                     "the process that runs tests gave '%s' as its id, which covfarm did not start: "
                     "does lit run in a container? Then run covfarm inside it",
                     words[0]);

@@ -44,7 +44,7 @@ Session *session_new(const OpenJob *job, GError **error) {
     const JobSpec *spec = job->spec;
     const SuiteType *type = spec && spec->suite ? suite_type(spec->suite->kind) : NULL;
     if (!type) {
-        fail(error, EXIT_USAGE, "covfarm " COVFARM_VERSION " does not know this kind of suite");
+        fail(error, ERROR_INVALID, "covfarm " COVFARM_VERSION " does not know this kind of suite");
         return NULL;
     }
     if (*spec->directory && chdir(spec->directory) != 0) {

@@ -34,15 +34,16 @@ static bool load_entries(Database *database, const char *path, GError **error) {
     json_error_t cause;
     database->entries = json_loads(text->str, 0, &cause);
     if (!database->entries)
-        return fail(error, EXIT_USAGE, "%s:%d: %s", path, cause.line, cause.text);
+        return fail(error, ERROR_INVALID, "%s:%d: %s", path, cause.line, cause.text);
     if (!json_is_array(database->entries))
-        return fail(error, EXIT_USAGE, "%s is not a compilation database: it holds no list", path);
+        return fail(error, ERROR_INVALID, "%s is not a compilation database: it holds no list",
+                    path);
     for (size_t i = 0; i < json_array_size(database->entries); i++) {
         const json_t *entry = json_array_get(database->entries, i);
         if (!field(entry, "directory") || !field(entry, "file") ||
             (!field(entry, "command") && json_array_size(json_object_get(entry, "arguments")) == 0))
             return fail(
-                error, EXIT_USAGE,
+                error, ERROR_INVALID,
                 "%s: entry %zu needs \"directory\", \"file\", and \"command\" or \"arguments\"",
                 path, i + 1);
     }
@@ -53,7 +54,7 @@ static void *open_database(const JobSpec *job, Attempt *attempt G_GNUC_UNUSED, G
     const SuiteSpec *spec = job->suite;
     g_autofree char *compiler = *spec->program ? g_find_program_in_path(spec->program) : NULL;
     if (*spec->program && !compiler) {
-        fail(error, EXIT_USAGE, "--compiler: there is no program %s", spec->program);
+        fail(error, ERROR_INVALID, "--compiler: there is no program %s", spec->program);
         return NULL;
     }
     const char *given = spec->n_paths ? spec->paths[0] : ".";

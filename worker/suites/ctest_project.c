@@ -68,7 +68,7 @@ CtestProject *ctest_project_parse(const char *json, GError **error) {
     json_error_t cause;
     json_t *document = json_loads(start ? start : json, JSON_DISABLE_EOF_CHECK, &cause);
     if (!document) {
-        fail(error, EXIT_USAGE, "ctest's list of tests is not JSON: %s", cause.text);
+        fail(error, ERROR_INVALID, "ctest's list of tests is not JSON: %s", cause.text);
         return NULL;
     }
     const json_t *tests = json_object_get(document, "tests");

@@ -86,7 +86,7 @@ char *lit_find_program(const SuiteSpec *spec, GError **error) {
                           ? g_strdup(spec->program)
                           : g_find_program_in_path(spec->program);
         if (!named)
-            fail(error, EXIT_USAGE, "--lit-program: there is no program %s", spec->program);
+            fail(error, ERROR_INVALID, "--lit-program: there is no program %s", spec->program);
         return named;
     }
     char *program = spec->n_paths ? find_in_build_tree(spec->paths[0]) : NULL;
@@ -94,7 +94,7 @@ char *lit_find_program(const SuiteSpec *spec, GError **error) {
     program = program ? program : g_find_program_in_path("llvm-lit");
     program = program ? program : find_packaged();
     if (!program)
-        fail(error, EXIT_USAGE, "cannot find lit: name it with --lit-program");
+        fail(error, ERROR_INVALID, "cannot find lit: name it with --lit-program");
     return program;
 }
 
@@ -169,8 +169,9 @@ static bool fail_with_log(const Lit *lit, const char *program, GError **error) {
     char text[LOG_LIMIT + 1] = {0};
     off_t size = lseek(lit->log, 0, SEEK_END);
     if (pread(lit->log, text, LOG_LIMIT, MAX(size - LOG_LIMIT, 0)) <= 0)
-        return fail(error, EXIT_USAGE, "%s ended without loading the suite: is it lit?", program);
-    return fail(error, EXIT_USAGE, "%s cannot load the suite:\n%s", program, g_strstrip(text));
+        return fail(error, ERROR_INVALID, "%s ended without loading the suite: is it lit?",
+                    program);
+    return fail(error, ERROR_INVALID, "%s cannot load the suite:\n%s", program, g_strstrip(text));
 }
 
 static bool receive_tests(Lit *lit, const char *program, int cancel, GError **error) {
@@ -251,7 +252,7 @@ static bool list_lit(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *listi
 
 static bool take_answer(Attempt *attempt, GStrv answer, GError **error) {
     if (g_str_equal(answer[0], "fault"))
-        return fail(error, EXIT_INCOMPLETE, "%s", answer[1]);
+        return fail(error, ERROR_FAILED, "%s", answer[1]);
     const ProtobufCEnumValue *verdict =
         protobuf_c_enum_descriptor_get_value_by_name(&verdict__descriptor, answer[ANSWER_VERDICT]);
     attempt_judge(attempt, (Verdict)verdict->value, answer[ANSWER_CODE]);

@@ -32,7 +32,7 @@ const char *recipe_split(const char *recipe, size_t *index) {
 }
 
 bool fail_suite_differs(const char *test, GError **error) {
-    return fail(error, EXIT_INCOMPLETE,
+    return fail(error, ERROR_FAILED,
                 "there is no test '%s' here: this machine's copy of the suite differs", test);
 }
 

@@ -106,7 +106,7 @@ static bool list_rust(void *suite, Attempt *attempt, Listing *listing, GError **
         g_autoptr(GError) cause = NULL;
         g_autofree char *text = attempt_read(attempt, list, &cause);
         /* A harness of the program's own may refuse the option, or run the test and fail. */
-        if (!text && !(cargo.package && g_error_matches(cause, COVFARM_ERROR, EXIT_USAGE))) {
+        if (!text && !(cargo.package && g_error_matches(cause, COVFARM_ERROR, ERROR_INVALID))) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }

@@ -124,7 +124,7 @@ bool tree_copy_make_room(const TreeCopy *copy, uint64_t size, GError **error) {
     if (size > copy->cache->limit) {
         g_autofree char *needed = g_format_size(size);
         g_autofree char *limit = g_format_size(copy->cache->limit);
-        return fail(error, EXIT_USAGE,
+        return fail(error, ERROR_INVALID,
                     "the shipped tree takes %s, and this worker's --cache-size is %s: raise that, "
                     "or ship less",
                     needed, limit);

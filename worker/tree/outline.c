@@ -138,7 +138,7 @@ Outline *outline_load(const ContentHash *top, const char *saved, Supply *supply,
     }
     outline->extent = measure(outline, top, 1);
     if (outline->extent.depth > MAX_TREE_DEPTH || outline->extent.entries > MAX_TREE_ENTRIES) {
-        fail(error, EXIT_USAGE, "the shipped tree is over the limit of %d levels or %d entries",
+        fail(error, ERROR_INVALID, "the shipped tree is over the limit of %d levels or %d entries",
              MAX_TREE_DEPTH, MAX_TREE_ENTRIES);
         return NULL;
     }

@@ -77,7 +77,7 @@ static bool try_view(const char *bwrap, GStrv options, GError **error) {
     if (!g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, NULL, &complaint, &status, error))
         return false;
     return status == 0 ||
-           fail(error, EXIT_USAGE,
+           fail(error, ERROR_INVALID,
                 "bubblewrap cannot show the shipped tree here (%s): let this worker make user "
                 "namespaces, or submit with --shared-fs",
                 g_strstrip(complaint));
@@ -98,14 +98,14 @@ static bool plan_command(Stage *stage, const char *bwrap, const char *top,
 Stage *stage_new(const StageRequest *request, GError **error) {
     const Shipment *shipment = request->spec->shipment;
     if (shipment->format != TREE_FORMAT) {
-        fail(error, EXIT_USAGE,
+        fail(error, ERROR_INVALID,
              "the tree was shipped in format %u, and covfarm " COVFARM_VERSION " reads format %d",
              shipment->format, TREE_FORMAT);
         return NULL;
     }
     g_autofree char *bwrap = g_find_program_in_path("bwrap");
     if (!bwrap) {
-        fail(error, EXIT_USAGE,
+        fail(error, ERROR_INVALID,
              "a shipped tree needs bubblewrap, and there is no bwrap on this worker's PATH: "
              "install it, or submit with --shared-fs");
         return NULL;

@@ -27,7 +27,7 @@ static gboolean send_call(void *data) {
 
 bool supply_is_wanted(const Supply *supply, GError **error) {
     return !g_atomic_int_get(supply->cancelled) ||
-           fail(error, EXIT_INCOMPLETE, "the tree is no longer wanted");
+           fail(error, ERROR_FAILED, "the tree is no longer wanted");
 }
 
 static Reply *fetch(const Supply *supply, Bytes ids, GError **error) {
@@ -43,7 +43,7 @@ static Reply *fetch(const Supply *supply, Bytes ids, GError **error) {
             return g_steal_pointer(&reply);
         bool refused = reply->body_case == REPLY__BODY_REFUSAL;
         if (!refused || reply->refusal->kind != REFUSAL_KIND__TRY_AGAIN) {
-            fail(error, EXIT_INCOMPLETE, "cannot fetch the shipped tree: %s",
+            fail(error, ERROR_FAILED, "cannot fetch the shipped tree: %s",
                  refused ? reply->refusal->message : "the coordinator sent something else");
             break;
         }
@@ -66,7 +66,7 @@ GBytes *object_stream_next(ObjectStream *stream, GError **error) {
     stream->supply->fetched += packed.len;
     GBytes *object = object_unpack(BYTES_OF_FIELD(packed), id);
     if (!object)
-        fail(error, EXIT_INCOMPLETE, "the object %s of the shipped tree arrived damaged",
+        fail(error, ERROR_FAILED, "the object %s of the shipped tree arrived damaged",
              content_hash_text(id).text);
     return object;
 }
@@ -76,5 +76,5 @@ void object_stream_clear(ObjectStream *stream) {
 }
 
 bool fail_malformed_tree(GError **error) {
-    return fail(error, EXIT_INCOMPLETE, "the shipped tree is malformed");
+    return fail(error, ERROR_FAILED, "the shipped tree is malformed");
 }

@@ -50,7 +50,7 @@ static void make_way(View *view, const char *place) {
 static bool add_place(View *view, const char *path, GError **error) {
     if (!path_is_plain(path) || path_is_reserved(path) || path_is_within_any(path, view->places) ||
         leads_to_any(path, view->places))
-        return fail(error, EXIT_USAGE, "nothing can be shipped to the path '%s'", path);
+        return fail(error, ERROR_INVALID, "nothing can be shipped to the path '%s'", path);
     g_ptr_array_add(view->places, g_strdup(path));
     return true;
 }
@@ -60,7 +60,7 @@ static bool add_root(View *view, const char *root, const char *top, GStrvBuilder
     g_autofree char *source = g_build_filename(top, root_entry_name(root).text, NULL);
     struct stat status;
     if (lstat(source, &status) != 0 || S_ISLNK(status.st_mode))
-        return fail(error, EXIT_USAGE, "the shipped tree lacks %s", root);
+        return fail(error, ERROR_INVALID, "the shipped tree lacks %s", root);
     if (!add_place(view, root, error))
         return false;
     if (!is_real(root, status.st_mode & S_IFMT))
@@ -166,7 +166,7 @@ GStrv view_options(const JobSpec *spec, const char *top, const char *const *need
         add_used(&view, *needed);
     for (guint i = 0; i < used->len; i++) {
         if (path_is_within_any(used->pdata[i], places)) {
-            fail(error, EXIT_USAGE,
+            fail(error, ERROR_INVALID,
                  "the shipped tree would hide this worker's %s: ship less, or give the worker "
                  "another TMPDIR or --spool",
                  (char *)used->pdata[i]);

@@ -1,0 +1,35 @@
+#include "cli/commands/conclude.h"
+
+#include "cli/print/closing.h"
+#include "cli/print/progress.h"
+#include "client/write_outputs.h"
+#include "shared/os/stop.h"
+
+ExitCode conclude_job(Client *client, const JobStatus *status, Outputs *outputs) {
+    g_autoptr(GError) error = NULL;
+    json_auto_t *summary = outputs_write(outputs, client, status, &error);
+    if (!summary)
+        return report_error(error, EXIT_INCOMPLETE);
+    closing_print(summary, outputs->paths[OUTPUT_PROFILE]);
+    return (ExitCode)status->exit_code;
+}
+
+static void hear_stop(void *client) {
+    client_abort(client, ERROR_FAILED, "interrupted");
+}
+
+ExitCode wait_and_conclude_job(Client *client, uint64_t job, Outputs *outputs) {
+    stop_on_signals(hear_stop, client);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(JobStatus) status = progress_follow(client, job, &error);
+    if (status)
+        return conclude_job(client, status, outputs);
+    ExitCode code = report_error(error, EXIT_UNREACHABLE);
+    g_autofree char *profile = g_shell_quote(
+        outputs->paths[OUTPUT_PROFILE] ? outputs->paths[OUTPUT_PROFILE] : DEFAULT_PROFILE);
+    if (code != EXIT_USAGE)
+        g_printerr("The job goes on. Pick it up with: covfarm wait %" G_GUINT64_FORMAT " -o %s\n"
+                   "Or end it with: covfarm cancel %" G_GUINT64_FORMAT "\n",
+                   job, profile, job);
+    return code;
+}
