@@ -1,5 +1,6 @@
 #include "client/profile_records.h"
 
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 #include "shared/os/paths.h"
 #include "shared/os/walk.h"
@@ -23,7 +24,7 @@ static char *entry_path(const ContentHash *profile) {
 static char *local_entry_path(const char *path, const ContentHash *hash) {
     g_autofree char *real = path_resolve(path);
     g_autofree char *both = g_strconcat(content_hash_text(hash).text, real, NULL);
-    ContentHash key = content_hash((Bytes){(const uint8_t *)both, strlen(both)});
+    ContentHash key = content_hash(bytes_of_text(both));
     return entry_path(&key);
 }
 
@@ -54,11 +55,11 @@ static void write_entry(const char *path, const json_t *entry) {
 }
 
 void profile_records_add_job(const char *path, const ContentHash *hash, const json_t *summary) {
-    static const char *const keys[] = {"version", "complete", "tests",
-                                       "shard",   "modules",  "only_sources"};
-    json_t *gravest = json_array_get(json_object_get(summary, "problems"), 0);
-    json_auto_t *entry =
-        json_pack("{s:[{s:O*}]}", "problems", "message", json_object_get(gravest, "message"));
+    static const char *const keys[] = {SUMMARY_VERSION, SUMMARY_COMPLETE, SUMMARY_TESTS,
+                                       SUMMARY_SHARD,   SUMMARY_MODULES,  SUMMARY_ONLY_SOURCES};
+    json_t *gravest = json_array_get(json_object_get(summary, SUMMARY_PROBLEMS), 0);
+    json_auto_t *entry = json_pack("{s:[{s:O*}]}", SUMMARY_PROBLEMS, SUMMARY_PROBLEM_MESSAGE,
+                                   json_object_get(gravest, SUMMARY_PROBLEM_MESSAGE));
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set(entry, keys[i], json_object_get(summary, keys[i]));
     g_autofree char *anywhere = entry_path(hash);
@@ -68,8 +69,9 @@ void profile_records_add_job(const char *path, const ContentHash *hash, const js
 }
 
 void profile_records_add_incomplete_merge(const char *path, const ContentHash *hash, bool is_copy) {
-    json_auto_t *entry = json_pack("{s:i,s:b,s:[{s:s}]}", "version", 1, "complete", false,
-                                   "problems", "message", "the merge that wrote it named a loss");
+    json_auto_t *entry = json_pack("{s:i,s:b,s:[{s:s}]}", SUMMARY_VERSION, 1, SUMMARY_COMPLETE,
+                                   false, SUMMARY_PROBLEMS, SUMMARY_PROBLEM_MESSAGE,
+                                   "the merge that wrote it named a loss");
     g_autofree char *anywhere = entry_path(hash);
     g_autofree char *here = local_entry_path(path, hash);
     write_entry(here, entry);
@@ -81,7 +83,7 @@ void profile_records_add_whole_merge(const char *path, const ContentHash *hash) 
     g_autofree char *anywhere = entry_path(hash);
     g_autofree char *here = local_entry_path(path, hash);
     json_auto_t *earlier = json_load_file(anywhere, 0, NULL);
-    bool is_of_a_job = json_object_get(earlier, "tests") != NULL;
+    bool is_of_a_job = json_object_get(earlier, SUMMARY_TESTS) != NULL;
     if (!is_of_a_job)
         g_unlink(anywhere);
     g_unlink(here);

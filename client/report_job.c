@@ -3,6 +3,7 @@
 #include "client/download.h"
 #include "client/profile_records.h"
 #include "shared/base/json.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 void report_job_clear(ReportJob *job) {
@@ -41,8 +42,8 @@ static Subject *open_on_farm(ReportJob *job, uint64_t id, const char *access, GE
 
 /* The two may have travelled together, and a later job may have written to the same path. */
 static Subject *open_summary(const char *path, json_t *summary, GError **error) {
-    const char *recorded = json_text_at(summary, "profile");
-    if (!json_is_array(json_object_get(summary, "modules"))) {
+    const char *recorded = json_text_at(summary, SUMMARY_PROFILE);
+    if (!json_is_array(json_object_get(summary, SUMMARY_MODULES))) {
         fail(error, ERROR_INVALID, "%s is neither a job's summary nor a saved report", path);
         return NULL;
     }
@@ -57,7 +58,7 @@ static Subject *open_summary(const char *path, json_t *summary, GError **error) 
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         ContentHash hash;
         if (hash_of_file(places[i], &hash) &&
-            g_str_equal(content_hash_text(&hash).text, json_text_at(summary, "profile_hash")))
+            g_str_equal(content_hash_text(&hash).text, json_text_at(summary, SUMMARY_PROFILE_HASH)))
             return subject_new(path, places[i], summary, error);
     }
     fail(error, ERROR_INVALID, "the profile of %s is neither beside it nor at %s%s", path, recorded,

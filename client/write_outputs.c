@@ -7,6 +7,7 @@
 #include "coverage/index/index.h"
 #include "shared/base/json.h"
 #include "shared/job/outcome.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 #include <glib/gstdio.h>
@@ -32,7 +33,7 @@ static bool is_complete(const OutputWriter *writer) {
 }
 
 static bool is_rerun(const OutputWriter *writer) {
-    return json_is_true(json_object_get(writer->summary, "rerun"));
+    return json_is_true(json_object_get(writer->summary, SUMMARY_RERUN));
 }
 
 /* The two joined, with a number after it if that is taken. */
@@ -118,10 +119,11 @@ static bool save_summary(const OutputWriter *writer, GError **error) {
     g_autofree char *profile = outputs->paths[OUTPUT_PROFILE]
                                    ? g_canonicalize_filename(outputs->paths[OUTPUT_PROFILE], NULL)
                                    : NULL;
-    json_object_set_new(summary, "profile", profile ? json_text(profile) : json_null());
+    json_object_set_new(summary, SUMMARY_PROFILE, profile ? json_text(profile) : json_null());
     ContentHash hash;
     if (profile && hash_of_file(profile, &hash)) {
-        json_object_set_new(summary, "profile_hash", json_string(content_hash_text(&hash).text));
+        json_object_set_new(summary, SUMMARY_PROFILE_HASH,
+                            json_string(content_hash_text(&hash).text));
         profile_records_add_job(profile, &hash, summary);
     }
     if (!outputs->paths[OUTPUT_SUMMARY])

@@ -6,6 +6,7 @@
 #include "client/merge/shards.h"
 #include "client/profile_records.h"
 #include "shared/job/problem.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 #include "shared/profile/indexed_reader.h"
 
@@ -50,8 +51,8 @@ static GHashTable *recall_inputs(const MergeOptions *options, const GArray *inpu
         if (!options->ignore_manifests && g_file_test(manifest, G_FILE_TEST_EXISTS))
             continue;
         json_auto_t *record = profile_records_find(path, &hash);
-        if (json_is_false(json_object_get(record, "complete")))
-            g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "incomplete-input",
+        if (json_is_false(json_object_get(record, SUMMARY_COMPLETE)))
+            g_ptr_array_add(problems, problem_new(PROBLEM_INCOMPLETE_INPUT,
                                                   "%s was incomplete when it was written", path));
     }
     return hashes;

@@ -8,6 +8,7 @@
 #include "coverage/report/comparison.h"
 #include "coverage/report/functions.h"
 #include "coverage/report/llvm_cov.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 #include "shared/os/paths.h"
 
@@ -33,7 +34,7 @@ static bool open_job(const ReportOptions *options, const char *name, ReportJob *
 
 /* The profile has no counts for what --only-source left out, so that must not look unreached. */
 static void keep_counted_sources(const ReportOptions *options, ReportJob *job) {
-    const json_t *folders = json_object_get(job->subject->summary, "only_sources");
+    const json_t *folders = json_object_get(job->subject->summary, SUMMARY_ONLY_SOURCES);
     g_auto(Scope) counted = {.only = g_new0(char *, json_array_size(folders) + 1)};
     for (size_t i = 0; json_is_string(json_array_get(folders, i)); i++)
         counted.only[i] =

@@ -2,8 +2,9 @@
 
 #include "client/claims.h"
 #include "client/download.h"
-#include "coordinator/core/job.h"
 #include "shared/base/json.h"
+#include "shared/job/spec.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 /* The new job's summary may take its place, and no other output. */
@@ -52,7 +53,7 @@ bool rerun_narrow(const JobOptions *options, Client *client, JobSpec *spec, GErr
     json_auto_t *summary = earlier_summary(options, client, spec, error);
     if (!summary)
         return false;
-    const json_t *failed = json_object_get(summary, "failed_tests");
+    const json_t *failed = json_object_get(summary, SUMMARY_FAILED_TESTS);
     if (!json_is_array(failed))
         return fail(error, ERROR_INVALID, "--rerun-failed: that file is not a job's summary");
     spec->selection->by_name = true;
@@ -63,5 +64,5 @@ bool rerun_narrow(const JobOptions *options, Client *client, JobSpec *spec, GErr
     spec->selection->rerun = true;
     return spec->selection->n_names > 0 ||
            fail(error, ERROR_INVALID, "--rerun-failed: no test failed in the earlier job of %s",
-                json_text_at(summary, "suite"));
+                json_text_at(summary, SUMMARY_SUITE));
 }

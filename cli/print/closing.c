@@ -2,6 +2,8 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/json.h"
+#include "shared/job/problem.h"
+#include "shared/job/summary_keys.h"
 #include "shared/llvm/tools.h"
 
 #include <stdio.h>
@@ -22,19 +24,24 @@ static bool same_at(const json_t *a, const json_t *b, const char *key) {
 }
 
 static bool say_the_same(const json_t *a, const json_t *b) {
-    return same_at(a, b, "kind") && same_at(a, b, "message");
+    return same_at(a, b, SUMMARY_PROBLEM_KIND) && same_at(a, b, SUMMARY_PROBLEM_MESSAGE);
+}
+
+static bool is_loss(const json_t *problem) {
+    return g_str_equal(json_text_at(problem, SUMMARY_PROBLEM_SEVERITY),
+                       severity_name(SEVERITY__LOSS));
 }
 
 static void print_problem(const json_t *problem, const json_t *tests) {
-    const char *severity = json_text_at(problem, "severity");
+    const char *severity = json_text_at(problem, SUMMARY_PROBLEM_SEVERITY);
     size_t count = json_array_size(tests);
-    fprintf(stderr, "covfarm: %s%s", g_str_equal(severity, "loss") ? "" : severity,
-            g_str_equal(severity, "loss") ? "" : ": ");
+    fprintf(stderr, "covfarm: %s%s", is_loss(problem) ? "" : severity,
+            is_loss(problem) ? "" : ": ");
     if (count == 1)
         fprintf(stderr, "test '%s': ", json_string_value(json_array_get(tests, 0)));
     else if (count > 1)
         fprintf(stderr, "%zu tests: ", count);
-    fprintf(stderr, "%s\n", json_text_at(problem, "message"));
+    fprintf(stderr, "%s\n", json_text_at(problem, SUMMARY_PROBLEM_MESSAGE));
     for (size_t i = 0; count > 1 && i < MIN(count, TESTS_NAMED); i++)
         fprintf(stderr, "    %s\n", json_string_value(json_array_get(tests, i)));
     if (count > TESTS_NAMED)
@@ -48,22 +55,24 @@ static size_t print_alike(const json_t *problems, size_t next) {
     json_auto_t *tests = json_array();
     for (const json_t *each; (each = json_array_get(problems, next)) && say_the_same(first, each);
          next++)
-        if (json_array_extend(tests, json_object_get(each, "tests")) != 0 &&
-            *json_text_at(each, "test"))
-            json_array_append(tests, json_object_get(each, "test"));
+        if (json_array_extend(tests, json_object_get(each, SUMMARY_PROBLEM_TESTS)) != 0 &&
+            *json_text_at(each, SUMMARY_PROBLEM_TEST))
+            json_array_append(tests, json_object_get(each, SUMMARY_PROBLEM_TEST));
     print_problem(first, tests);
     return next;
 }
 
 /* A job that no worker could run ends with their reasons, so the notes on them would repeat it. */
 static bool is_told_already(const json_t *problem, const json_t *problems) {
-    const char *reason = strstr(json_text_at(problem, "message"), ": ");
-    if (!reason || !g_str_equal(json_text_at(problem, "kind"), "worker-set-aside"))
+    const char *reason = strstr(json_text_at(problem, SUMMARY_PROBLEM_MESSAGE), ": ");
+    if (!reason || !g_str_equal(json_text_at(problem, SUMMARY_PROBLEM_KIND),
+                                problem_kind_name(PROBLEM_WORKER_SET_ASIDE)))
         return false;
     for (size_t i = 0; i < json_array_size(problems); i++) {
         const json_t *other = json_array_get(problems, i);
-        if (g_str_equal(json_text_at(other, "kind"), "ended-early"))
-            return strstr(json_text_at(other, "message"), reason) != NULL;
+        if (g_str_equal(json_text_at(other, SUMMARY_PROBLEM_KIND),
+                        problem_kind_name(PROBLEM_ENDED_EARLY)))
+            return strstr(json_text_at(other, SUMMARY_PROBLEM_MESSAGE), reason) != NULL;
     }
     return false;
 }
@@ -75,45 +84,47 @@ static void print_problems(const json_t *all) {
             json_array_append(problems, json_array_get(all, i));
     for (size_t next = 0, end = 0; next < json_array_size(problems); next = end) {
         const json_t *first = json_array_get(problems, next);
-        while (same_at(first, json_array_get(problems, end), "kind") &&
-               same_at(first, json_array_get(problems, end), "severity"))
+        while (same_at(first, json_array_get(problems, end), SUMMARY_PROBLEM_KIND) &&
+               same_at(first, json_array_get(problems, end), SUMMARY_PROBLEM_SEVERITY))
             end++;
         end = MAX(end, next + 1);
-        bool loss = g_str_equal(json_text_at(first, "severity"), "loss");
+        bool loss = is_loss(first);
         for (int left = loss ? LOSSES_SHOWN : OTHERS_SHOWN; left > 0 && next < end; left--)
             next = print_alike(problems, next);
         if (next < end)
             fprintf(stderr, "covfarm: and %zu more of the kind '%s'; --summary FILE lists them\n",
-                    end - next, json_text_at(first, "kind"));
+                    end - next, json_text_at(first, SUMMARY_PROBLEM_KIND));
     }
 }
 
 /* ---- Totals ---- */
 
 static void print_tests(const json_t *summary) {
-    const json_t *failed = json_object_get(summary, "failed_tests");
+    const json_t *failed = json_object_get(summary, SUMMARY_FAILED_TESTS);
     for (size_t i = 0; i < MIN(json_array_size(failed), FAILURES_NAMED); i++)
         printf("Failed:   %s\n", json_string_value(json_array_get(failed, i)));
     if (json_array_size(failed) > FAILURES_NAMED)
         printf("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
 
-    const json_t *tests = json_object_get(summary, "tests");
-    g_autofree char *time =
-        format_duration((Millis)(json_number_value(json_object_get(summary, "seconds")) * 1000));
+    const json_t *tests = json_object_get(summary, SUMMARY_TESTS);
+    g_autofree char *time = format_duration(
+        (Millis)(json_number_value(json_object_get(summary, SUMMARY_SECONDS)) * 1000));
     printf("Tests:    %d in %s: %d passed, %d failed, %d skipped",
-           (int)json_integer_at(tests, "total"), time, (int)json_integer_at(tests, "passed"),
-           (int)json_integer_at(tests, "failed"), (int)json_integer_at(tests, "skipped"));
-    if (json_integer_at(tests, "not_run") > 0)
-        printf(", %d not run", (int)json_integer_at(tests, "not_run"));
+           (int)json_integer_at(tests, SUMMARY_TESTS_TOTAL), time,
+           (int)json_integer_at(tests, SUMMARY_TESTS_PASSED),
+           (int)json_integer_at(tests, SUMMARY_TESTS_FAILED),
+           (int)json_integer_at(tests, SUMMARY_TESTS_SKIPPED));
+    if (json_integer_at(tests, SUMMARY_TESTS_NOT_RUN) > 0)
+        printf(", %d not run", (int)json_integer_at(tests, SUMMARY_TESTS_NOT_RUN));
     putchar('\n');
 }
 
 static void print_modules(const char *label, const json_t *modules) {
     for (size_t i = 0; i < MIN(json_array_size(modules), MODULES_SHOWN); i++) {
         const json_t *module = json_array_get(modules, i);
-        const char *path = json_text_at(module, "path");
-        const char *reason = json_text_at(module, "reason");
-        int64_t processes = json_integer_at(module, "processes");
+        const char *path = json_text_at(module, SUMMARY_MODULE_PATH);
+        const char *reason = json_text_at(module, SUMMARY_MODULE_REASON);
+        int64_t processes = json_integer_at(module, SUMMARY_MODULE_PROCESSES);
         printf("%-10s%s (%" G_GINT64_FORMAT " %s%s%s)\n", i == 0 ? label : "",
                *path ? path : "a program that could not be named", processes,
                processes == 1 ? "process" : "processes", *reason ? "; " : "", reason);
@@ -134,7 +145,8 @@ static void print_word(const char *prefix, const char *word) {
 static char *llvm_cov_for(const json_t *modules) {
     unsigned major = 0;
     for (size_t i = 0; i < json_array_size(modules); i++)
-        major = MAX(major, (unsigned)json_integer_at(json_array_get(modules, i), "llvm_major"));
+        major = MAX(major, (unsigned)json_integer_at(json_array_get(modules, i),
+                                                     SUMMARY_MODULE_LLVM_MAJOR));
     g_autofree char *path = llvm_tool_find("llvm-cov", major, NULL);
     if (!path)
         return major ? g_strdup_printf("llvm-cov-%u", major) : g_strdup("llvm-cov");
@@ -144,43 +156,44 @@ static char *llvm_cov_for(const json_t *modules) {
 }
 
 static void print_next_command(const json_t *summary, const char *profile) {
-    const json_t *modules = json_object_get(summary, "modules");
+    const json_t *modules = json_object_get(summary, SUMMARY_MODULES);
     g_autofree char *tool = llvm_cov_for(modules);
     puts("Next:");
     print_word("  covfarm report ", profile);
-    puts(json_is_true(json_object_get(summary, "complete")) ? "" : " --allow-incomplete");
+    puts(json_is_true(json_object_get(summary, SUMMARY_COMPLETE)) ? "" : " --allow-incomplete");
     print_word("  ", tool);
     print_word(" report -instr-profile ", profile);
     size_t named = 0;
     for (size_t i = 0; i < json_array_size(modules); i++) {
-        const char *path = json_text_at(json_array_get(modules, i), "path");
+        const char *path = json_text_at(json_array_get(modules, i), SUMMARY_MODULE_PATH);
         if (*path)
             print_word(named++ ? " -object " : " ", path);
     }
     if (named == 0)
         fputs(" PROGRAM", stdout);
-    const json_t *sources = json_object_get(summary, "only_sources");
+    const json_t *sources = json_object_get(summary, SUMMARY_ONLY_SOURCES);
     for (size_t i = 0; i < json_array_size(sources); i++)
         print_word(" ", json_string_value(json_array_get(sources, i)));
     putchar('\n');
 }
 
 void closing_print(const json_t *summary, const char *profile) {
-    print_problems(json_object_get(summary, "problems"));
-    if (json_integer_at(json_object_get(summary, "tests"), "total") == 0)
+    print_problems(json_object_get(summary, SUMMARY_PROBLEMS));
+    if (json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) == 0)
         return;
     print_tests(summary);
-    print_modules("Modules:", json_object_get(summary, "modules"));
-    print_modules("Left out:", json_object_get(summary, "left_out"));
-    if (json_is_true(json_object_get(summary, "audited")))
+    print_modules("Modules:", json_object_get(summary, SUMMARY_MODULES));
+    print_modules("Left out:", json_object_get(summary, SUMMARY_LEFT_OUT));
+    if (json_is_true(json_object_get(summary, SUMMARY_AUDITED)))
         puts("Audit:    no difference from llvm-profdata's merge of the raw files");
     if (profile) {
         printf("Profile:  %s (%s)\n", profile,
-               json_is_true(json_object_get(summary, "complete")) ? "complete" : "INCOMPLETE");
+               json_is_true(json_object_get(summary, SUMMARY_COMPLETE)) ? "complete"
+                                                                        : "INCOMPLETE");
         print_next_command(summary, profile);
-    } else if (json_array_size(json_object_get(summary, "modules")) > 0) {
+    } else if (json_array_size(json_object_get(summary, SUMMARY_MODULES)) > 0) {
         printf("Next:\n  covfarm fetch %" G_GINT64_FORMAT " -o FILE\n",
-               json_integer_at(summary, "job"));
+               json_integer_at(summary, SUMMARY_JOB));
     }
     fflush(stdout);
 }

@@ -11,9 +11,8 @@
 #include "shared/profile/indexed_reader.h"
 #include "shared/profile/producer.h"
 
-static void report(GPtrArray *problems, Severity severity, const GError *error) {
-    g_ptr_array_add(problems,
-                    problem_new(severity, profile_error_kind(error), "%s", error->message));
+static void report(GPtrArray *problems, const GError *error) {
+    g_ptr_array_add(problems, problem_new(profile_error_kind(error), "%s", error->message));
 }
 
 static void describe_build_ids(json_t *description, Bytes ids) {
@@ -62,7 +61,7 @@ static json_t *describe_module(const RawProfile *raw, const InspectOptions *opti
     if (options->binaries)
         describe_owners(description, owners);
     if (raw->lacks_values)
-        g_ptr_array_add(problems, problem_new(SEVERITY__WARNING, "missing-values",
+        g_ptr_array_add(problems, problem_new(PROBLEM_MISSING_VALUES,
                                               "it has no value profile, as after continuous mode"));
 
     g_autoptr(GError) error = NULL;
@@ -70,11 +69,15 @@ static json_t *describe_module(const RawProfile *raw, const InspectOptions *opti
     if (module && describe_counts(description, module, raw, options, problems, &error))
         return description;
     describe_number(description, "counters", raw->shape.counters);
-    if (g_error_matches(error, PROFILE_ERROR, PROFILE_UNRESOLVED) && !options->binaries)
-        g_ptr_array_add(problems, problem_new(SEVERITY__NOTE, profile_error_kind(error),
-                                              "%s; find it with --search", error->message));
-    else
-        report(problems, SEVERITY__LOSS, error);
+    if (g_error_matches(error, PROFILE_ERROR, PROFILE_UNRESOLVED) && !options->binaries) {
+        /* Nothing is wrong with the file: nobody has said where its binary is. */
+        Problem *note =
+            problem_new(PROBLEM_UNRESOLVED_PROFILE, "%s; find it with --search", error->message);
+        note->severity = SEVERITY__NOTE;
+        g_ptr_array_add(problems, note);
+    } else {
+        report(problems, error);
+    }
     return description;
 }
 
@@ -140,6 +143,6 @@ json_t *inspect_file(const char *path, const InspectOptions *options, GPtrArray 
         describe_raw(description, file, options, problems, &damage);
     }
     if (damage)
-        report(problems, SEVERITY__LOSS, damage);
+        report(problems, damage);
     return description;
 }

@@ -55,13 +55,13 @@ static gpointer add_files(gpointer data) {
 static Problem *problem_of(const Outcome *outcome, const char *path) {
     const GError *error = outcome->error;
     if (!error)
-        return problem_new(SEVERITY__WARNING, "missing-values",
+        return problem_new(PROBLEM_MISSING_VALUES,
                            "%s has no value profile, as after continuous mode; its counters count",
                            path);
     /* Suites crash programs on purpose, and the runtime creates its file at the start. */
     bool empty = g_error_matches(error, PROFILE_ERROR, PROFILE_EMPTY);
     bool unresolved = g_error_matches(error, PROFILE_ERROR, PROFILE_UNRESOLVED);
-    return problem_new(empty ? SEVERITY__WARNING : SEVERITY__LOSS, profile_error_kind(error),
+    return problem_new(empty ? PROBLEM_EMPTY_INPUT : profile_error_kind(error),
                        "%s is left out: %s%s", path, error->message,
                        unresolved ? "; name the binary, or a folder that has it, with --search"
                                   : "");

@@ -2,6 +2,7 @@
 
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 #include <unistd.h>
@@ -29,28 +30,30 @@ static json_t *builds_of(json_t *modules) {
     json_t *builds = json_array();
     for (size_t i = 0; i < json_array_size(modules); i++) {
         json_t *module = json_array_get(modules, i);
-        json_t *build = json_object_get(module, "build_id");
+        json_t *build = json_object_get(module, SUMMARY_MODULE_BUILD_ID);
         if (json_string_length(build) == 0)
-            build = json_object_get(module, "id");
+            build = json_object_get(module, SUMMARY_MODULE_ID);
         json_array_append_new(builds, json_pack("{s:O, s:O}", "path",
-                                                json_object_get(module, "path"), "build", build));
+                                                json_object_get(module, SUMMARY_MODULE_PATH),
+                                                "build", build));
     }
     return builds;
 }
 
 bool shard_manifest_update(const char *profile, json_t *summary, GError **error) {
     g_autofree char *path = shard_manifest_path(profile);
-    json_t *shard = json_object_get(summary, "shard");
+    json_t *shard = json_object_get(summary, SUMMARY_SHARD);
     if (!shard)
         return !g_file_test(path, G_FILE_TEST_EXISTS) || unlink(path) == 0 ||
                fail_errno(error, "cannot remove %s", path);
     g_autoptr(GBytes) content = map_file(profile, error);
     if (!content)
         return false;
-    json_auto_t *manifest = json_pack(
-        "{s:i, s:O, s:b, s:s, s:o}", "version", MANIFEST_VERSION, "shard", shard, "complete",
-        json_is_true(json_object_get(summary, "complete")), "profile",
-        hash_of(bytes_of(content)).text, "modules", builds_of(json_object_get(summary, "modules")));
+    json_auto_t *manifest =
+        json_pack("{s:i, s:O, s:b, s:s, s:o}", "version", MANIFEST_VERSION, "shard", shard,
+                  "complete", json_is_true(json_object_get(summary, SUMMARY_COMPLETE)), "profile",
+                  hash_of(bytes_of(content)).text, "modules",
+                  builds_of(json_object_get(summary, SUMMARY_MODULES)));
     g_autoptr(AtomicFile) file = atomic_file_open(path, error);
     if (!file)
         return false;

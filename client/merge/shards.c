@@ -5,7 +5,7 @@
 #include "shared/job/problem.h"
 #include "shared/os/files.h"
 
-#define add_loss(problems, ...) g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, __VA_ARGS__))
+#define add_loss(problems, ...) g_ptr_array_add(problems, problem_new(__VA_ARGS__))
 
 typedef struct {
     ShardManifest *manifest;
@@ -26,9 +26,9 @@ static ShardManifest *manifest_beside(const char *profile, GPtrArray *problems) 
     g_autoptr(ShardManifest) manifest = text ? shard_manifest_parse(bytes_of(text), &error) : NULL;
     g_autoptr(GBytes) content = manifest ? map_file(profile, &error) : NULL;
     if (!content)
-        add_loss(problems, "bad-manifest", "%s: %s", path, error->message);
+        add_loss(problems, PROBLEM_BAD_MANIFEST, "%s: %s", path, error->message);
     else if (!shard_manifest_is_of(manifest, bytes_of(content)))
-        add_loss(problems, "bad-manifest", "%s is not the file that shard %d/%d wrote, by %s",
+        add_loss(problems, PROBLEM_BAD_MANIFEST, "%s is not the file that shard %d/%d wrote, by %s",
                  profile, manifest->index, manifest->count, path);
     else
         return g_steal_pointer(&manifest);
@@ -84,7 +84,7 @@ static void check_build(const Shard *shard, GHashTable *first_users, GPtrArray *
         if (!first) {
             g_hash_table_insert(first_users, (char *)place, (Shard *)shard);
         } else if (*place && !has_build(first->manifest, place, json_text_at(module, "build"))) {
-            add_loss(problems, "foreign-shard",
+            add_loss(problems, PROBLEM_FOREIGN_SHARD,
                      "shard %d/%d (%s) ran another build of %s than shard %d (%s); build once, and "
                      "hand that build to every runner",
                      manifest->index, manifest->count, shard->path, place, first->manifest->index,
@@ -104,7 +104,7 @@ static void report_missing(const char *const *found, unsigned count, GPtrArray *
                                    missing->len ? ", " : "", first, last);
     }
     if (missing->len > 0)
-        add_loss(problems, "missing-shard",
+        add_loss(problems, PROBLEM_MISSING_SHARD,
                  "of %u shards, these are missing: %s; each is a profile with its .shard.json",
                  count, missing->str);
 }
@@ -120,31 +120,33 @@ void shards_check(GArray *inputs, unsigned expected, GPtrArray *problems) {
     for (guint i = 0; i < shards->len; i++) {
         const ShardManifest *own = all[i].manifest;
         if ((unsigned)own->count != count) {
-            add_loss(problems, "foreign-shard", "%s is shard %d/%d, and not one of %u", all[i].path,
-                     own->index, own->count, count);
+            add_loss(problems, PROBLEM_FOREIGN_SHARD, "%s is shard %d/%d, and not one of %u",
+                     all[i].path, own->index, own->count, count);
             continue;
         }
         if (found[own->index]) {
-            add_loss(problems, "repeated-shard", "%s is left out: shard %d/%d is already in %s",
-                     all[i].path, own->index, own->count, found[own->index]);
+            add_loss(problems, PROBLEM_REPEATED_SHARD,
+                     "%s is left out: shard %d/%d is already in %s", all[i].path, own->index,
+                     own->count, found[own->index]);
             repeated[all[i].input] = true;
             continue;
         }
         found[own->index] = all[i].path;
         first = first ? first : &all[i];
         if (!g_str_equal(own->suite, first->manifest->suite))
-            add_loss(problems, "foreign-shard",
+            add_loss(problems, PROBLEM_FOREIGN_SHARD,
                      "shard %d/%d (%s) was cut from another list of tests than shard %d (%s); give "
                      "every runner the same suite and filters",
                      own->index, own->count, all[i].path, first->manifest->index, first->path);
         if (!own->complete)
-            add_loss(problems, "incomplete-shard", "shard %d/%d (%s) was incomplete when it ended",
-                     own->index, own->count, all[i].path);
+            add_loss(problems, PROBLEM_INCOMPLETE_SHARD,
+                     "shard %d/%d (%s) was incomplete when it ended", own->index, own->count,
+                     all[i].path);
         check_build(&all[i], first_users, problems);
     }
     report_missing(found, count, problems);
     if (first && g_hash_table_size(first_users) == 0)
-        add_loss(problems, "no-profile",
+        add_loss(problems, PROBLEM_NO_SHARD_COUNTED,
                  "no test of any shard ran a program that counts; see 'covfarm doctor'");
     for (guint i = inputs->len; i-- > 0;)
         if (repeated[i])

@@ -5,9 +5,9 @@
 #include "shared/base/order.h"
 #include "shared/binary/binary.h"
 #include "shared/binary/platform.h"
+#include "shared/llvm/lit_program.h"
 #include "shared/os/files.h"
 #include "shared/os/paths.h"
-#include "worker/suites/lit.h"
 
 static GHashTable *set_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -1,7 +1,6 @@
 #include "coordinator/core/commit.h"
 
 #include "coordinator/core/commit_hits.h"
-#include "coordinator/core/health.h"
 #include "coordinator/core/modules.h"
 #include "coordinator/store/hit_set_store.h"
 #include "shared/base/log.h"
@@ -35,7 +34,7 @@ static void blame_sender(Farm *farm, Assignment *assignment, uint64_t id, const 
     const Worker *worker = farm_find_worker(farm, id);
     g_autofree char *reason = g_strconcat("it sent malformed data: ", error->message, NULL);
     if (worker)
-        health_set_aside(farm, assignment, id, worker->poll->name, reason);
+        health_set_aside(assignment->health, id, worker->poll->name, reason, farm->now);
 }
 
 Receipt *commit_listing(Farm *farm, uint64_t worker, const ListingDelivery *delivery) {
@@ -196,7 +195,7 @@ static void accept(const IncomingDelta *incoming, const Worker *worker, const Co
     const Delta *delta = incoming->delta;
     const Results *results = incoming->results;
 
-    health_judge(farm, incoming->assignment, worker, results);
+    health_judge(incoming->assignment->health, worker->id, worker->poll->name, results, farm->now);
     job_record(job, farm->store, worker->poll->name, results, BYTES_OF_FIELD(delta->results),
                farm->now);
     job_add_counts(job, farm->store, counts, (Module *const *)modules->pdata,
@@ -232,7 +231,9 @@ static Receipt *commit_current_delta(const IncomingDelta *incoming) {
     if (obstacle || (obstacle = resolve_probe_maps(incoming, hit_sets)))
         return obstacle;
     const Worker *worker = farm_find_worker(incoming->farm, incoming->worker);
-    if (health_doubt(incoming->farm, incoming->assignment, worker, incoming->results))
+    if (incoming->farm->policy->second_opinions &&
+        health_doubt(incoming->assignment->health, worker->id, worker->poll->name,
+                     incoming->results))
         return refuse(incoming, "it holds nothing but failures, which another worker will check");
     for (size_t i = 0; i < hit_sets->n_hit_sets; i++)
         store_add_hit_set(incoming->farm->store, incoming->delta->job, hit_sets->hit_sets[i]);

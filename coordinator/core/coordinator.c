@@ -7,6 +7,7 @@
 #include "coordinator/core/status.h"
 #include "shared/base/log.h"
 #include "shared/job/limits.h"
+#include "shared/job/spec.h"
 
 enum {
     LONGEST_WAIT_MS = 10 * 1000,

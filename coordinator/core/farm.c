@@ -1,6 +1,5 @@
 #include "coordinator/core/farm.h"
 
-#include "coordinator/core/health.h"
 #include "coordinator/store/trend.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
@@ -27,7 +26,7 @@ static void worker_free(void *data) {
 
 static void assignment_free(void *data) {
     Assignment *assignment = data;
-    health_clear(assignment);
+    health_free(assignment->health);
     test_queue_clear(&assignment->queue);
     test_queue_clear(&assignment->suspects);
     job_unref(assignment->job);
@@ -94,7 +93,7 @@ Lease *farm_grant_lease(Farm *farm, Assignment *assignment, Worker *worker, GArr
 static void give_up_test(Farm *farm, const Lease *lease, uint32_t index) {
     Job *job = lease->assignment->job;
     Problem *problem =
-        problem_new(SEVERITY__LOSS, "kills-worker",
+        problem_new(PROBLEM_KILLS_WORKER,
                     "given up: its worker was lost %d times while it held this test, "
                     "last %s. Run it by hand, or leave it out with --filter-out",
                     STRIKES_TO_GIVE_UP, lease->worker->poll->name);
@@ -107,7 +106,8 @@ static void give_up_test(Farm *farm, const Lease *lease, uint32_t index) {
     g_autoptr(Results) results = MESSAGE_NEW(results);
     MESSAGE_APPEND(results, results, result);
     ProtobufCBinaryData packed = pack_message(results);
-    health_judge(farm, lease->assignment, lease->worker, results);
+    health_judge(lease->assignment->health, lease->worker->id, lease->worker->poll->name, results,
+                 farm->now);
     job_record(job, farm->store, "", results, BYTES_OF_FIELD(packed), farm->now);
     g_free(packed.data);
 }
@@ -124,7 +124,7 @@ void farm_release_test(Farm *farm, Lease *lease, uint32_t index, bool strike) {
         give_up_test(farm, lease, index);
     else if (test->strikes >= STRIKES_TO_SUSPECT)
         test_queue_push(&assignment->suspects, index);
-    else if (!health_requeue(assignment, index))
+    else if (!health_requeue(assignment->health, index))
         test_queue_push(&assignment->queue, index);
 }
 
@@ -202,7 +202,7 @@ Assignment *farm_add_job(Farm *farm, Job *job) {
     *assignment = (Assignment){.job = job, .unservable_since = NEVER};
     test_queue_init(&assignment->queue, job);
     test_queue_init(&assignment->suspects, job);
-    health_init(assignment);
+    assignment->health = health_new(job, farm->store, farm->workers_by_id);
     /* It joins level with the others, so that it is not owed their whole past. */
     for (guint i = 0; i < farm->assignments->len; i++) {
         Millis served = ((Assignment *)farm->assignments->pdata[i])->served;
@@ -214,10 +214,15 @@ Assignment *farm_add_job(Farm *farm, Job *job) {
 
 static void queue_tests(Farm *farm, Assignment *assignment) {
     Job *job = assignment->job;
-    history_recall(farm->history, job);
-    for (uint32_t i = 0; i < job->test_count; i++)
-        if (job->tests[i].state == TEST_QUEUED)
+    g_autoptr(SuiteTimes) times = history_read(farm->history, job->record.spec->suite);
+    for (uint32_t i = 0; i < job->test_count; i++) {
+        Test *test = &job->tests[i];
+        uint32_t recorded = test->state == TEST_DONE ? 0 : suite_times_find(times, test->name);
+        if (recorded)
+            test->duration_ms = recorded;
+        if (test->state == TEST_QUEUED)
             test_queue_push(&assignment->queue, i);
+    }
 }
 
 static void end_leases(Farm *farm, Assignment *assignment) {
@@ -264,10 +269,20 @@ void farm_close_job_if_complete(Farm *farm, Assignment *assignment) {
                              STRIKES_TO_GIVE_UP);
 }
 
+static void remember_times(const Farm *farm, const Job *job) {
+    if (job->done_count == 0)
+        return;
+    g_autoptr(SuiteTimes) times = history_read(farm->history, job->record.spec->suite);
+    for (uint32_t i = 0; i < job->test_count; i++)
+        if (job->tests[i].verdict != VERDICT__NOT_RUN)
+            suite_times_set(times, job->tests[i].name, job->tests[i].duration_ms);
+    history_write(farm->history, times, job->test_count, farm->now);
+}
+
 void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status) {
     store_finish_job(farm->store, status, farm->now);
     trend_add(farm->store, assignment->job->record.spec, status, farm->now);
-    history_remember(farm->history, assignment->job, farm->now);
+    remember_times(farm, assignment->job);
     g_ptr_array_remove(farm->assignments, assignment);
 }
 

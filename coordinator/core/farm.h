@@ -3,6 +3,7 @@
  * commit fails, the farm is thrown away and loaded again. No I/O beyond the store; one thread. */
 #pragma once
 
+#include "coordinator/core/health.h"
 #include "coordinator/core/test_queue.h"
 #include "coordinator/store/history.h"
 
@@ -25,9 +26,6 @@ typedef struct {
     bool has_news; /* the poll should be answered even without work */
 } Worker;
 
-/* What coordinator/core/health.h knows of one worker in one job. */
-typedef struct WorkerHealth WorkerHealth;
-
 /* A job, with what it takes to hand it out. */
 typedef struct {
     Job *job;
@@ -36,14 +34,10 @@ typedef struct {
     GQueue leases;
     uint8_t listing_strikes;
     uint32_t running;
-    Millis served;             /* the work handed out, to take turns by */
-    Millis unservable_since;   /* NEVER while some worker can serve it */
-    GHashTable *worker_health; /* worker id to WorkerHealth */
-    GHashTable *doubts;        /* test index to the WorkerHealth of the worker where it failed */
-    GQueue accused;            /* WorkerHealth records with tests that wait for a second opinion */
-    char *obstacle;            /* why its results cannot be written just now, or NULL */
-    uint32_t fit_workers;      /* at the latest census: those that are not set aside */
-    uint32_t proven_workers;   /* of those, the ones that pass tests and are in no doubt */
+    Millis served;           /* the work handed out, to take turns by */
+    Millis unservable_since; /* NEVER while some worker can serve it */
+    Health *health;
+    char *obstacle; /* why its results cannot be written just now, or NULL */
 } Assignment;
 
 typedef struct {

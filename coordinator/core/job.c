@@ -180,17 +180,3 @@ Job *job_load(Store *store, uint64_t id) {
 Millis job_typical_duration(const Job *job) {
     return job->done_count ? MAX((Millis)(job->measured_ms / job->done_count), 1) : SECONDS(1);
 }
-
-bool job_is_narrowed(const JobSpec *spec) {
-    const Selection *chosen = spec->selection;
-    return *chosen->filter || *chosen->filter_out || chosen->by_name || chosen->shards > 1;
-}
-
-char *job_title(const JobSpec *spec) {
-    const SuiteSpec *suite = spec->suite;
-    if (suite->n_paths == 0 && suite->n_commands > 0)
-        return g_strdup("commands from a pipe");
-    return suite->n_paths > 1
-               ? g_strdup_printf("%s and %zu more", suite->paths[0], suite->n_paths - 1)
-               : g_strdup(suite->n_paths ? suite->paths[0] : suite->program);
-}

@@ -64,9 +64,3 @@ void job_add_counts(Job *job, Store *store, const Counts *counts, Module *const 
 
 /* What to expect of a test that has no recorded time. */
 Millis job_typical_duration(const Job *job);
-
-/* Whether a filter, a list or a shard chooses among the suite's tests. */
-bool job_is_narrowed(const JobSpec *spec);
-
-/* The suite in a few words, for lists of jobs. */
-char *job_title(const JobSpec *spec);

@@ -1,13 +1,11 @@
 #include "coordinator/core/job_closing.h"
 
-#include "coordinator/core/health.h"
-
 enum {
     REASONS_SHOWN = 3
 };
 
 char *job_waiting_for(const Farm *farm, const Assignment *assignment) {
-    if (assignment->job->record.closed || assignment->fit_workers > 0)
+    if (assignment->job->record.closed || health_fit_workers(assignment->health) > 0)
         return NULL;
     if (farm->workers->len == 0)
         return g_strjoin(": ", "no worker is connected", farm->absence, NULL);
@@ -16,7 +14,7 @@ char *job_waiting_for(const Farm *farm, const Assignment *assignment) {
     g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < farm->workers->len && g_hash_table_size(shown) < REASONS_SHOWN; i++) {
         const Worker *worker = farm->workers->pdata[i];
-        const char *reason = health_unfit_reason(assignment, worker);
+        const char *reason = health_unfit_reason(assignment->health, worker->id);
         if (reason && g_hash_table_add(shown, (char *)reason))
             g_string_append_printf(text, "\n  %s: %s", worker->poll->name, reason);
     }
@@ -25,9 +23,9 @@ char *job_waiting_for(const Farm *farm, const Assignment *assignment) {
 
 static void close_if_overdue_or_unservable(Farm *farm, Assignment *assignment) {
     const Job *job = assignment->job;
-    health_census(farm, assignment);
-    bool unservable =
-        farm->workers->len > 0 && assignment->fit_workers == 0 && assignment->leases.length == 0;
+    health_census(assignment->health);
+    bool unservable = farm->workers->len > 0 && health_fit_workers(assignment->health) == 0 &&
+                      assignment->leases.length == 0;
     assignment->unservable_since =
         unservable ? MIN(assignment->unservable_since, farm->now) : NEVER;
 

@@ -1,7 +1,5 @@
 #include "coordinator/core/scheduler.h"
 
-#include "coordinator/core/health.h"
-
 enum {
     LONGEST_SHARD_MS = 2000,  /* for each slot */
     SHARDS_LEFT_PER_SLOT = 4, /* shards shrink so that this many always remain */
@@ -57,7 +55,8 @@ void scheduler_hear(Farm *farm, Worker *worker, Poll *poll) {
     for (size_t i = 0; i < poll->n_unfit; i++) {
         Assignment *assignment = farm_find_open_job(farm, poll->unfit[i]->job);
         if (assignment)
-            health_set_aside(farm, assignment, worker->id, poll->name, poll->unfit[i]->reason);
+            health_set_aside(assignment->health, worker->id, poll->name, poll->unfit[i]->reason,
+                             farm->now);
     }
     for (size_t i = 0; i < poll->n_holdings; i++)
         worker->has_news |=
@@ -81,13 +80,14 @@ static bool holds_suspect(const Worker *worker) {
 
 /* Where the worker's next tests of this job would come from, or NULL if there are none for it. */
 static TestQueue *source_for(Assignment *assignment, const Worker *worker) {
-    TestQueue *doubted = health_tests_to_judge(assignment, worker);
+    TestQueue *doubted = health_tests_to_judge(assignment->health, worker->id);
     if (doubted)
         return doubted;
-    if (test_queue_length(&assignment->suspects) > 0 && !health_unfit_reason(assignment, worker) &&
-        !holds_suspect(worker))
+    if (test_queue_length(&assignment->suspects) > 0 &&
+        !health_unfit_reason(assignment->health, worker->id) && !holds_suspect(worker))
         return &assignment->suspects;
-    if (test_queue_length(&assignment->queue) > 0 && health_may_take_tests(assignment, worker))
+    if (test_queue_length(&assignment->queue) > 0 &&
+        health_may_take_tests(assignment->health, worker->id))
         return &assignment->queue;
     return NULL;
 }
@@ -95,7 +95,7 @@ static TestQueue *source_for(Assignment *assignment, const Worker *worker) {
 static bool has_work_for(Assignment *assignment, const Worker *worker) {
     if (assignment->job->record.closed)
         return false;
-    return needs_listing(assignment) ? !health_unfit_reason(assignment, worker)
+    return needs_listing(assignment) ? !health_unfit_reason(assignment->health, worker->id)
                                      : source_for(assignment, worker) != NULL;
 }
 
@@ -218,7 +218,8 @@ static const Job *unlisted_job_for(const Farm *farm, const Worker *worker) {
     for (guint i = 0; i < farm->assignments->len; i++) {
         const Assignment *assignment = farm->assignments->pdata[i];
         const Job *job = assignment->job;
-        if (!job->tests && !job->record.closed && !health_unfit_reason(assignment, worker))
+        if (!job->tests && !job->record.closed &&
+            !health_unfit_reason(assignment->health, worker->id))
             return job;
     }
     return NULL;
@@ -278,7 +279,7 @@ static void rebalance_job(Assignment *assignment, const GPtrArray *idle_workers)
     int64_t wanted = 0;
     for (guint i = 0; i < idle_workers->len; i++) {
         const Worker *worker = idle_workers->pdata[i];
-        if (health_may_take_tests(assignment, worker))
+        if (health_may_take_tests(assignment->health, worker->id))
             wanted += worker->poll->idle_slots;
     }
     for (GList *link = assignment->leases.head; link; link = link->next)

@@ -1,7 +1,7 @@
 #include "coordinator/core/status.h"
 
-#include "coordinator/core/health.h"
 #include "coordinator/core/job_closing.h"
+#include "shared/job/spec.h"
 
 enum {
     NEWS_BYTES_IN_REPLY = 1 << 20
@@ -95,7 +95,7 @@ static WorkerStatus *status_of_worker(const Farm *farm, const Worker *worker) {
         status->running += ((const Lease *)link->data)->running;
     for (guint i = 0; i < farm->assignments->len; i++) {
         const Assignment *assignment = farm->assignments->pdata[i];
-        const char *reason = health_unfit_reason(assignment, worker);
+        const char *reason = health_unfit_reason(assignment->health, worker->id);
         if (!reason)
             continue;
         Unfit *unfit = MESSAGE_NEW(unfit);

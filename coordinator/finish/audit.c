@@ -80,9 +80,9 @@ void audit_job(Finishing *finishing) {
     Reference reference = {.folder = folder, .files = files};
     finishing->audited = compare(finishing, &reference);
     if (!finishing->audited)
-        g_ptr_array_add(finishing->problems,
-                        problem_new(SEVERITY__LOSS, "audit-failed", "the audit failed: %s",
-                                    reference.error->message));
+        g_ptr_array_add(
+            finishing->problems,
+            problem_new(PROBLEM_AUDIT_FAILED, "the audit failed: %s", reference.error->message));
     g_clear_error(&reference.error);
     remove_tree(folder);
 }

@@ -22,12 +22,12 @@ static void gather_problems(Finishing *finishing) {
     store_gather_problems(finishing->store, job->record.id, finishing->problems);
     if (job->record.early_reason)
         g_ptr_array_add(finishing->problems,
-                        problem_new(SEVERITY__LOSS, "ended-early", "%s", job->record.early_reason));
+                        problem_new(PROBLEM_ENDED_EARLY, "%s", job->record.early_reason));
     for (uint32_t i = 0, named = 0; i < job->test_count && named < MOST_UNRUN_PROBLEMS; i++) {
         if (job->tests[i].state == TEST_DONE)
             continue;
         Problem *problem =
-            problem_new(SEVERITY__LOSS, "not-run", "the job ended before this test had finished");
+            problem_new(PROBLEM_NOT_RUN, "the job ended before this test had finished");
         problem->test = g_strdup(job->tests[i].name);
         g_ptr_array_add(finishing->problems, problem);
         named++;
@@ -37,7 +37,7 @@ static void gather_problems(Finishing *finishing) {
 static bool names_a_lost_process(const GPtrArray *problems) {
     for (guint i = 0; i < problems->len; i++) {
         const Problem *problem = problems->pdata[i];
-        if (problem->severity > SEVERITY__NOTE && g_str_has_suffix(problem->kind, "-profile"))
+        if (problem_is_lost_process(problem))
             return true;
     }
     return false;
@@ -67,8 +67,8 @@ static void explain_empty_job(Finishing *finishing, const GPtrArray *left_out) {
     g_ptr_array_add(
         finishing->problems,
         job->all_shards
-            ? problem_new(SEVERITY__NOTE, "empty-shard", "this shard's profile is empty: %s", cause)
-            : problem_new(SEVERITY__LOSS, "nothing-counted", "there is no profile: %s", cause));
+            ? problem_new(PROBLEM_EMPTY_SHARD, "this shard's profile is empty: %s", cause)
+            : problem_new(PROBLEM_NOTHING_COUNTED, "there is no profile: %s", cause));
 }
 
 static JobOutcome judge(const Finishing *finishing) {
@@ -104,8 +104,8 @@ static bool write_profile(Finishing *finishing, ModuleTotal *const *modules, siz
             finishing->status->reach = message_copy(&reach);
         return finishing_commit_artifact(finishing, file, name, error);
     }
-    g_ptr_array_add(finishing->problems, problem_new(SEVERITY__LOSS, "reduce-failed",
-                                                     "cannot make %s: %s", name, cause->message));
+    g_ptr_array_add(finishing->problems,
+                    problem_new(PROBLEM_REDUCE_FAILED, "cannot make %s: %s", name, cause->message));
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "coverage/index/index_writer.h"
 #include "shared/base/compress.h"
 #include "shared/job/problem.h"
+#include "shared/job/spec.h"
 
 typedef struct {
     Finishing *finishing;
@@ -108,8 +109,8 @@ bool per_test_write(Finishing *finishing, bool complete, GError **error) {
     if (write_index(finishing, atomic_file_stream(file), complete, &cause))
         return finishing_commit_artifact(finishing, file, output_types[OUTPUT_PER_TEST].artifact,
                                          error);
-    g_ptr_array_add(finishing->problems,
-                    problem_new(SEVERITY__LOSS, "no-index", "cannot make the per-test index: %s",
-                                cause->message));
+    g_ptr_array_add(
+        finishing->problems,
+        problem_new(PROBLEM_NO_INDEX, "cannot make the per-test index: %s", cause->message));
     return true;
 }

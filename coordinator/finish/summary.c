@@ -1,15 +1,18 @@
 #include "coordinator/finish/summary.h"
 
 #include "shared/base/json.h"
+#include "shared/job/problem.h"
 #include "shared/job/status_json.h"
+#include "shared/job/summary_keys.h"
 
 enum {
-    SUMMARY_VERSION = 1
+    FORMAT_VERSION = 1
 };
 
 static json_t *describe_tests(const JobStatus *status) {
-    return json_pack("{s:i,s:i,s:i,s:i,s:i}", "total", status->total, "passed", status->passed,
-                     "failed", status->failed, "skipped", status->skipped, "not_run",
+    return json_pack("{s:i,s:i,s:i,s:i,s:i}", SUMMARY_TESTS_TOTAL, status->total,
+                     SUMMARY_TESTS_PASSED, status->passed, SUMMARY_TESTS_FAILED, status->failed,
+                     SUMMARY_TESTS_SKIPPED, status->skipped, SUMMARY_TESTS_NOT_RUN,
                      status->total - job_status_done(status));
 }
 
@@ -29,15 +32,15 @@ json_t *summary_of_modules(const Job *job, bool counted) {
         const ModuleUse *use = total->use;
         if ((total->sum != NULL) != counted)
             continue;
-        json_t *module =
-            json_pack("{s:o,s:o,s:I}", "path", json_text(use->path), "build_id",
-                      json_text(use->build_id), "processes", (json_int_t)use->processes);
+        json_t *module = json_pack("{s:o,s:o,s:I}", SUMMARY_MODULE_PATH, json_text(use->path),
+                                   SUMMARY_MODULE_BUILD_ID, json_text(use->build_id),
+                                   SUMMARY_MODULE_PROCESSES, (json_int_t)use->processes);
         if (counted) {
             HashText id = content_hash_text(module_id(counter_sum_module(total->sum)));
-            json_object_set_new(module, "id", json_string(id.text));
-            json_object_set_new(module, "llvm_major", json_integer(use->llvm_major));
+            json_object_set_new(module, SUMMARY_MODULE_ID, json_string(id.text));
+            json_object_set_new(module, SUMMARY_MODULE_LLVM_MAJOR, json_integer(use->llvm_major));
         } else {
-            json_object_set_new(module, "reason", json_text(use->left_out));
+            json_object_set_new(module, SUMMARY_MODULE_REASON, json_text(use->left_out));
         }
         json_array_append_new(modules, module);
     }
@@ -59,12 +62,6 @@ static bool say_the_same(const Problem *a, const Problem *b) {
            g_str_equal(a->message, b->message);
 }
 
-static const char *severity_name(Severity severity) {
-    if (severity == SEVERITY__NOTE)
-        return "note";
-    return severity == SEVERITY__WARNING ? "warning" : "loss";
-}
-
 /* Each test's warning or loss stands alone. A note that many tests share stands once. */
 json_t *summary_of_problems(GPtrArray *problems) {
     g_ptr_array_sort(problems, compare_problems);
@@ -77,13 +74,13 @@ json_t *summary_of_problems(GPtrArray *problems) {
         if (repeats && g_str_equal(previous->test, problem->test))
             continue;
         if (!repeats || problem->severity != SEVERITY__NOTE) {
-            json_t *entry =
-                json_pack("{s:o,s:s,s:o,s:o}", "kind", json_text(problem->kind), "severity",
-                          severity_name(problem->severity), "test", json_text(problem->test),
-                          "message", json_text(problem->message));
+            json_t *entry = json_pack(
+                "{s:o,s:s,s:o,s:o}", SUMMARY_PROBLEM_KIND, json_text(problem->kind),
+                SUMMARY_PROBLEM_SEVERITY, severity_name(problem->severity), SUMMARY_PROBLEM_TEST,
+                json_text(problem->test), SUMMARY_PROBLEM_MESSAGE, json_text(problem->message));
             tests = problem->severity == SEVERITY__NOTE ? json_array() : NULL;
             if (tests)
-                json_object_set_new(entry, "tests", tests);
+                json_object_set_new(entry, SUMMARY_PROBLEM_TESTS, tests);
             json_array_append_new(list, entry);
         }
         if (tests && *problem->test)
@@ -94,8 +91,9 @@ json_t *summary_of_problems(GPtrArray *problems) {
 
 static json_t *describe_shard(const Job *job) {
     const JobSpec *spec = job->record.spec;
-    return json_pack("{s:i,s:i,s:o,s:o}", "index", spec->selection->shard, "count",
-                     spec->selection->shards, "suite", json_text(job->all_shards), "directory",
+    return json_pack("{s:i,s:i,s:o,s:o}", SUMMARY_SHARD_INDEX, spec->selection->shard,
+                     SUMMARY_SHARD_COUNT, spec->selection->shards, SUMMARY_SHARD_SUITE,
+                     json_text(job->all_shards), SUMMARY_SHARD_DIRECTORY,
                      json_text(spec->directory));
 }
 
@@ -103,28 +101,30 @@ static json_t *describe_job(Finishing *finishing) {
     const Job *job = finishing->job;
     const JobStatus *status = finishing->status;
     const CaptureSpec *capture = job->record.spec->capture;
-    json_t *summary = json_pack("{s:i,s:I,s:o,s:b,s:i,s:f}", "version", SUMMARY_VERSION, "job",
-                                (json_int_t)status->id, "suite", json_text(status->title),
-                                "complete", job_outcome_is_complete(status->exit_code), "exit_code",
-                                status->exit_code, "seconds", (double)status->elapsed_ms / 1000);
-    json_object_set_new(summary, "tests", describe_tests(status));
-    json_object_set_new(summary, "rerun", json_boolean(job->record.spec->selection->rerun));
+    json_t *summary =
+        json_pack("{s:i,s:I,s:o,s:b,s:i,s:f}", SUMMARY_VERSION, FORMAT_VERSION, SUMMARY_JOB,
+                  (json_int_t)status->id, SUMMARY_SUITE, json_text(status->title), SUMMARY_COMPLETE,
+                  job_outcome_is_complete(status->exit_code), SUMMARY_EXIT_CODE, status->exit_code,
+                  SUMMARY_SECONDS, (double)status->elapsed_ms / 1000);
+    json_object_set_new(summary, SUMMARY_TESTS, describe_tests(status));
+    json_object_set_new(summary, SUMMARY_RERUN, json_boolean(job->record.spec->selection->rerun));
     if (job->all_shards)
-        json_object_set_new(summary, "shard", describe_shard(job));
-    json_object_set_new(summary, "failed_tests", names_with_verdict(job, VERDICT__FAILED));
-    json_object_set_new(summary, "not_run_tests", names_with_verdict(job, VERDICT__NOT_RUN));
-    json_object_set_new(summary, "reach", reach_json(status->reach));
-    json_object_set_new(summary, "modules", summary_of_modules(job, true));
-    json_object_set_new(summary, "left_out", summary_of_modules(job, false));
+        json_object_set_new(summary, SUMMARY_SHARD, describe_shard(job));
+    json_object_set_new(summary, SUMMARY_FAILED_TESTS, names_with_verdict(job, VERDICT__FAILED));
+    json_object_set_new(summary, SUMMARY_NOT_RUN_TESTS, names_with_verdict(job, VERDICT__NOT_RUN));
+    json_object_set_new(summary, SUMMARY_REACH, reach_json(status->reach));
+    json_object_set_new(summary, SUMMARY_MODULES, summary_of_modules(job, true));
+    json_object_set_new(summary, SUMMARY_LEFT_OUT, summary_of_modules(job, false));
     json_t *sources = json_array();
     for (size_t i = 0; i < capture->n_only_sources; i++)
         json_array_append_new(sources, json_text(capture->only_sources[i]));
-    json_object_set_new(summary, "only_sources", sources);
-    json_object_set_new(summary, "problems", summary_of_problems(finishing->problems));
-    json_object_set_new(summary, "audited", json_boolean(finishing->audited));
-    json_object_set_new(summary, "bytes",
-                        json_pack("{s:I,s:I,s:I}", "deltas", (json_int_t)job->delta_bytes,
-                                  "modules", (json_int_t)job->module_bytes, "spool_peak",
+    json_object_set_new(summary, SUMMARY_ONLY_SOURCES, sources);
+    json_object_set_new(summary, SUMMARY_PROBLEMS, summary_of_problems(finishing->problems));
+    json_object_set_new(summary, SUMMARY_AUDITED, json_boolean(finishing->audited));
+    json_object_set_new(summary, SUMMARY_BYTES,
+                        json_pack("{s:I,s:I,s:I}", SUMMARY_BYTES_DELTAS,
+                                  (json_int_t)job->delta_bytes, SUMMARY_BYTES_MODULES,
+                                  (json_int_t)job->module_bytes, SUMMARY_BYTES_SPOOL_PEAK,
                                   (json_int_t)job->spool_peak));
     return summary;
 }

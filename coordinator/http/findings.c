@@ -5,6 +5,7 @@
 #include "coordinator/http/limits.h"
 #include "shared/base/json.h"
 #include "shared/job/problem.h"
+#include "shared/job/summary_keys.h"
 
 static json_t *load_summary(const Query *query, GError **error) {
     g_autofree char *folder = artifact_folder(query->site->state, query->job->id);
@@ -24,7 +25,7 @@ static json_t *load_summary(const Query *query, GError **error) {
 static json_t *problems_so_far(const Query *query) {
     g_autoptr(GPtrArray) problems = problem_array_new();
     store_gather_problems(query->store, query->job->id, problems);
-    return json_pack("{s:o}", "problems", summary_of_problems(problems));
+    return json_pack("{s:o}", SUMMARY_PROBLEMS, summary_of_problems(problems));
 }
 
 static bool same_member(const json_t *a, const json_t *b, const char *key) {
@@ -37,18 +38,21 @@ static json_t *group_problems(const json_t *problems) {
     json_t *group = NULL;
     for (size_t i = 0; i < json_array_size(problems); i++) {
         const json_t *problem = json_array_get(problems, i);
-        if (!same_member(group, problem, "kind") || !same_member(group, problem, "severity")) {
-            group = json_pack("{s:s,s:s,s:i,s:[]}", "kind", json_text_at(problem, "kind"),
-                              "severity", json_text_at(problem, "severity"), "count", 0, "first");
+        if (!same_member(group, problem, SUMMARY_PROBLEM_KIND) ||
+            !same_member(group, problem, SUMMARY_PROBLEM_SEVERITY)) {
+            group = json_pack("{s:s,s:s,s:i,s:[]}", "kind",
+                              json_text_at(problem, SUMMARY_PROBLEM_KIND), "severity",
+                              json_text_at(problem, SUMMARY_PROBLEM_SEVERITY), "count", 0, "first");
             json_array_append_new(groups, group);
         }
-        json_int_t count = (json_int_t)MAX(json_array_size(json_object_get(problem, "tests")), 1);
+        json_int_t count =
+            (json_int_t)MAX(json_array_size(json_object_get(problem, SUMMARY_PROBLEM_TESTS)), 1);
         json_object_set_new(group, "count", json_integer(json_integer_at(group, "count") + count));
         json_t *first = json_object_get(group, "first");
         if (json_array_size(first) < HTTP_PROBLEMS_OF_KIND)
-            json_array_append_new(first,
-                                  json_pack("{s:s,s:s}", "test", json_text_at(problem, "test"),
-                                            "message", json_text_at(problem, "message")));
+            json_array_append_new(
+                first, json_pack("{s:s,s:s}", "test", json_text_at(problem, SUMMARY_PROBLEM_TEST),
+                                 "message", json_text_at(problem, SUMMARY_PROBLEM_MESSAGE)));
     }
     return groups;
 }
@@ -60,7 +64,7 @@ HttpResponse answer_problems(const Query *query) {
     if (!summary)
         return store_trouble(error->message);
     return http_json(
-        json_pack("{s:o}", "problems", group_problems(json_object_get(summary, "problems"))));
+        json_pack("{s:o}", "problems", group_problems(json_object_get(summary, SUMMARY_PROBLEMS))));
 }
 
 /* ---- Modules ---- */
@@ -74,8 +78,9 @@ static void list_modules_so_far(const Farm *farm, void *context) {
     ModuleSearch *search = context;
     const Assignment *assignment = farm_find_job(farm, search->job);
     if (assignment)
-        search->found = json_pack("{s:o,s:o}", "modules", summary_of_modules(assignment->job, true),
-                                  "left_out", summary_of_modules(assignment->job, false));
+        search->found =
+            json_pack("{s:o,s:o}", SUMMARY_MODULES, summary_of_modules(assignment->job, true),
+                      SUMMARY_LEFT_OUT, summary_of_modules(assignment->job, false));
 }
 
 HttpResponse answer_modules(const Query *query) {
@@ -86,6 +91,6 @@ HttpResponse answer_modules(const Query *query) {
     json_auto_t *summary = search.found ? search.found : load_summary(query, &error);
     if (!summary)
         return store_trouble(error->message);
-    return http_json(json_pack("{s:O?,s:O?}", "modules", json_object_get(summary, "modules"),
-                               "left_out", json_object_get(summary, "left_out")));
+    return http_json(json_pack("{s:O?,s:O?}", "modules", json_object_get(summary, SUMMARY_MODULES),
+                               "left_out", json_object_get(summary, SUMMARY_LEFT_OUT)));
 }

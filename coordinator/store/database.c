@@ -31,7 +31,7 @@ static void finalize(void *statement) {
 }
 
 static int64_t read_version(Database *database) {
-    g_auto(Rows) rows = database_read(database, "PRAGMA user_version", "");
+    g_auto(Rows) rows = database_read(database, "PRAGMA user_version");
     return rows_next(&rows) ? rows_integer(&rows, 0) : 0;
 }
 
@@ -95,29 +95,27 @@ const char *database_path(const Database *database) {
     return database->path;
 }
 
-static int bind(sqlite3_stmt *statement, int place, char type, va_list *arguments) {
-    if (type == 'i')
-        return sqlite3_bind_int64(statement, place, va_arg(*arguments, int64_t));
-    if (type == 't')
-        return sqlite3_bind_text(statement, place, va_arg(*arguments, const char *), -1,
-                                 SQLITE_STATIC);
-    if (type == 'h')
-        return sqlite3_bind_blob(statement, place, va_arg(*arguments, const ContentHash *),
-                                 sizeof(ContentHash), SQLITE_STATIC);
-    Bytes bytes = va_arg(*arguments, Bytes);
-    return sqlite3_bind_blob64(statement, place, bytes.size ? bytes.data : (const uint8_t *)"",
-                               bytes.size, SQLITE_STATIC);
+static int bind(sqlite3_stmt *statement, int place, const SqlValue *value) {
+    if (value->type == SQL_INTEGER)
+        return sqlite3_bind_int64(statement, place, value->integer);
+    if (value->type == SQL_TEXT)
+        return sqlite3_bind_text(statement, place, value->text, -1, SQLITE_STATIC);
+    Bytes blob = value->blob;
+    return sqlite3_bind_blob64(statement, place, blob.size ? blob.data : (const uint8_t *)"",
+                               blob.size, SQLITE_STATIC);
 }
 
-static Rows prepare(Database *database, const char *sql, const char *types, va_list *arguments) {
+Rows database_read_values(Database *database, const char *sql, const SqlValue *values) {
     sqlite3_stmt *statement = g_hash_table_lookup(database->statements, sql);
     if (!statement) {
         check(database, sqlite3_prepare_v3(database->connection, sql, -1, SQLITE_PREPARE_PERSISTENT,
                                            &statement, NULL));
         g_hash_table_insert(database->statements, (char *)sql, statement);
     }
-    for (int i = 0; statement && types[i]; i++)
-        check(database, bind(statement, i + 1, types[i], arguments));
+    int bound = 0;
+    for (; statement && values[bound].type != SQL_END; bound++)
+        check(database, bind(statement, bound + 1, &values[bound]));
+    g_assert(bound == sqlite3_bind_parameter_count(statement));
     return (Rows){database, statement};
 }
 
@@ -125,23 +123,12 @@ bool database_in_transaction(const Database *database) {
     return !sqlite3_get_autocommit(database->connection);
 }
 
-int64_t database_write(Database *database, const char *sql, const char *types, ...) {
+int64_t database_write_values(Database *database, const char *sql, const SqlValue *values) {
     if (!database_in_transaction(database))
         execute(database, "BEGIN IMMEDIATE");
-    va_list arguments;
-    va_start(arguments, types);
-    g_auto(Rows) rows = prepare(database, sql, types, &arguments);
-    va_end(arguments);
+    g_auto(Rows) rows = database_read_values(database, sql, values);
     rows_next(&rows);
     return sqlite3_last_insert_rowid(database->connection);
-}
-
-Rows database_read(Database *database, const char *sql, const char *types, ...) {
-    va_list arguments;
-    va_start(arguments, types);
-    Rows rows = prepare(database, sql, types, &arguments);
-    va_end(arguments);
-    return rows;
 }
 
 bool rows_next(Rows *rows) {

@@ -2,6 +2,7 @@
  * written as plain statements and checked once, at its commit. One thread at a time. */
 #pragma once
 
+#include "coordinator/store/sql_value.h"
 #include "shared/base/bytes.h"
 
 #include <sqlite3.h>
@@ -16,10 +17,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
 const char *database_path(const Database *database);
 
-/* `sql` is a string literal. `types` has a letter for each argument: i for int64_t (or uint64_t),
- * t for a string, b for Bytes, h for a ContentHash's address. A write joins the open transaction,
- * or opens one, and returns the rowid that it inserted. */
-int64_t database_write(Database *database, const char *sql, const char *types, ...);
+/* `sql` is a string literal, and a value follows for each of its placeholders: an integer, a
+ * string, Bytes or the address of a ContentHash. Any other type does not compile. A write joins the
+ * open transaction, or opens one, and returns the rowid that it inserted. */
+#define database_write(database, sql, ...)                                                         \
+    database_write_values(database, sql, SQL_VALUES(__VA_ARGS__))
+int64_t database_write_values(Database *database, const char *sql, const SqlValue *values);
 
 /* The rows of a query. Its arguments must outlive it. */
 typedef struct {
@@ -27,7 +30,9 @@ typedef struct {
     sqlite3_stmt *statement;
 } Rows;
 
-Rows database_read(Database *database, const char *sql, const char *types, ...);
+#define database_read(database, sql, ...)                                                          \
+    database_read_values(database, sql, SQL_VALUES(__VA_ARGS__))
+Rows database_read_values(Database *database, const char *sql, const SqlValue *values);
 bool rows_next(Rows *rows); /* false at the end, and after any error */
 int64_t rows_integer(const Rows *rows, int column);
 const char *rows_text(const Rows *rows, int column);

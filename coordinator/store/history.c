@@ -23,30 +23,16 @@ typedef struct G_GNUC_MAY_ALIAS __attribute__((packed)) {
     uint32_t duration_ms;
 } Time;
 
+struct SuiteTimes {
+    ContentHash suite;
+    GArray *stored; /* of Time, by name */
+    GArray *fresh;  /* of Time, as they were set */
+};
+
 static int compare_times(const void *a, const void *b) {
     uint64_t left = ((const Time *)a)->name;
     uint64_t right = ((const Time *)b)->name;
     return ORDER(left, right);
-}
-
-static Time time_of(const Test *test) {
-    return (Time){XXH3_64bits(test->name, strlen(test->name)), MAX(test->duration_ms, 1)};
-}
-
-static ContentHash suite_key(const Job *job) {
-    g_autoptr(GBytes) suite = message_pack(job->record.spec->suite);
-    return content_hash(bytes_of(suite));
-}
-
-static GArray *read_times(History *history, const ContentHash *suite) {
-    GArray *times = g_array_sized_new(FALSE, FALSE, sizeof(Time), 1);
-    g_auto(Rows) rows =
-        database_read(history, "SELECT times FROM suites WHERE suite = ?", "h", suite);
-    if (rows_next(&rows)) {
-        Bytes stored = rows_bytes(&rows, 0);
-        g_array_append_vals(times, stored.data, (guint)(stored.size / sizeof(Time)));
-    }
-    return times;
 }
 
 static void commit(History *history) {
@@ -63,44 +49,66 @@ History *history_open(const char *path, bool durable) {
     return history;
 }
 
-void history_recall(History *history, Job *job) {
+SuiteTimes *history_read(History *history, const SuiteSpec *suite) {
+    g_autoptr(GBytes) packed = message_pack(suite);
+    SuiteTimes *times = g_new(SuiteTimes, 1);
+    *times = (SuiteTimes){content_hash(bytes_of(packed)),
+                          g_array_sized_new(FALSE, FALSE, sizeof(Time), 1),
+                          g_array_sized_new(FALSE, FALSE, sizeof(Time), 1)};
     if (!history)
-        return;
-    ContentHash suite = suite_key(job);
-    g_autoptr(GArray) times = read_times(history, &suite);
+        return times;
+    Rows rows = database_read(history, "SELECT times FROM suites WHERE suite = ?", &times->suite);
+    Bytes stored = rows_next(&rows) ? rows_bytes(&rows, 0) : (Bytes){0};
+    g_array_append_vals(times->stored, stored.data, (guint)(stored.size / sizeof(Time)));
+    rows_close(&rows);
     commit(history);
-    for (uint32_t i = 0; i < job->test_count && times->len > 0; i++) {
-        Time wanted = time_of(&job->tests[i]);
-        const Time *found = bsearch(&wanted, times->data, times->len, sizeof(Time), compare_times);
-        if (found && job->tests[i].state != TEST_DONE)
-            job->tests[i].duration_ms = found->duration_ms;
-    }
+    return times;
 }
 
-void history_remember(History *history, const Job *job, Millis now) {
-    if (!history || job->done_count == 0)
+void suite_times_free(SuiteTimes *times) {
+    g_array_unref(times->stored);
+    g_array_unref(times->fresh);
+    g_free(times);
+}
+
+static uint64_t name_key(const char *test) {
+    return XXH3_64bits(test, strlen(test));
+}
+
+static Time *find(const GArray *sorted, uint64_t name) {
+    return bsearch(&(Time){.name = name}, sorted->data, sorted->len, sizeof(Time), compare_times);
+}
+
+uint32_t suite_times_find(const SuiteTimes *times, const char *test) {
+    const Time *found = times->stored->len > 0 ? find(times->stored, name_key(test)) : NULL;
+    return found ? found->duration_ms : 0;
+}
+
+void suite_times_set(SuiteTimes *times, const char *test, uint32_t duration_ms) {
+    g_array_append_val(times->fresh, ((Time){name_key(test), MAX(duration_ms, 1)}));
+}
+
+void history_write(History *history, SuiteTimes *times, uint32_t tests_in_job, Millis now) {
+    if (!history)
         return;
-    ContentHash suite = suite_key(job);
-    g_autoptr(GArray) times = read_times(history, &suite);
-    if (times->len > job->test_count + ABSENT_TESTS_KEPT)
-        g_array_set_size(times, 0);
-    guint earlier = times->len;
-    for (uint32_t i = 0; i < job->test_count; i++) {
-        if (job->tests[i].verdict == VERDICT__NOT_RUN)
-            continue;
-        Time time = time_of(&job->tests[i]);
-        Time *found = bsearch(&time, times->data, earlier, sizeof(Time), compare_times);
+    GArray *all = times->stored;
+    if (all->len > tests_in_job + ABSENT_TESTS_KEPT)
+        g_array_set_size(all, 0);
+    g_autoptr(GArray) added = g_array_new(FALSE, FALSE, sizeof(Time));
+    for (guint i = 0; i < times->fresh->len; i++) {
+        Time time = g_array_index(times->fresh, Time, i);
+        Time *found = find(all, time.name);
         if (found)
             *found = time;
         else
-            g_array_append_val(times, time);
+            g_array_append_val(added, time);
     }
-    g_array_sort(times, compare_times);
-    database_write(history, "REPLACE INTO suites VALUES (?, ?, ?)", "hib", &suite, now,
-                   (Bytes){(const uint8_t *)times->data, times->len * sizeof(Time)});
+    g_array_sort(g_array_append_vals(all, added->data, added->len), compare_times);
+    Bytes blob = {(const uint8_t *)all->data, all->len * sizeof(Time)};
+    database_write(history, "REPLACE INTO suites VALUES (?, ?, ?)", &times->suite, now, blob);
     database_write(history,
                    "DELETE FROM suites WHERE suite NOT IN "
                    "(SELECT suite FROM suites ORDER BY used_ms DESC LIMIT ?)",
-                   "i", (int64_t)SUITES_KEPT);
+                   SUITES_KEPT);
     commit(history);
 }

@@ -5,7 +5,8 @@
 #include "shared/os/files.h"
 
 /* Released steps never change: a new format is a new step at the end. Blobs are lz4, of the message
- * that their comment names. AUTOINCREMENT keeps identities from repeating after a restart. */
+ * that their comment names. AUTOINCREMENT keeps identities from repeating after a restart. The
+ * table `atlases` holds probe maps, and `footprints` hit sets. */
 static const char *const migrations[] = {
     "CREATE TABLE jobs ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, nonce INTEGER NOT NULL UNIQUE,"
@@ -70,44 +71,44 @@ uint64_t store_add_job(Store *store, const JobSpec *spec, uint64_t nonce, Millis
     g_autoptr(GBytes) packed = packed_blob(spec);
     return (uint64_t)database_write(store,
                                     "INSERT INTO jobs (nonce, submitted_ms, spec) VALUES (?, ?, ?)",
-                                    "iib", nonce, now, bytes_of(packed));
+                                    nonce, now, bytes_of(packed));
 }
 
 uint64_t store_job_with_nonce(Store *store, uint64_t nonce) {
-    g_auto(Rows) rows = database_read(store, "SELECT id FROM jobs WHERE nonce = ?", "i", nonce);
+    g_auto(Rows) rows = database_read(store, "SELECT id FROM jobs WHERE nonce = ?", nonce);
     return rows_next(&rows) ? (uint64_t)rows_integer(&rows, 0) : 0;
 }
 
 void store_close_job(Store *store, const JobRecord *job) {
     database_write(store,
                    "UPDATE jobs SET closed = 1, early_exit = ?, early_reason = ? WHERE id = ?",
-                   "iti", (int64_t)job->early_outcome, job->early_reason, job->id);
+                   job->early_outcome, job->early_reason, job->id);
 }
 
 void store_finish_job(Store *store, const JobStatus *status, Millis now) {
     g_autoptr(GBytes) packed = packed_blob(status);
-    database_write(store, "UPDATE jobs SET status = ?, finished_ms = ? WHERE id = ?", "bii",
+    database_write(store, "UPDATE jobs SET status = ?, finished_ms = ? WHERE id = ?",
                    bytes_of(packed), now, status->id);
-    database_write(store, "DELETE FROM counts WHERE job = ?", "i", status->id);
-    database_write(store, "DELETE FROM audits WHERE job = ?", "i", status->id);
-    database_write(store, "DELETE FROM atlases WHERE job = ?", "i", status->id);
-    database_write(store, "DELETE FROM footprints WHERE job = ?", "i", status->id);
+    database_write(store, "DELETE FROM counts WHERE job = ?", status->id);
+    database_write(store, "DELETE FROM audits WHERE job = ?", status->id);
+    database_write(store, "DELETE FROM atlases WHERE job = ?", status->id);
+    database_write(store, "DELETE FROM footprints WHERE job = ?", status->id);
 }
 
 bool store_lacks_job(Store *store, uint64_t id) {
-    g_auto(Rows) rows = database_read(store, "SELECT count(*) FROM jobs WHERE id = ?", "i", id);
+    g_auto(Rows) rows = database_read(store, "SELECT count(*) FROM jobs WHERE id = ?", id);
     return rows_next(&rows) && rows_integer(&rows, 0) == 0;
 }
 
 GArray *store_unfinished_jobs(Store *store) {
     return rows_collect_integers(
-        database_read(store, "SELECT id FROM jobs WHERE finished_ms IS NULL ORDER BY id", ""));
+        database_read(store, "SELECT id FROM jobs WHERE finished_ms IS NULL ORDER BY id"));
 }
 
 bool store_load_job(Store *store, uint64_t id, JobRecord *job) {
     g_auto(Rows) rows = database_read(
         store, "SELECT spec, submitted_ms, closed, early_exit, early_reason FROM jobs WHERE id = ?",
-        "i", id);
+        id);
     JobSpec *spec = rows_next(&rows) ? rows_message(&rows, 0, &job_spec__descriptor) : NULL;
     if (!spec)
         return false;
@@ -124,14 +125,14 @@ bool store_load_job(Store *store, uint64_t id, JobRecord *job) {
 
 JobStatus *store_finished_job(Store *store, uint64_t id) {
     g_auto(Rows) rows = database_read(
-        store, "SELECT status FROM jobs WHERE id = ? AND finished_ms IS NOT NULL", "i", id);
+        store, "SELECT status FROM jobs WHERE id = ? AND finished_ms IS NOT NULL", id);
     return rows_next(&rows) ? rows_message(&rows, 0, &job_status__descriptor) : NULL;
 }
 
 void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
                                 FarmStatus *into) {
     g_auto(Rows) rows = database_read(
-        store, "SELECT status FROM jobs WHERE finished_ms IS NOT NULL ORDER BY id DESC", "");
+        store, "SELECT status FROM jobs WHERE finished_ms IS NOT NULL ORDER BY id DESC");
     while (count > 0 && rows_next(&rows)) {
         g_autoptr(JobStatus) job = rows_message(&rows, 0, &job_status__descriptor);
         if (job && job_filter_fits(filter, job)) {
@@ -146,27 +147,25 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
         store,
         "SELECT id FROM jobs WHERE finished_ms IS NOT NULL AND (finished_ms < ? OR id "
         "NOT IN (SELECT id FROM jobs ORDER BY finished_ms DESC, id DESC LIMIT ?))",
-        "ii", oldest, (int64_t)count));
+        oldest, count));
     for (guint i = 0; i < ids->len; i++)
-        database_write(store, "DELETE FROM jobs WHERE id = ?", "i",
-                       g_array_index(ids, uint64_t, i));
+        database_write(store, "DELETE FROM jobs WHERE id = ?", g_array_index(ids, uint64_t, i));
     if (ids->len > 0) {
         database_write(store,
-                       "DELETE FROM modules WHERE id NOT IN (SELECT module FROM job_modules)", "");
+                       "DELETE FROM modules WHERE id NOT IN (SELECT module FROM job_modules)");
         database_write(
-            store, "DELETE FROM module_pieces WHERE module NOT IN (SELECT module FROM job_modules)",
-            "");
+            store,
+            "DELETE FROM module_pieces WHERE module NOT IN (SELECT module FROM job_modules)");
     }
     return ids;
 }
 
 void store_set_listing(Store *store, uint64_t job, Bytes packed) {
-    database_write(store, "INSERT INTO listings VALUES (?, ?)", "ib", job, packed);
+    database_write(store, "INSERT INTO listings VALUES (?, ?)", job, packed);
 }
 
 Listing *store_listing(Store *store, uint64_t job) {
-    g_auto(Rows) rows =
-        database_read(store, "SELECT listing FROM listings WHERE job = ?", "i", job);
+    g_auto(Rows) rows = database_read(store, "SELECT listing FROM listings WHERE job = ?", job);
     return rows_next(&rows) ? rows_message(&rows, 0, &listing__descriptor) : NULL;
 }
 
@@ -178,17 +177,17 @@ uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char
     holding.n_tests = tests->len;
     holding.tests = (uint32_t *)tests->data;
     g_autoptr(GBytes) packed = packed_blob(&holding);
-    return (uint64_t)database_write(store, "INSERT INTO leases VALUES (NULL, ?, ?, ?, ?)", "iitb",
-                                    job, worker, worker_name, bytes_of(packed));
+    return (uint64_t)database_write(store, "INSERT INTO leases VALUES (NULL, ?, ?, ?, ?)", job,
+                                    worker, worker_name, bytes_of(packed));
 }
 
 void store_remove_lease(Store *store, uint64_t lease) {
-    database_write(store, "DELETE FROM leases WHERE id = ?", "i", lease);
+    database_write(store, "DELETE FROM leases WHERE id = ?", lease);
 }
 
 void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
-    g_auto(Rows) rows = database_read(
-        store, "SELECT tests, id, job, worker, worker_name FROM leases ORDER BY id", "");
+    g_auto(Rows) rows =
+        database_read(store, "SELECT tests, id, job, worker, worker_name FROM leases ORDER BY id");
     for (Holding *holding;
          rows_next(&rows) && (holding = rows_message(&rows, 0, &holding__descriptor));) {
         g_autoptr(GArray) tests = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -202,9 +201,8 @@ void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
 /* ---- Results ---- */
 
 void store_add_entry(Store *store, uint64_t job, const Entry *entry, Bytes packed, bool notable) {
-    database_write(store, "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "iitiiib", job,
-                   (int64_t)notable, entry->worker, entry->time, entry->delta_bytes,
-                   entry->module_bytes, packed);
+    database_write(store, "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", job, notable,
+                   entry->worker, entry->time, entry->delta_bytes, entry->module_bytes, packed);
 }
 
 #define SELECT_ENTRIES                                                                             \
@@ -227,7 +225,7 @@ static void visit_entries(Rows rows, EntryVisitor *visit, void *context) {
 }
 
 void store_each_entry(Store *store, uint64_t job, EntryVisitor *visit, void *context) {
-    visit_entries(database_read(store, SELECT_ENTRIES "WHERE job = ? ORDER BY id", "i", job), visit,
+    visit_entries(database_read(store, SELECT_ENTRIES "WHERE job = ? ORDER BY id", job), visit,
                   context);
 }
 
@@ -235,7 +233,7 @@ void store_each_notable_entry(Store *store, uint64_t job, uint64_t after, EntryV
                               void *context) {
     visit_entries(database_read(store,
                                 SELECT_ENTRIES "WHERE job = ? AND notable AND id > ? ORDER BY id",
-                                "ii", job, after),
+                                job, after),
                   visit, context);
 }
 
@@ -255,16 +253,16 @@ void store_gather_problems(Store *store, uint64_t job, GPtrArray *problems) {
 }
 
 void store_add_counts(Store *store, uint64_t job, Bytes packed) {
-    database_write(store, "INSERT INTO counts VALUES (?, ?)", "ib", job, packed);
+    database_write(store, "INSERT INTO counts VALUES (?, ?)", job, packed);
 }
 
 void store_checkpoint_counts(Store *store, uint64_t job, Bytes packed) {
-    database_write(store, "DELETE FROM counts WHERE job = ?", "i", job);
+    database_write(store, "DELETE FROM counts WHERE job = ?", job);
     store_add_counts(store, job, packed);
 }
 
 void store_each_counts(Store *store, uint64_t job, CountsVisitor *visit, void *context) {
-    g_auto(Rows) rows = database_read(store, "SELECT counts FROM counts WHERE job = ?", "i", job);
+    g_auto(Rows) rows = database_read(store, "SELECT counts FROM counts WHERE job = ?", job);
     while (rows_next(&rows)) {
         g_autoptr(Counts) counts = rows_message(&rows, 0, &counts__descriptor);
         if (counts)
@@ -273,14 +271,13 @@ void store_each_counts(Store *store, uint64_t job, CountsVisitor *visit, void *c
 }
 
 void store_add_audit(Store *store, uint64_t job, const AuditReference *reference) {
-    database_write(store, "INSERT INTO audits VALUES (?, ?, ?, ?)", "iitb", job,
-                   (int64_t)reference->llvm_major, reference->failure,
-                   BYTES_OF_FIELD(reference->profile));
+    database_write(store, "INSERT INTO audits VALUES (?, ?, ?, ?)", job, reference->llvm_major,
+                   reference->failure, BYTES_OF_FIELD(reference->profile));
 }
 
 void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *context) {
-    g_auto(Rows) rows = database_read(
-        store, "SELECT llvm_major, failure, profile FROM audits WHERE job = ?", "i", job);
+    g_auto(Rows) rows =
+        database_read(store, "SELECT llvm_major, failure, profile FROM audits WHERE job = ?", job);
     while (rows_next(&rows)) {
         Bytes profile = rows_bytes(&rows, 2);
         AuditReference reference = AUDIT_REFERENCE__INIT;
@@ -294,27 +291,27 @@ void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *con
 /* ---- Modules ---- */
 
 void store_keep_module(Store *store, uint64_t job, const ContentHash *id) {
-    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?)", "ih", job, id);
+    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?)", job, id);
 }
 
 void store_remove_module(Store *store, const ContentHash *id) {
-    database_write(store, "DELETE FROM modules WHERE id = ?", "h", id);
-    database_write(store, "DELETE FROM module_pieces WHERE module = ?", "h", id);
+    database_write(store, "DELETE FROM modules WHERE id = ?", id);
+    database_write(store, "DELETE FROM module_pieces WHERE module = ?", id);
 }
 
 void store_add_module_piece(Store *store, const ContentHash *id, uint64_t offset, Bytes packed) {
-    database_write(store, "INSERT INTO module_pieces VALUES (?, ?, ?)", "hib", id, offset, packed);
+    database_write(store, "INSERT INTO module_pieces VALUES (?, ?, ?)", id, offset, packed);
 }
 
 void store_complete_module(Store *store, const ContentHash *id, uint64_t size) {
-    database_write(store, "INSERT INTO modules VALUES (?, ?)", "hi", id, size);
+    database_write(store, "INSERT INTO modules VALUES (?, ?)", id, size);
 }
 
 static GBytes *join_pieces(Store *store, const ContentHash *id) {
     g_auto(Rows) rows = database_read(store,
                                       "SELECT size, data FROM modules JOIN module_pieces "
                                       "ON module = id WHERE id = ? ORDER BY start",
-                                      "h", id);
+                                      id);
     if (!rows_next(&rows))
         return NULL;
     g_autoptr(GByteArray) whole =

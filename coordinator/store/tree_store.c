@@ -26,7 +26,7 @@ struct TreeStore {
 };
 
 static void measure(TreeStore *store) {
-    g_auto(Rows) rows = database_read(store->database, "SELECT sum(size) FROM objects", "");
+    g_auto(Rows) rows = database_read(store->database, "SELECT sum(size) FROM objects");
     store->size = rows_next(&rows) ? (uint64_t)rows_integer(&rows, 0) : 0;
 }
 
@@ -41,13 +41,12 @@ TreeStore *tree_store_open(const char *path, uint64_t limit, GError **error) {
 }
 
 static bool has(TreeStore *store, const ContentHash *id) {
-    g_auto(Rows) rows =
-        database_read(store->database, "SELECT 1 FROM objects WHERE id = ?", "h", id);
+    g_auto(Rows) rows = database_read(store->database, "SELECT 1 FROM objects WHERE id = ?", id);
     return rows_next(&rows);
 }
 
 static void drop(TreeStore *store, const ContentHash *id) {
-    database_write(store->database, "DELETE FROM objects WHERE id = ?", "h", id);
+    database_write(store->database, "DELETE FROM objects WHERE id = ?", id);
 }
 
 /* Of rows whose first column holds ids. */
@@ -74,8 +73,7 @@ typedef struct {
 static bool keep(Sweep *sweep, const ContentHash *id, unsigned depth) {
     if (g_hash_table_contains(sweep->kept, id))
         return true;
-    Rows rows =
-        database_read(sweep->database, "SELECT size, parts FROM objects WHERE id = ?", "h", id);
+    Rows rows = database_read(sweep->database, "SELECT size, parts FROM objects WHERE id = ?", id);
     bool found = rows_next(&rows);
     uint64_t size = found ? (uint64_t)rows_integer(&rows, 0) : 0;
     Bytes column = found ? rows_bytes(&rows, 1) : (Bytes){0};
@@ -100,12 +98,11 @@ static void shrink(TreeStore *store, const GArray *needed, uint64_t limit, Milli
     sweep.limit = limit;
     g_autoptr(GArray) recent = collect_ids(database_read(
         store->database,
-        "SELECT id FROM objects WHERE used_ms >= ? ORDER BY used_ms DESC, number DESC", "i",
-        oldest));
+        "SELECT id FROM objects WHERE used_ms >= ? ORDER BY used_ms DESC, number DESC", oldest));
     for (guint i = 0; i < recent->len && sweep.size < limit; i++)
         keep(&sweep, &g_array_index(recent, ContentHash, i), 0);
     g_autoptr(GArray) all =
-        collect_ids(database_read(store->database, "SELECT id FROM objects ORDER BY number", ""));
+        collect_ids(database_read(store->database, "SELECT id FROM objects ORDER BY number"));
     for (guint i = 0; i < all->len; i++)
         if (!g_hash_table_contains(kept, &g_array_index(all, ContentHash, i)))
             drop(store, &g_array_index(all, ContentHash, i));
@@ -148,8 +145,8 @@ static Reply *answer_query(TreeStore *store, const ObjectQuery *query, Millis no
     ObjectsLacking *lacking = MESSAGE_NEW(objects_lacking);
     for (uint32_t i = 0; i < count; i++) {
         if (has(store, &ids[i]))
-            database_write(store->database, "UPDATE objects SET used_ms = ? WHERE id = ?", "ih",
-                           now, &ids[i]);
+            database_write(store->database, "UPDATE objects SET used_ms = ? WHERE id = ?", now,
+                           &ids[i]);
         else
             MESSAGE_APPEND(lacking, places, i);
     }
@@ -171,9 +168,9 @@ static void add(TreeStore *store, const ContentHash *id, const Object *object, B
                 Millis now) {
     uint64_t size = stored_size(packed, object);
     int64_t number =
-        database_write(store->database, "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?)", "hiib", id,
-                       now, size, ids_bytes(object->parts, object->part_count));
-    database_write(store->database, "INSERT INTO contents VALUES (?, ?)", "ib", number, packed);
+        database_write(store->database, "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?)", id, now,
+                       size, ids_bytes(object->parts, object->part_count));
+    database_write(store->database, "INSERT INTO contents VALUES (?, ?)", number, packed);
     store->size += size;
 }
 
@@ -211,8 +208,8 @@ static void drop_with_holders(TreeStore *store, const ContentHash *id) {
         if (!has(store, next))
             continue;
         drop(store, next);
-        g_autoptr(GArray) holders = collect_ids(database_read(
-            store->database, "SELECT id FROM objects WHERE instr(parts, ?)", "h", next));
+        g_autoptr(GArray) holders = collect_ids(
+            database_read(store->database, "SELECT id FROM objects WHERE instr(parts, ?)", next));
         for (guint i = 0; i < holders->len; i++)
             g_queue_push_tail(doomed, id_copy(&g_array_index(holders, ContentHash, i)));
     }
@@ -221,9 +218,9 @@ static void drop_with_holders(TreeStore *store, const ContentHash *id) {
 
 /* Has no data if the object is missing or damaged. */
 static ProtobufCBinaryData read_object(TreeStore *store, const ContentHash *id) {
-    g_auto(Rows) rows = database_read(
-        store->database, "SELECT packed FROM objects JOIN contents USING (number) WHERE id = ?",
-        "h", id);
+    g_auto(Rows) rows =
+        database_read(store->database,
+                      "SELECT packed FROM objects JOIN contents USING (number) WHERE id = ?", id);
     Bytes packed = rows_next(&rows) ? rows_bytes(&rows, 0) : (Bytes){0};
     g_autoptr(GBytes) plain = object_unpack(packed, id);
     return message_bytes(packed.data, plain ? packed.size : 0);

@@ -1,31 +1,29 @@
 #include "coordinator/store/trend.h"
 
-#include "coordinator/core/job.h"
 #include "shared/job/limits.h"
+#include "shared/job/spec.h"
 
 void trend_add(Store *store, const JobSpec *spec, const JobStatus *status, Millis now) {
     const Reach *reach = status->reach;
     if (!reach)
         return;
     int64_t partial = !job_outcome_is_complete(status->exit_code) || job_is_narrowed(spec);
-    database_write(store, "INSERT INTO trend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "itiiiiiii",
-                   status->id, status->title, partial, now, (int64_t)status->total,
-                   reach->functions, reach->functions_reached, reach->counters,
-                   reach->counters_reached);
+    database_write(store, "INSERT INTO trend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", status->id,
+                   status->title, partial, now, status->total, reach->functions,
+                   reach->functions_reached, reach->counters, reach->counters_reached);
     database_write(store,
                    "DELETE FROM trend WHERE job IN (SELECT job FROM trend WHERE suite = ? "
                    "AND partial = ? ORDER BY job DESC LIMIT -1 OFFSET ?)",
-                   "tii", status->title, partial, (int64_t)MAX_TREND_POINTS_OF_SUITE);
+                   status->title, partial, MAX_TREND_POINTS_OF_SUITE);
     database_write(store,
                    "DELETE FROM trend WHERE job IN "
                    "(SELECT job FROM trend ORDER BY job DESC LIMIT -1 OFFSET ?)",
-                   "i", (int64_t)MAX_TREND_POINTS);
+                   MAX_TREND_POINTS);
 }
 
 GStrv trend_suites(Store *store, unsigned count) {
     g_auto(Rows) rows = database_read(
-        store, "SELECT suite FROM trend GROUP BY suite ORDER BY max(job) DESC LIMIT ?", "i",
-        (int64_t)count);
+        store, "SELECT suite FROM trend GROUP BY suite ORDER BY max(job) DESC LIMIT ?", count);
     g_autoptr(GStrvBuilder) suites = g_strv_builder_new();
     while (rows_next(&rows))
         g_strv_builder_add(suites, rows_text(&rows, 0));
@@ -37,7 +35,7 @@ void trend_each_point(Store *store, const char *suite, TrendVisitor *visit, void
         store,
         "SELECT job, finished_ms, tests, partial, functions, functions_reached, counters, "
         "counters_reached FROM trend WHERE suite = ? ORDER BY finished_ms, job",
-        "t", suite);
+        suite);
     while (rows_next(&rows)) {
         TrendPoint point = {
             .job = (uint64_t)rows_integer(&rows, 0),

@@ -3,6 +3,7 @@
 #include "shared/base/json.h"
 #include "shared/binary/function_set.h"
 #include "shared/binary/search.h"
+#include "shared/job/summary_keys.h"
 
 typedef struct {
     const Subject *subject;
@@ -44,7 +45,7 @@ static void consider(BinaryFinder *search, const json_t *module, const char *pat
     if (*best && binary_facts(*best)->has_coverage_mapping)
         return;
     g_autoptr(Binary) binary = open_absolute(path, NULL);
-    const char *build_id = json_text_at(module, "build_id");
+    const char *build_id = json_text_at(module, SUMMARY_MODULE_BUILD_ID);
     if (!binary || !(*build_id ? g_str_equal(binary_facts(binary)->build_id, build_id)
                                : functions_fit(search, binary)))
         return;
@@ -67,8 +68,8 @@ static GStrv owners_in_index(BinaryFinder *search) {
 
 /* Without a build id, only its name tells one of the job's programs from another. */
 static void consider_index(BinaryFinder *search, const json_t *module, Binary **best) {
-    const char *build_id = json_text_at(module, "build_id");
-    g_autofree char *wanted = g_path_get_basename(json_text_at(module, "path"));
+    const char *build_id = json_text_at(module, SUMMARY_MODULE_BUILD_ID);
+    g_autofree char *wanted = g_path_get_basename(json_text_at(module, SUMMARY_MODULE_PATH));
     g_auto(GStrv) paths = *build_id ? binary_index_with_build_id(search->index, build_id)
                                     : g_strdupv(owners_in_index(search));
     for (char **path = paths; *path; path++) {
@@ -90,7 +91,7 @@ static void keep(BinaryFinder *search, Binary *binary) {
 
 static bool find_module(BinaryFinder *search, const Scope *scope, const json_t *module,
                         GError **error) {
-    const char *recorded = json_text_at(module, "path");
+    const char *recorded = json_text_at(module, SUMMARY_MODULE_PATH);
     g_autofree char *local = scope_local_path(scope, recorded);
     g_autoptr(Binary) best = NULL;
     consider(search, module, recorded, &best);
@@ -106,7 +107,7 @@ static bool find_module(BinaryFinder *search, const Scope *scope, const json_t *
     }
     bool rebuilt =
         g_file_test(recorded, G_FILE_TEST_IS_REGULAR) || g_file_test(local, G_FILE_TEST_IS_REGULAR);
-    const char *build_id = json_text_at(module, "build_id");
+    const char *build_id = json_text_at(module, SUMMARY_MODULE_BUILD_ID);
     return fail(error, ERROR_INVALID,
                 "%s ran %s (build id: %s), which %s. Name a folder that holds that build with "
                 "--search. A report that --save kept needs no binary",
@@ -135,7 +136,7 @@ GPtrArray *binaries_find(const Subject *subject, const Scope *scope, const char 
                          GError **error) {
     g_autoptr(GPtrArray) found = binary_array_new();
     g_auto(BinaryFinder) search = {.subject = subject, .folders = folders, .found = found};
-    const json_t *modules = json_object_get(subject->summary, "modules");
+    const json_t *modules = json_object_get(subject->summary, SUMMARY_MODULES);
     bool good = modules || find_owners(&search, error);
     for (size_t i = 0; good && i < json_array_size(modules); i++)
         good = find_module(&search, scope, json_array_get(modules, i), error);

@@ -1,6 +1,7 @@
 #include "coverage/report/subject.h"
 
 #include "shared/base/json.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 Subject *subject_new(const char *name, const char *profile, json_t *summary, GError **error) {
@@ -28,27 +29,29 @@ void subject_free(Subject *subject) {
 }
 
 bool subject_is_incomplete(const Subject *subject) {
-    return subject->summary && !json_is_true(json_object_get(subject->summary, "complete"));
+    return subject->summary && !json_is_true(json_object_get(subject->summary, SUMMARY_COMPLETE));
 }
 
 /* A summary has the gravest first. */
 const char *subject_first_loss(const Subject *subject) {
-    const json_t *problem = json_array_get(json_object_get(subject->summary, "problems"), 0);
-    return json_string_value(json_object_get(problem, "message"));
+    const json_t *problem = json_array_get(json_object_get(subject->summary, SUMMARY_PROBLEMS), 0);
+    return json_string_value(json_object_get(problem, SUMMARY_PROBLEM_MESSAGE));
 }
 
 char *subject_title(const Subject *subject) {
-    const json_t *tests = json_object_get(subject->summary, "tests");
-    const json_t *shard = json_object_get(subject->summary, "shard");
+    const json_t *tests = json_object_get(subject->summary, SUMMARY_TESTS);
+    const json_t *shard = json_object_get(subject->summary, SUMMARY_SHARD);
     GString *title = g_string_new(subject->name);
     if (!subject->summary)
         g_string_append(title, " (no record of its job)");
     if (shard)
-        g_string_append_printf(title, ", shard %d of %d", (int)json_integer_at(shard, "index"),
-                               (int)json_integer_at(shard, "count"));
+        g_string_append_printf(title, ", shard %d of %d",
+                               (int)json_integer_at(shard, SUMMARY_SHARD_INDEX),
+                               (int)json_integer_at(shard, SUMMARY_SHARD_COUNT));
     if (tests)
-        g_string_append_printf(
-            title, " (%d passed, %d failed, %d skipped)", (int)json_integer_at(tests, "passed"),
-            (int)json_integer_at(tests, "failed"), (int)json_integer_at(tests, "skipped"));
+        g_string_append_printf(title, " (%d passed, %d failed, %d skipped)",
+                               (int)json_integer_at(tests, SUMMARY_TESTS_PASSED),
+                               (int)json_integer_at(tests, SUMMARY_TESTS_FAILED),
+                               (int)json_integer_at(tests, SUMMARY_TESTS_SKIPPED));
     return g_string_free(title, FALSE);
 }

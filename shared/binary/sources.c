@@ -7,29 +7,29 @@ typedef struct {
     const char *const *folders;
     GHashTable *verdicts; /* one of the mapping's paths -> whether it is under one of them */
     GArray *name_hashes;
-} Selection;
+} SourceFilter;
 
 static void select_function(const MappedFunction *function, void *context) {
-    Selection *selection = context;
+    SourceFilter *filter = context;
     const char *path = mapped_function_source(function);
     if (!path)
         return;
     gpointer selected;
-    if (!g_hash_table_lookup_extended(selection->verdicts, path, NULL, &selected)) {
+    if (!g_hash_table_lookup_extended(filter->verdicts, path, NULL, &selected)) {
         /* A relative path starts from the working folder, as it does for llvm-cov. */
-        selected = GINT_TO_POINTER(path_lies_in_any(path, selection->folders));
-        g_hash_table_insert(selection->verdicts, (char *)path, selected);
+        selected = GINT_TO_POINTER(path_lies_in_any(path, filter->folders));
+        g_hash_table_insert(filter->verdicts, (char *)path, selected);
     }
     if (selected)
-        g_array_append_val(selection->name_hashes, function->name_hash);
+        g_array_append_val(filter->name_hashes, function->name_hash);
 }
 
 GArray *binary_functions_under(Binary *binary, const char *const *folders, GError **error) {
     g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) name_hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    Selection selection = {folders, verdicts, name_hashes};
+    SourceFilter filter = {folders, verdicts, name_hashes};
     g_autoptr(CoverageMapping) mapping = coverage_mapping_of(binary, error);
-    if (!mapping || !coverage_mapping_each(mapping, select_function, &selection, error)) {
+    if (!mapping || !coverage_mapping_each(mapping, select_function, &filter, error)) {
         g_prefix_error(error, "%s: ", binary_facts(binary)->path);
         return NULL;
     }

@@ -14,17 +14,17 @@ bool profile_fail(GError **error, ProfileFault fault, const char *format, ...) {
     return false;
 }
 
-const char *profile_error_kind(const GError *error) {
-    static const char *const kinds[] = {
-        [PROFILE_EMPTY] = "empty-profile",
-        [PROFILE_TRUNCATED] = "truncated-profile",
-        [PROFILE_WRONG_MAGIC] = "not-a-profile",
-        [PROFILE_UNKNOWN_VERSION] = "unknown-profile-version",
-        [PROFILE_INCONSISTENT] = "inconsistent-profile",
-        [PROFILE_UNSUPPORTED] = "unsupported-profile",
-        [PROFILE_UNRESOLVED] = "unresolved-profile",
+ProblemKind profile_error_kind(const GError *error) {
+    static const ProblemKind kinds[] = {
+        [PROFILE_EMPTY] = PROBLEM_EMPTY_PROFILE,
+        [PROFILE_TRUNCATED] = PROBLEM_TRUNCATED_PROFILE,
+        [PROFILE_WRONG_MAGIC] = PROBLEM_NOT_A_PROFILE,
+        [PROFILE_UNKNOWN_VERSION] = PROBLEM_UNKNOWN_PROFILE_VERSION,
+        [PROFILE_INCONSISTENT] = PROBLEM_INCONSISTENT_PROFILE,
+        [PROFILE_UNSUPPORTED] = PROBLEM_UNSUPPORTED_PROFILE,
+        [PROFILE_UNRESOLVED] = PROBLEM_UNRESOLVED_PROFILE,
     };
-    return error->domain == PROFILE_ERROR ? kinds[error->code] : "unreadable-profile";
+    return error->domain == PROFILE_ERROR ? kinds[error->code] : PROBLEM_UNREADABLE_PROFILE;
 }
 
 int compare_u64(const void *a, const void *b) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/base/reader.h"
+#include "shared/job/problem.h"
 
 /* The upper half of a version word. */
 #define PROFILE_LOOP_ENTRIES (UINT64_C(1) << 55)
@@ -96,13 +97,13 @@ int compare_u64(const void *a, const void *b);
 /* What is wrong with a profile: the codes of PROFILE_ERROR. Messages are written to follow the
  * file's name and a colon. */
 typedef enum {
-    PROFILE_EMPTY,           /* "empty-profile" */
-    PROFILE_TRUNCATED,       /* "truncated-profile" */
-    PROFILE_WRONG_MAGIC,     /* "not-a-profile" */
-    PROFILE_UNKNOWN_VERSION, /* "unknown-profile-version" */
-    PROFILE_INCONSISTENT,    /* "inconsistent-profile" */
-    PROFILE_UNSUPPORTED,     /* "unsupported-profile" */
-    PROFILE_UNRESOLVED,      /* "unresolved-profile": counters only, and no records for them */
+    PROFILE_EMPTY,
+    PROFILE_TRUNCATED,
+    PROFILE_WRONG_MAGIC,
+    PROFILE_UNKNOWN_VERSION,
+    PROFILE_INCONSISTENT,
+    PROFILE_UNSUPPORTED,
+    PROFILE_UNRESOLVED, /* counters only, and no records for them */
 } ProfileFault;
 
 #define PROFILE_ERROR profile_error_quark()
@@ -111,8 +112,8 @@ GQuark profile_error_quark(void);
 /* Sets error and returns false. */
 bool profile_fail(GError **error, ProfileFault fault, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The Problem kind for an error; "unreadable-profile" for those of other domains. */
-const char *profile_error_kind(const GError *error);
+/* An error of another domain gives PROBLEM_UNREADABLE_PROFILE. */
+ProblemKind profile_error_kind(const GError *error);
 
 /* Fails if a flag is newer than covfarm. */
 bool profile_flags_check(uint64_t flags, GError **error);

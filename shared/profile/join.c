@@ -141,7 +141,7 @@ static void report_clash(Join *join, const Key *kept, const Key *lost, const cha
     Function function = function_of(join, kept);
     g_autofree char *name = name_text(function.name);
     g_ptr_array_add(join->problems,
-                    problem_new(SEVERITY__WARNING, "counter-clash",
+                    problem_new(PROBLEM_COUNTER_CLASH,
                                 "function %s has one hash but different numbers of %s in %s and in "
                                 "%s; those of the second are left out",
                                 name, what, join->inputs[input_of(kept)].path,
@@ -171,10 +171,9 @@ static void sum_records(Join *join, Function *function, const Key *keys, size_t 
     function->sites = total.sites;
 }
 
-static void report_more(GPtrArray *problems, const char *kind, size_t count, const char *what) {
+static void report_more(GPtrArray *problems, ProblemKind kind, size_t count, const char *what) {
     if (count > REPORT_LIMIT)
-        g_ptr_array_add(problems, problem_new(SEVERITY__WARNING, kind, "%zu more %s",
-                                              count - REPORT_LIMIT, what));
+        g_ptr_array_add(problems, problem_new(kind, "%zu more %s", count - REPORT_LIMIT, what));
 }
 
 Joined *join_functions(const ReduceInput *inputs, size_t count, GPtrArray *problems) {
@@ -199,7 +198,7 @@ Joined *join_functions(const ReduceInput *inputs, size_t count, GPtrArray *probl
             sum_records(&join, &function, &keys[first], end - first);
         g_array_append_val(joined->functions, function);
     }
-    report_more(problems, "counter-clash", join.clashes, "records clash in the same way");
+    report_more(problems, PROBLEM_COUNTER_CLASH, join.clashes, "records clash in the same way");
     return joined;
 }
 
@@ -248,7 +247,7 @@ void joined_drop_unrun(Joined *joined) {
 
 Problem *absurd_count_problem(Bytes name, uint64_t count) {
     g_autofree char *text = name_text(name);
-    return problem_new(SEVERITY__WARNING, "absurd-counter",
+    return problem_new(PROBLEM_ABSURD_COUNTER,
                        "function %s has a count of %" PRIu64 "%s, which no run can reach: "
                        "something overwrote its counters",
                        text, count, count == UINT64_MAX ? " (the sum was saturated)" : "");
@@ -263,5 +262,5 @@ void joined_report_absurd(const Joined *joined, GPtrArray *problems) {
         if (largest > ABSURD_COUNT && ++found <= REPORT_LIMIT)
             g_ptr_array_add(problems, absurd_count_problem(function->name, largest));
     }
-    report_more(problems, "absurd-counter", found, "functions have absurd counts");
+    report_more(problems, PROBLEM_ABSURD_COUNTER, found, "functions have absurd counts");
 }

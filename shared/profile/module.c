@@ -238,7 +238,12 @@ const Bytes *module_names(Module *module, GError **error) {
     g_mutex_lock(&module->names_lock);
     if (!module->names && !module->names_error) {
         module->name_store = g_string_chunk_new(NAME_STORE_BLOCK);
-        module->names = record_names_find(module, module->name_store, &module->names_error);
+        uint32_t count = module->info.shape.records;
+        g_autofree uint64_t *hashes = g_new(uint64_t, count);
+        for (uint32_t i = 0; i < count; i++)
+            hashes[i] = module_record(module, i).name_hash;
+        module->names = record_names_find(module->info.names, hashes, count, module->name_store,
+                                          &module->names_error);
     }
     g_mutex_unlock(&module->names_lock);
     if (module->names_error)

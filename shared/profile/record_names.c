@@ -62,23 +62,22 @@ static void offer_name(Bytes name, void *context) {
     *slot = (Bytes){(const uint8_t *)kept, name.size};
 }
 
-Bytes *record_names_find(const Module *module, GStringChunk *store, GError **error) {
-    uint32_t count = module_info(module)->shape.records;
+Bytes *record_names_find(Bytes packed, const uint64_t *hashes, uint32_t count, GStringChunk *store,
+                         GError **error) {
     g_autofree Bytes *names = g_new0(Bytes, (size_t)count + 1);
     g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < count; i++)
-        g_hash_table_insert(slots, hash_key(module_record(module, i).name_hash), &names[i]);
+        g_hash_table_insert(slots, hash_key(hashes[i]), &names[i]);
 
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     g_autoptr(GArray) sightings = g_array_new(FALSE, TRUE, sizeof(Sighting));
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     NameMatcher matcher = {store, slots, md5, g_array_set_size(sightings, 1), places, 0};
-    if (!names_each(module_info(module)->names, offer_name, &matcher, error))
+    if (!names_each(packed, offer_name, &matcher, error))
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         if (!names[i].data)
-            names[i] =
-                *(Bytes *)g_hash_table_lookup(slots, hash_key(module_record(module, i).name_hash));
+            names[i] = *(Bytes *)g_hash_table_lookup(slots, hash_key(hashes[i]));
         if (!names[i].data) {
             profile_fail(error, PROFILE_INCONSISTENT,
                          "function record %u of %u has a name that is not among its names", i + 1,

@@ -45,7 +45,7 @@ static GArray *sound_inputs(const ReduceInput *inputs, size_t count, GPtrArray *
         if (module_names(module_of(&inputs[i]), &cause))
             g_array_append_val(sound, inputs[i]);
         else
-            g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, profile_error_kind(cause),
+            g_ptr_array_add(problems, problem_new(profile_error_kind(cause),
                                                   "the profile of %s is left out: %s",
                                                   inputs[i].path, cause->message));
     }
@@ -82,12 +82,11 @@ static Problem *mixed_kinds(const ReduceInput *lost, const ReduceInput *kept,
                             const ReduceOptions *options) {
     g_autofree char *lost_kind = profile_flags_text(kind_of(lost));
     g_autofree char *kept_kind = profile_flags_text(kind_of(kept));
-    return problem_new(SEVERITY__LOSS, "mixed-kinds",
-                       "%s (%s) cannot share a profile with %s (%s), and is left out; %s",
-                       lost->path, lost_kind, kept->path, kept_kind,
-                       options->inputs_are_files
-                           ? "merge each kind by itself"
-                           : "build both alike, or choose with --exclude-module");
+    return problem_new(
+        PROBLEM_MIXED_KINDS, "%s (%s) cannot share a profile with %s (%s), and is left out; %s",
+        lost->path, lost_kind, kept->path, kept_kind,
+        options->inputs_are_files ? "merge each kind by itself"
+                                  : "build both alike, or choose with --exclude-module");
 }
 
 static void keep_one_kind(GArray *inputs, const ReduceOptions *options, GPtrArray *problems) {
@@ -131,18 +130,18 @@ static void report_misfits(const ReduceInput *input, unsigned version, GPtrArray
     /* llvm-cov takes the order of the bits from the file's version, and is wrong in silence. */
     if (info->shape.bitmap_bytes > 0 &&
         MIN(own, INDEXED_WITH_VTABLES) != MIN(version, INDEXED_WITH_VTABLES))
-        g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "version-mismatch",
+        g_ptr_array_add(problems, problem_new(PROBLEM_VERSION_MISMATCH,
                                               "the MC/DC results of %s need indexed version %u; in "
                                               "version %u they are missing or misread",
                                               input->path, own, version));
     if (version < INDEXED_WITH_VTABLES && has_vtable_sites(module_of(input)))
-        g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "version-mismatch",
+        g_ptr_array_add(problems, problem_new(PROBLEM_VERSION_MISMATCH,
                                               "the vtable profile of %s needs indexed version %u; "
                                               "version %u leaves it out",
                                               input->path, own, version));
     if (info->flags & PROFILE_TEMPORAL)
         g_ptr_array_add(problems,
-                        problem_new(SEVERITY__NOTE, "temporal-traces",
+                        problem_new(PROBLEM_TEMPORAL_TRACES,
                                     "%s has a temporal profile: its counters are kept, "
                                     "and its traces, which cannot be summed, are left out",
                                     input->path));
@@ -194,7 +193,7 @@ static GString *all_vtable_names(const GArray *inputs, GPtrArray *problems) {
         g_tree_new_full(compare_names, NULL, (GDestroyNotify)g_bytes_unref, NULL);
     for (guint i = 0; i < inputs->len; i++)
         if (!names_each(info_of(INPUT(inputs, i))->vtable_names, keep_name, names, NULL))
-            g_ptr_array_add(problems, problem_new(SEVERITY__LOSS, "inconsistent-profile",
+            g_ptr_array_add(problems, problem_new(PROBLEM_INCONSISTENT_PROFILE,
                                                   "the vtable names of %s are damaged",
                                                   INPUT(inputs, i)->path));
     GString *packed = g_string_new(NULL);

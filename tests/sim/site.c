@@ -106,7 +106,7 @@ static void start(World *world) {
     g_autoptr(GError) error = NULL;
     site->store = store_open(DISK_STORE_PATH, true, &error);
     if (site->store && world->scenario.plant == PLANT_REUSED_LEASES)
-        database_write(site->store, "DELETE FROM sqlite_sequence WHERE name = 'leases'", "");
+        database_write(site->store, "DELETE FROM sqlite_sequence WHERE name = 'leases'");
     if (site->store)
         site->coordinator =
             coordinator_new(policy, site->store, site->history, send_reply, world->now, &error);

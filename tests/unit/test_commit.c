@@ -1,7 +1,6 @@
 /* What the coordinator does with deliveries that no sound worker sends, and with a damaged store.
  * tests/sim has the sound ones. */
 #include "coordinator/core/coordinator.h"
-#include "coordinator/core/health.h"
 #include "coordinator/store/hit_set_store.h"
 #include "coverage/index/probe_map.h"
 #include "shared/base/log.h"
@@ -167,8 +166,8 @@ static const Assignment *the_assignment(const Rig *rig) {
 }
 
 static const char *unfit_reason(const Rig *rig) {
-    return health_unfit_reason(the_assignment(rig),
-                               farm_find_worker(coordinator_farm(rig->coordinator), SENDER));
+    return health_unfit_reason(the_assignment(rig)->health,
+                               farm_find_worker(coordinator_farm(rig->coordinator), SENDER)->id);
 }
 
 /* `states` has a letter for each test: Queued, Leased or Done. In memory and in the store alike,
@@ -458,7 +457,7 @@ static const StoreDamage store_damages[] = {
 static void test_damaged_store_is_refused(Rig *rig, const void *data) {
     const StoreDamage *damage = data;
     g_clear_pointer(&rig->coordinator, coordinator_free);
-    database_write(rig->store, damage->sql, "");
+    database_write(rig->store, damage->sql);
     g_assert_true(database_commit(rig->store, NULL));
     g_autoptr(GError) error = NULL;
     g_assert_null(coordinator_new(policy, rig->store, NULL, keep_reply, NOW, &error));

@@ -143,7 +143,7 @@ static void take_entries(Spool *spool, Reader *journal, bool over) {
     for (JournalStep step; (step = journal_next(journal, over, &entry)) != JOURNAL_END;) {
         if (step == JOURNAL_DAMAGE) {
             tally_report(spool->reader.tally,
-                         problem_new(SEVERITY__LOSS, "truncated-profile",
+                         problem_new(PROBLEM_TRUNCATED_PROFILE,
                                      "a process's profile is cut short or damaged, as happens when "
                                      "it is killed while it writes"));
             continue;
@@ -189,7 +189,7 @@ static void take_word_of_loss(const SpoolReader *reader, const char *name) {
         tally_report_error(reader->tally, name, full);
     else
         tally_report(reader->tally,
-                     problem_new(SEVERITY__LOSS, "unwritten-profile",
+                     problem_new(PROBLEM_UNWRITTEN_PROFILE,
                                  "%s (process %u) could not write its profile: %s", parts[2],
                                  (unsigned)g_ascii_strtoull(parts[1], NULL, 16),
                                  g_strerror(cause)));

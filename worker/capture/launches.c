@@ -108,7 +108,7 @@ static void look_for_strays(const Launch *launch, Strays *strays, int64_t since_
     const char *name = program->profile_name ? program->profile_name : DEFAULT_PROFILE_NAME;
     strays_report(strays, launch->folder, name, since_ns, tally);
     if (program->is_instrumented)
-        tally_report(tally, problem_new(SEVERITY__WARNING, "lost-environment",
+        tally_report(tally, problem_new(PROBLEM_LOST_ENVIRONMENT,
                                         "%s (process %u) ran without LLVM_PROFILE_FILE, so it is "
                                         "not counted; let the test pass that variable on",
                                         program->path, launch->pid));
@@ -129,7 +129,7 @@ void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally
         else if (launch->kind == LAUNCH_WITH_OWN_FILE)
             tally_leave_out(tally, program->path, eligibility_text(MODULE_HAS_OWN_FILE));
         else
-            tally_report(tally, problem_new(SEVERITY__WARNING, "no-profile",
+            tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
                                             "%s (process %u) ended without writing its profile, "
                                             "and the capture library could not enter it",
                                             program->path, launch->pid));

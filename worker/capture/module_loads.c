@@ -203,9 +203,9 @@ static void name_silent(const SpoolReader *reader, const ModuleLoad *load) {
         how = load->ending == ENDING_EXIT ? "called _exit" : "called exec";
         remedy = settings->rescue_exits ? "" : "; --abrupt-exits exits would count it";
     }
-    tally_report(reader->tally, problem_new(SEVERITY__WARNING, "no-profile",
-                                            "%s (process %u) %s before it wrote its profile%s",
-                                            load->path, load->pid, how, remedy));
+    tally_report(reader->tally,
+                 problem_new(PROBLEM_NO_PROFILE, "%s (process %u) %s before it wrote its profile%s",
+                             load->path, load->pid, how, remedy));
 }
 
 void module_loads_settle(ModuleLoads *loads) {

@@ -46,7 +46,7 @@ static bool take_profile(SpoolReader *reader, const RawProfile *raw, Bytes exten
         return false;
     if (known->counted && raw->lacks_values)
         tally_report(reader->tally,
-                     problem_new(SEVERITY__WARNING, "missing-values",
+                     problem_new(PROBLEM_MISSING_VALUES,
                                  "the profile of %s has no value data, which continuous mode never "
                                  "writes; its counters are counted",
                                  known->path));

@@ -65,7 +65,7 @@ void strays_report(Strays *strays, const char *folder, const char *profile_name,
         const char *path = matches.gl_pathv[i];
         int64_t made_ns = path_made_ns(path);
         if (made_ns >= since_ns && is_news(strays, path, made_ns))
-            tally_report(tally, problem_new(SEVERITY__WARNING, "stray-profile",
+            tally_report(tally, problem_new(PROBLEM_STRAY_PROFILE,
                                             "%s was written while this test ran, by a process that "
                                             "had lost LLVM_PROFILE_FILE; it is not counted",
                                             path));

@@ -141,9 +141,7 @@ void tally_report_error(Tally *tally, const char *what, const GError *error) {
             tally->fault = g_error_copy(error);
         return;
     }
-    Severity severity = error->code == PROFILE_UNKNOWN_VERSION ? SEVERITY__FATAL : SEVERITY__LOSS;
-    tally_report(tally,
-                 problem_new(severity, profile_error_kind(error), "%s: %s", what, error->message));
+    tally_report(tally, problem_new(profile_error_kind(error), "%s: %s", what, error->message));
 }
 
 static void mention_unshown(void *name G_GNUC_UNUSED, void *data, void *unused G_GNUC_UNUSED) {

@@ -7,15 +7,15 @@
 
 static void judge_tests(const Trial *trial, GPtrArray *findings) {
     if (trial->listed == 0)
-        finding_add(findings, FATAL, "no-tests", "the suite has no tests");
+        finding_add(findings, SEVERITY__FATAL, "the suite has no tests");
     else if (trial->tried == 0)
-        finding_add(findings, FATAL, "no-tests", "every test that was tried is skipped");
+        finding_add(findings, SEVERITY__FATAL, "every test that was tried is skipped");
     else
-        finding_add(findings, NOTE, "suite", "the suite loads: %zu of its %zu tests were tried",
+        finding_add(findings, SEVERITY__NOTE, "the suite loads: %zu of its %zu tests were tried",
                     trial->tried, trial->listed);
     if (trial->failed > 0)
-        finding_add(findings, WARNING, "tests-fail", "%zu of those failed, such as '%s'",
-                    trial->failed, trial->first_failure);
+        finding_add(findings, SEVERITY__WARNING, "%zu of those failed, such as '%s'", trial->failed,
+                    trial->first_failure);
 }
 
 /* The first problem of each kind stands for all. */
@@ -24,10 +24,9 @@ static void pass_on_problems(const Trial *trial, GPtrArray *findings) {
     for (guint i = 0; i < trial->problems->len; i++) {
         const Problem *problem = trial->problems->pdata[i];
         if (g_hash_table_add(kinds, problem->kind))
-            g_ptr_array_add(findings,
-                            problem_new(MAX(problem->severity, SEVERITY__WARNING), problem->kind,
-                                        "%s%s%s%s", *problem->test ? "test '" : "", problem->test,
-                                        *problem->test ? "': " : "", problem->message));
+            finding_add(findings, MAX(problem->severity, SEVERITY__WARNING), "%s%s%s%s",
+                        *problem->test ? "test '" : "", problem->test, *problem->test ? "': " : "",
+                        problem->message);
     }
 }
 
@@ -37,18 +36,18 @@ static void take_modules(const Trial *trial, GPtrArray *programs, GPtrArray *fin
         const ModuleUse *module = trial->modules->pdata[i];
         any_counts = any_counts || !*module->left_out;
         if (*module->left_out)
-            finding_add(findings, NOTE, "left-out", "%s is left out: %s", module->path,
+            finding_add(findings, SEVERITY__NOTE, "%s is left out: %s", module->path,
                         module->left_out);
         else if (g_file_test(module->path, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(programs, g_strdup(module->path));
         else
-            finding_add(findings, WARNING, "unknown-program",
+            finding_add(findings, SEVERITY__WARNING,
                         "a program counts but cannot be examined (%s); name it after --program",
                         *module->path ? module->path : "it wrote a raw file that names no path");
     }
     if (!any_counts && trial->tried > 0)
         finding_add(
-            findings, FATAL, "not-instrumented",
+            findings, SEVERITY__FATAL,
             "none of those tests ran an instrumented program that counts; " HOW_TO_INSTRUMENT);
 }
 
@@ -57,7 +56,7 @@ static uint64_t try_suite(const DoctorRequest *request, GPtrArray *programs, GPt
     g_auto(Trial) trial = {0};
     g_autoptr(GError) error = NULL;
     if (!trial_run(request, &trial, &error)) {
-        finding_add(findings, FATAL, "bad-suite", "%s", error->message);
+        finding_add(findings, SEVERITY__FATAL, "%s", error->message);
         return 0;
     }
     judge_tests(&trial, findings);

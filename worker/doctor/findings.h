@@ -3,9 +3,9 @@
 
 #include "shared/job/problem.h"
 
-/* finding_add(findings, WARNING, kind, format, ...) */
-#define finding_add(findings, severity, ...)                                                       \
-    g_ptr_array_add(findings, problem_new(SEVERITY__##severity, __VA_ARGS__))
+/* A finding is for people only, so it is a Problem without a kind. */
+void finding_add(GPtrArray *findings, Severity severity, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 #define HOW_TO_INSTRUMENT                                                                          \
     "build with -fprofile-instr-generate -fcoverage-mapping (LLVM: "                               \

@@ -49,7 +49,7 @@ void room_check(const char *parent, uint64_t spool_size, unsigned slots, GPtrArr
     if (scratch)
         remove_tree(scratch);
     if (!spool) {
-        finding_add(findings, FATAL, "no-spool", "%s", error->message);
+        finding_add(findings, SEVERITY__FATAL, "%s", error->message);
         return;
     }
     uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
@@ -58,10 +58,10 @@ void room_check(const char *parent, uint64_t spool_size, unsigned slots, GPtrArr
     g_autofree char *room_text = g_format_size(room);
     g_autofree char *need_text = g_format_size(need);
     if (room >= need)
-        finding_add(findings, NOTE, "spool", "%s has %s free for spools, and -j %u needs about %s",
+        finding_add(findings, SEVERITY__NOTE, "%s has %s free for spools, and -j %u needs about %s",
                     place, room_text, slots, need_text);
     else
-        finding_add(findings, FATAL, "spool-too-small",
+        finding_add(findings, SEVERITY__FATAL,
                     "%s has %s free for spools, but -j %u needs about %s; choose another folder "
                     "with --spool",
                     place, room_text, slots, need_text);

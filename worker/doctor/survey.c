@@ -16,7 +16,7 @@ void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
     if (!find_files(path, false, files, &error)) {
-        finding_add(findings, FATAL, "unreadable-program", "%s", error->message);
+        finding_add(findings, SEVERITY__FATAL, "%s", error->message);
         return;
     }
     guint before = programs->len;
@@ -29,7 +29,7 @@ void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
             g_ptr_array_add(programs, g_canonicalize_filename(file, NULL));
     }
     if (programs->len == before)
-        finding_add(findings, FATAL, "not-instrumented",
+        finding_add(findings, SEVERITY__FATAL,
                     "no program or library under %s is instrumented; " HOW_TO_INSTRUMENT, path);
 }
 
@@ -54,7 +54,7 @@ static void check_kind(Survey *survey, const char *path, uint64_t flags) {
         return;
     g_autofree char *kind = profile_flags_text(flags);
     g_autofree char *first_kind = profile_flags_text(survey->first_flags);
-    finding_add(survey->findings, FATAL, "mixed-profile-kinds",
+    finding_add(survey->findings, SEVERITY__FATAL,
                 "%s (%s) and %s (%s) cannot be summed; leave one out with --exclude-module",
                 survey->first, first_kind, path, kind);
 }
@@ -72,8 +72,7 @@ static void check_mapping(Survey *survey, Binary *binary) {
     if (mapping && coverage_mapping_each(mapping, note_source, survey->sources, &error))
         survey->mapped++;
     else
-        finding_add(survey->findings, FATAL, "damaged-coverage-mapping", "%s: %s", path,
-                    error->message);
+        finding_add(survey->findings, SEVERITY__FATAL, "%s: %s", path, error->message);
 }
 
 static void describe(const Survey *survey, const BinaryFacts *facts, const char *kind,
@@ -85,7 +84,7 @@ static void describe(const Survey *survey, const BinaryFacts *facts, const char 
         g_string_append_printf(text, ", raw version %u", version);
     if (facts->has_coverage_mapping)
         g_string_append(text, ", with a coverage mapping");
-    finding_add(survey->findings, NOTE, "instrumented", "%s: %s", facts->path, text->str);
+    finding_add(survey->findings, SEVERITY__NOTE, "%s: %s", facts->path, text->str);
 }
 
 /* Names and records pass through the spool once, or for a static program in every process. */
@@ -100,7 +99,7 @@ static void check_instrumented(Survey *survey, Binary *binary, const char *path)
     uint64_t flags;
     unsigned version = binary_raw_version(binary, &flags);
     if (version && (version < RAW_VERSION_OLDEST || version > RAW_VERSION_NEWEST)) {
-        finding_add(survey->findings, FATAL, "unknown-profile-version",
+        finding_add(survey->findings, SEVERITY__FATAL,
                     "%s writes raw version %u, and covfarm reads versions %d to %d", path, version,
                     RAW_VERSION_OLDEST, RAW_VERSION_NEWEST);
         return;
@@ -118,14 +117,14 @@ static void check_instrumented(Survey *survey, Binary *binary, const char *path)
         check_mapping(survey, binary);
         survey->newest_major = MAX(survey->newest_major, major);
     } else {
-        finding_add(survey->findings, WARNING, "no-coverage-mapping",
+        finding_add(survey->findings, SEVERITY__WARNING,
                     "%s has no coverage mapping, so its counts serve PGO but not llvm-cov; for "
                     "coverage, build with -fprofile-instr-generate -fcoverage-mapping and keep a "
                     "copy that llvm-strip has not stripped",
                     path);
     }
     if (facts->is_static)
-        finding_add(survey->findings, WARNING, "static-program",
+        finding_add(survey->findings, SEVERITY__WARNING,
                     "%s is static and cannot load the capture library: it will write whole raw "
                     "files, which is slower, and will not count if it ends in _exit",
                     path);
@@ -135,10 +134,10 @@ static void check_program(Survey *survey, const char *path) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Binary) binary = binary_open(path, &error);
     if (!binary)
-        finding_add(survey->findings, FATAL, "unreadable-program", "%s", error->message);
+        finding_add(survey->findings, SEVERITY__FATAL, "%s", error->message);
     else if (!binary_facts(binary)->is_instrumented)
-        finding_add(survey->findings, FATAL, "not-instrumented",
-                    "%s is not instrumented; " HOW_TO_INSTRUMENT, path);
+        finding_add(survey->findings, SEVERITY__FATAL, "%s is not instrumented; " HOW_TO_INSTRUMENT,
+                    path);
     else
         check_instrumented(survey, binary, path);
 }
@@ -156,7 +155,7 @@ static void check_sources(const Survey *survey) {
             first = source;
     }
     if (first)
-        finding_add(survey->findings, WARNING, "sources-missing",
+        finding_add(survey->findings, SEVERITY__WARNING,
                     "%u of %u source files are not where they were compiled, such as %s; to show "
                     "their lines, llvm-cov will need -path-equivalence",
                     missing, g_hash_table_size(survey->sources), first);
@@ -169,22 +168,22 @@ static void check_llvm_cov(unsigned major, GPtrArray *findings) {
         tool = llvm_tool_find("llvm-cov", 0, NULL);
     unsigned tool_major = tool ? llvm_tool_major(tool) : 0;
     if (!tool) {
-        finding_add(findings, WARNING, "no-llvm-cov",
+        finding_add(findings, SEVERITY__WARNING,
                     "there is no llvm-cov on PATH; reports will need that of LLVM %u or later",
                     major);
         return;
     }
     if (tool_major < major) {
-        finding_add(findings, WARNING, "old-llvm-cov",
+        finding_add(findings, SEVERITY__WARNING,
                     "%s is of LLVM %u; reports will need that of LLVM %u or later", tool,
                     tool_major, major);
         return;
     }
-    finding_add(findings, NOTE, "llvm-cov", "%s (LLVM %u) will read the profile", tool, tool_major);
+    finding_add(findings, SEVERITY__NOTE, "%s (LLVM %u) will read the profile", tool, tool_major);
     g_autofree char *plain = g_find_program_in_path("llvm-cov");
     unsigned plain_major = plain ? llvm_tool_major(plain) : major;
     if (plain_major < major)
-        finding_add(findings, WARNING, "old-llvm-cov",
+        finding_add(findings, SEVERITY__WARNING,
                     "plain llvm-cov is of LLVM %u, too old for this build; use %s", plain_major,
                     tool);
 }
@@ -200,7 +199,7 @@ uint64_t survey_programs(const GPtrArray *programs, GPtrArray *findings) {
         check_sources(&survey);
         check_llvm_cov(survey.newest_major, findings);
     } else if (survey.front_end > 0) {
-        finding_add(findings, FATAL, "no-coverage-mapping",
+        finding_add(findings, SEVERITY__FATAL,
                     "no program has a coverage mapping that llvm-cov could read");
     }
     return survey.largest_profile;

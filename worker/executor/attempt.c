@@ -50,7 +50,7 @@ static RunnerRequest on_behalf_of(Attempt *attempt, RunnerRequest request) {
 static void note_left_running(Attempt *attempt, const RunnerReply *reply) {
     if (reply->left_running && *reply->left_running)
         g_ptr_array_add(attempt->problems,
-                        problem_new(SEVERITY__NOTE, "left-running",
+                        problem_new(PROBLEM_LEFT_RUNNING,
                                     "the test left processes running, which were ended: %s",
                                     reply->left_running));
 }

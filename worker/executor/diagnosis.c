@@ -49,7 +49,7 @@ Problem *diagnose_link(const Output *output) {
     g_autoptr(GRegex) regex = g_regex_new(undefined, G_REGEX_RAW, 0, NULL);
     if (!g_regex_match_full(regex, output->kept->str, (gssize)output->kept->len, 0, 0, NULL, NULL))
         return NULL;
-    return problem_new(SEVERITY__NOTE, "profile-runtime-missing",
+    return problem_new(PROBLEM_PROFILE_RUNTIME_MISSING,
                        "the test links instrumented code without the profile runtime, so "
                        "__llvm_profile_* symbols are undefined; add -fprofile-instr-generate to "
                        "its clang link command (swiftc: -profile-generate; rustc: "

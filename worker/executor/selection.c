@@ -62,13 +62,13 @@ static void report_unknown(const Selection *selection, GHashTable *unknown, List
             continue;
         shown++;
         MESSAGE_APPEND(listing, problems,
-                       problem_new(SEVERITY__WARNING, "unknown-test",
+                       problem_new(PROBLEM_UNKNOWN_TEST,
                                    "--tests-from names '%s', which is not in the suite",
                                    selection->names[i]));
     }
     if (g_hash_table_size(unknown) > 0)
         MESSAGE_APPEND(listing, problems,
-                       problem_new(SEVERITY__WARNING, "unknown-test",
+                       problem_new(PROBLEM_UNKNOWN_TEST,
                                    "--tests-from names %u more tests that are not in the suite",
                                    g_hash_table_size(unknown)));
 }

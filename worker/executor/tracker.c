@@ -97,7 +97,7 @@ bool tracker_add_hit_sets(Tracker *tracker, Collected *collected, GError **error
         if (probed->why_no_lines)
             MESSAGE_APPEND(
                 collected, problems,
-                problem_new(SEVERITY__NOTE, "no-lines",
+                problem_new(PROBLEM_NO_LINES,
                             "--per-test knows the functions of %s, but not its lines: %s",
                             *use->path ? use->path : "a program that cannot be found",
                             probed->why_no_lines));

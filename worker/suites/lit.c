@@ -1,14 +1,12 @@
 /* --lit: the user's own lit loads the suite once, and stays as the driver, from which runners are
  * forked. lit/covfarm_driver.py is the other side. */
-#include "worker/suites/lit.h"
-
 #include "shared/job/problem.h"
+#include "shared/llvm/lit_program.h"
 #include "shared/os/process.h"
 #include "worker/executor/channel.h"
 #include "worker/suites/suite.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -56,47 +54,6 @@ typedef struct {
     GHashTable *by_name; /* to a test's first word */
     RunnerPool *runners;
 } Lit;
-
-static char *find_in_build_tree(const char *path) {
-    g_autofree char *folder = g_strdup(path);
-    for (char *slash = folder + strlen(folder); slash; slash = strrchr(folder, '/')) {
-        *slash = '\0';
-        g_autofree char *program = g_strconcat(folder, "/bin/llvm-lit", NULL);
-        if (g_file_test(program, G_FILE_TEST_IS_REGULAR))
-            return g_steal_pointer(&program);
-    }
-    return NULL;
-}
-
-static char *find_packaged(void) {
-    glob_t found = {0};
-    glob("/usr/lib/llvm-*/{build/utils/lit/lit.py,bin/lit}", GLOB_BRACE, NULL, &found);
-    const char *newest = NULL;
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        if (!newest || strverscmp(found.gl_pathv[i], newest) > 0)
-            newest = found.gl_pathv[i];
-    char *program = g_strdup(newest);
-    globfree(&found);
-    return program;
-}
-
-char *lit_find_program(const SuiteSpec *spec, GError **error) {
-    if (*spec->program) {
-        char *named = strchr(spec->program, '/') && access(spec->program, R_OK) == 0
-                          ? g_strdup(spec->program)
-                          : g_find_program_in_path(spec->program);
-        if (!named)
-            fail(error, ERROR_INVALID, "--lit-program: there is no program %s", spec->program);
-        return named;
-    }
-    char *program = spec->n_paths ? find_in_build_tree(spec->paths[0]) : NULL;
-    program = program ? program : g_find_program_in_path("lit");
-    program = program ? program : g_find_program_in_path("llvm-lit");
-    program = program ? program : find_packaged();
-    if (!program)
-        fail(error, ERROR_INVALID, "cannot find lit: name it with --lit-program");
-    return program;
-}
 
 extern const char lit_config[], lit_config_end[];
 extern const char lit_driver[], lit_driver_end[];
@@ -245,8 +202,7 @@ static bool list_lit(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *listi
     for (char **test = lit->tests; *test; test += TEST_WORDS)
         listing_add(listing, test[TEST_NAME], NULL)->expected_ms = number(test[TEST_EXPECTED_MS]);
     for (char **warning = lit->warnings; *warning; warning++)
-        MESSAGE_APPEND(listing, problems,
-                       problem_new(SEVERITY__NOTE, "lit-warning", "lit: %s", *warning));
+        MESSAGE_APPEND(listing, problems, problem_new(PROBLEM_LIT_WARNING, "lit: %s", *warning));
     return true;
 }
 

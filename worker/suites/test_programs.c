@@ -49,9 +49,9 @@ static bool list_gtest(void *suite, Attempt *attempt, Listing *listing, GError *
         g_auto(GStrv) cases = case_list_of_gtest(text);
         add_cases(listing, spec, i, cases);
         if (!*cases)
-            MESSAGE_APPEND(listing, problems,
-                           problem_new(SEVERITY__WARNING, "no-tests", "'%s %s' lists no tests",
-                                       argv[0], argv[1]));
+            MESSAGE_APPEND(
+                listing, problems,
+                problem_new(PROBLEM_NO_TESTS, "'%s %s' lists no tests", argv[0], argv[1]));
     }
     return true;
 }

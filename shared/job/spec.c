@@ -1,0 +1,15 @@
+#include "shared/job/spec.h"
+
+bool job_is_narrowed(const JobSpec *spec) {
+    const Selection *chosen = spec->selection;
+    return *chosen->filter || *chosen->filter_out || chosen->by_name || chosen->shards > 1;
+}
+
+char *job_title(const JobSpec *spec) {
+    const SuiteSpec *suite = spec->suite;
+    if (suite->n_paths == 0 && suite->n_commands > 0)
+        return g_strdup("commands from a pipe");
+    return suite->n_paths > 1
+               ? g_strdup_printf("%s and %zu more", suite->paths[0], suite->n_paths - 1)
+               : g_strdup(suite->n_paths ? suite->paths[0] : suite->program);
+}

@@ -1,0 +1,60 @@
+/* The keys of a job's summary, for all that write or read one. They never change their spelling or
+ * meaning; docs/reference.md describes them. */
+#pragma once
+
+/* Of the job. */
+#define SUMMARY_VERSION "version"
+#define SUMMARY_JOB "job"
+#define SUMMARY_SUITE "suite"
+#define SUMMARY_COMPLETE "complete"
+#define SUMMARY_EXIT_CODE "exit_code"
+#define SUMMARY_SECONDS "seconds"
+#define SUMMARY_TESTS "tests"
+#define SUMMARY_RERUN "rerun"
+#define SUMMARY_SHARD "shard"
+#define SUMMARY_FAILED_TESTS "failed_tests"
+#define SUMMARY_NOT_RUN_TESTS "not_run_tests"
+#define SUMMARY_REACH "reach"
+#define SUMMARY_MODULES "modules"
+#define SUMMARY_LEFT_OUT "left_out"
+#define SUMMARY_ONLY_SOURCES "only_sources"
+#define SUMMARY_PROBLEMS "problems"
+#define SUMMARY_AUDITED "audited"
+#define SUMMARY_BYTES "bytes"
+
+/* Added by the client that writes the profile. */
+#define SUMMARY_PROFILE "profile"
+#define SUMMARY_PROFILE_HASH "profile_hash"
+
+/* Under SUMMARY_TESTS. */
+#define SUMMARY_TESTS_TOTAL "total"
+#define SUMMARY_TESTS_PASSED "passed"
+#define SUMMARY_TESTS_FAILED "failed"
+#define SUMMARY_TESTS_SKIPPED "skipped"
+#define SUMMARY_TESTS_NOT_RUN "not_run"
+
+/* Under SUMMARY_SHARD. */
+#define SUMMARY_SHARD_INDEX "index"
+#define SUMMARY_SHARD_COUNT "count"
+#define SUMMARY_SHARD_DIRECTORY "directory"
+#define SUMMARY_SHARD_SUITE "suite"
+
+/* Of each of SUMMARY_MODULES and SUMMARY_LEFT_OUT. */
+#define SUMMARY_MODULE_PATH "path"
+#define SUMMARY_MODULE_BUILD_ID "build_id"
+#define SUMMARY_MODULE_PROCESSES "processes"
+#define SUMMARY_MODULE_ID "id"
+#define SUMMARY_MODULE_LLVM_MAJOR "llvm_major"
+#define SUMMARY_MODULE_REASON "reason"
+
+/* Of each of SUMMARY_PROBLEMS. */
+#define SUMMARY_PROBLEM_KIND "kind"
+#define SUMMARY_PROBLEM_SEVERITY "severity"
+#define SUMMARY_PROBLEM_TEST "test"
+#define SUMMARY_PROBLEM_MESSAGE "message"
+#define SUMMARY_PROBLEM_TESTS "tests"
+
+/* Under SUMMARY_BYTES. */
+#define SUMMARY_BYTES_DELTAS "deltas"
+#define SUMMARY_BYTES_SPOOL_PEAK "spool_peak"
+#define SUMMARY_BYTES_MODULES "modules"

@@ -1,0 +1,11 @@
+#include "worker/doctor/findings.h"
+
+void finding_add(GPtrArray *findings, Severity severity, const char *format, ...) {
+    Problem *finding = MESSAGE_NEW(problem);
+    finding->severity = severity;
+    va_list arguments;
+    va_start(arguments, format);
+    finding->message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(findings, finding);
+}
