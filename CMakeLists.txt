@@ -20,8 +20,10 @@ include(cmake/helpers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  glib-2.0>=2.72 jansson libdeflate libdw libelf liblz4 libprotobuf-c libxxhash sqlite3 zlib)
+pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.72)
+foreach(library jansson libdeflate libdw libelf liblz4 libprotobuf-c libxxhash sqlite3)
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
 # These come without a pkg-config file.
 find_library(IBERTY iberty REQUIRED)
 find_library(NNG nng REQUIRED)
@@ -34,8 +36,7 @@ target_include_directories(covfarm_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(covfarm_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(covfarm_settings INTERFACE _GNU_SOURCE
                            COVFARM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(covfarm_settings INTERFACE PkgConfig::LIBRARIES Threads::Threads m
-                      ${IBERTY} ${NNG} ${MBEDX509} ${MBEDCRYPTO})
+target_link_libraries(covfarm_settings INTERFACE PkgConfig::glib Threads::Threads m)
 if(COVFARM_SANITIZE OR COVFARM_FUZZ)
   set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(covfarm_settings INTERFACE ${sanitize})

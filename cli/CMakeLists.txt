@@ -1,5 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c commands/*.c options/*.c print/*.c)
-add_executable(covfarm ${sources})
-target_link_libraries(covfarm PRIVATE covfarm_client)
+covfarm_layer(cli FOLDERS cli cli/commands cli/options cli/print USES client coordinator worker)
+
+add_executable(covfarm main.c)
+target_link_libraries(covfarm PRIVATE covfarm_cli)
 set_target_properties(covfarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS covfarm)

@@ -1,1 +1,2 @@
-covfarm_layer(covfarm_client FOLDERS inspect merge ship USES covfarm_coordinator covfarm_worker)
+covfarm_layer(profile_files FOLDERS client/inspect client/merge USES binary)
+covfarm_layer(client FOLDERS client client/ship USES coverage net profile_files tree)

@@ -1,12 +1,29 @@
-# covfarm_layer(NAME [FOLDERS sub...] [USES target...])
-# A static library of the C files in this folder and in the named subfolders.
+# covfarm_layer(NAME FOLDERS folder... [USES layer...] [LINKS library...])
+# The static library covfarm_NAME, of the C files in the folders, which are named from the project's
+# root. Its files may include only those of the layers that it uses, directly or not: .ci/lint reads
+# that from layers.txt in the build folder.
 function(covfarm_layer name)
-  cmake_parse_arguments(layer "" "" "FOLDERS;USES" ${ARGN})
-  list(TRANSFORM layer_FOLDERS APPEND "/*.c")
-  file(GLOB sources CONFIGURE_DEPENDS *.c ${layer_FOLDERS})
-  add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC covfarm_settings ${layer_USES})
+  cmake_parse_arguments(layer "" "" "FOLDERS;USES;LINKS" ${ARGN})
+  list(TRANSFORM layer_USES PREPEND covfarm_)
+  set(visible ${layer_FOLDERS})
+  foreach(used ${layer_USES})
+    get_target_property(folders ${used} VISIBLE_FOLDERS)
+    list(APPEND visible ${folders})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+  list(JOIN visible " " words)
+
+  add_library(covfarm_${name} STATIC)
+  set_target_properties(covfarm_${name} PROPERTIES VISIBLE_FOLDERS "${visible}")
+  target_link_libraries(covfarm_${name} PUBLIC covfarm_settings ${layer_USES} ${layer_LINKS})
+  foreach(folder ${layer_FOLDERS})
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    target_sources(covfarm_${name} PRIVATE ${sources})
+    file(APPEND ${PROJECT_BINARY_DIR}/layers.txt "${folder} ${words}\n")
+  endforeach()
 endfunction()
+file(WRITE ${PROJECT_BINARY_DIR}/layers.txt "")
 
 # covfarm_embed(TARGET SYMBOL FILE [DEPENDS target...])
 # Links FILE's bytes into TARGET, between `const uint8_t SYMBOL[]` and `SYMBOL_end[]`.

@@ -1,4 +1,8 @@
-covfarm_layer(covfarm_coordinator FOLDERS auth core finish fleet http store USES covfarm_coverage)
+covfarm_layer(store FOLDERS coordinator/store USES profile tree LINKS PkgConfig::sqlite3)
+covfarm_layer(coordinator_core FOLDERS coordinator/core USES index store)
+covfarm_layer(finish FOLDERS coordinator/finish USES coordinator_core llvm)
+covfarm_layer(auth FOLDERS coordinator/auth USES net LINKS ${MBEDX509} ${MBEDCRYPTO})
+covfarm_layer(coordinator FOLDERS coordinator coordinator/fleet coordinator/http USES auth finish)
 
 file(GLOB dashboard CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
 foreach(file ${dashboard})

@@ -1,1 +1,3 @@
-covfarm_layer(covfarm_coverage FOLDERS diff index query report USES covfarm_shared)
+covfarm_layer(index FOLDERS coverage/index USES binary)
+covfarm_layer(coverage FOLDERS coverage/diff coverage/query coverage/report
+              USES index llvm LINKS ${IBERTY})

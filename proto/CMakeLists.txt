@@ -1,5 +1,5 @@
 find_program(PROTOC_C protoc-c REQUIRED)
-covfarm_layer(covfarm_proto)
+covfarm_layer(proto FOLDERS proto LINKS PkgConfig::libprotobuf-c)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})

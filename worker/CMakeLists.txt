@@ -1,11 +1,14 @@
-covfarm_layer(covfarm_worker FOLDERS capture core doctor executor suites tree USES covfarm_coverage)
+covfarm_layer(worker_core FOLDERS worker/core USES profile)
+covfarm_layer(capture FOLDERS worker/capture USES binary llvm)
+covfarm_layer(executor FOLDERS worker/executor worker/suites USES capture index tree)
+covfarm_layer(worker FOLDERS worker worker/doctor worker/tree USES executor net worker_core)
 
 add_subdirectory(capture/preload)
-covfarm_embed(covfarm_worker capture_library ${CMAKE_CURRENT_BINARY_DIR}/capture/preload/capture.so
-              DEPENDS covfarm_capture)
+covfarm_embed(covfarm_capture capture_library
+              ${CMAKE_CURRENT_BINARY_DIR}/capture/preload/capture.so DEPENDS covfarm_preload)
 
 set(lit ${CMAKE_CURRENT_SOURCE_DIR}/suites/lit)
-covfarm_embed(covfarm_worker lit_config ${lit}/lit.cfg)
+covfarm_embed(covfarm_executor lit_config ${lit}/lit.cfg)
 foreach(module driver processes runner substitutions unit_tests)
-  covfarm_embed(covfarm_worker lit_${module} ${lit}/covfarm_${module}.py)
+  covfarm_embed(covfarm_executor lit_${module} ${lit}/covfarm_${module}.py)
 endforeach()

@@ -1,6 +1,6 @@
 add_library(simulation STATIC disk.c machine.c network.c oracle.c scenario.c site.c world.c
                               ../unit/synthetic_module.c)
-target_link_libraries(simulation PUBLIC covfarm_coordinator covfarm_worker)
+target_link_libraries(simulation PUBLIC covfarm_finish covfarm_worker_core)
 
 add_executable(simulate simulate.c)
 target_link_libraries(simulate PRIVATE simulation)
