@@ -1,3 +1,13 @@
+/* Several modules can hold the same function, such as an inline function from a shared header. An
+ * indexed profile has one record for each pair of name and function hash, so those are summed here.
+ *
+ * - All records are sorted by name hash, then by function hash. Both sorts are stable, so among the
+ *   records of one function the earlier input comes first, and the result is the same in every run.
+ * - Records with the same name and different function hashes are different functions.
+ * - The first record of a function fixes its numbers of counters, bitmap bytes and value sites. The
+ *   parts of a later record that do not fit are left out, and a Problem says so.
+ * - A function with a single record borrows its counters from the input. Only shared functions are
+ *   copied, so joining one large module allocates little. */
 #include "shared/profile/join.h"
 
 #include "shared/base/order.h"

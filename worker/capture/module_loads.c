@@ -1,3 +1,17 @@
+/* Decides, from the journal of one attempt, which counts of each module load are counted.
+ *
+ * A load is one module in one process; a forked child has a load of its own. These rules make each
+ * load count once:
+ *
+ * - Final counts come from the runtime's own write, or from a process that is certain to end and
+ *   has no relatives. They are counted as soon as they are read.
+ * - Provisional counts come from a rescue of a process that may go on (its exec may fail), or that
+ *   shares counts with a relative through fork. They are held until the attempt is over, and later
+ *   counts of the same load replace them.
+ * - Shared counts are what the load had at a fork, and a relative has counted already. They are
+ *   subtracted from provisional counts, and never from final ones. Counts only grow, so those of
+ * the latest such fork include those of all earlier forks.
+ * - A load that has started and has no counts at the end is reported by name. */
 #include "worker/capture/module_loads.h"
 
 #include "shared/os/files.h"

@@ -1,6 +1,16 @@
-/* Nothing may count twice. A forked child starts with its parent's counts, so it remembers them: if
- * it is rescued they are taken off its own, and if it exits normally they are taken off a rescue of
- * the parent. When both exit normally both count them, as they do without covfarm. */
+/* A rescue calls the runtime's exit handler early, when a process ends in _exit, exec or a signal.
+ *
+ * - Nothing that is rescued may count twice. A forked child starts with a copy of its parent's
+ *   counts, so the child remembers that copy. If the child is rescued, the copy is subtracted from
+ *   the child's counts. If the child exits normally, the runtime writes everything, so the copy is
+ *   subtracted from a rescue of the parent. When both exit normally, both count the copy, as they
+ * do without covfarm.
+ * - This file only says what is shared. The collector subtracts (module_loads.c), because only it
+ *   knows how each relative ended.
+ * - Only the process that the images describe may rescue them. A child of vfork shares its parent's
+ *   counters, and must leave them alone.
+ * - A rescue may run in a signal handler, with a broken heap or no stack left. So it blocks
+ * signals, uses a stack of its own, and keeps errno. */
 #include "worker/capture/preload/rescue.h"
 
 #include "worker/capture/preload/signals.h"
