@@ -181,7 +181,9 @@ static WorkerEnd work(Machine *machine, GError **error) {
     const char *reason;
     advance(machine);
     while (!agent_is_done(machine->agent, &end, &reason)) {
-        if (machine->orphaned || machine->hurried)
+        if (machine->hurried)
+            return WORKER_HURRIED;
+        if (machine->orphaned)
             return WORKER_LEFT_WORK;
         if (link_is_rejected(machine->link) && !link_await_connection(machine->link, 0, error))
             return WORKER_TURNED_AWAY;

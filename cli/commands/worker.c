@@ -28,7 +28,10 @@ static ExitCode work(const WorkerSettings *settings) {
         [WORKER_TURNED_AWAY] = EXIT_UNREACHABLE,
     };
     g_autoptr(GError) error = NULL;
-    ExitCode code = codes[worker_run(settings, &error)];
+    WorkerEnd end = worker_run(settings, &error);
+    if (end == WORKER_HURRIED)
+        _exit(EXIT_WORK_REMAINS);
+    ExitCode code = codes[end];
     if (!error)
         log_info("worker-stopped", "exit", LOG_NUMBER(code));
     else if (log_is_silent())

@@ -235,7 +235,7 @@ def test_what_tests_do_to_a_tree_is_undone_without_following_their_links(farm, w
 def test_damaged_caches_are_mended(farm, worker, project):
     (project / "data").write_bytes(noise(3000))
     assert_arrives_whole(farm, project)
-    for path in (*tree_copies(farm)[0].glob("*/data"), berths(farm)[0].with_name("outline"),
+    for path in (*tree_copies(farm)[0].glob("*/data"), tree_copies(farm)[0].with_name("outline"),
                  *farm.covfarm.home.glob("cache_home/covfarm/stamps/*")):
         path.write_bytes(noise(path.stat().st_size, seed=1))
     assert_arrives_whole(farm, project)

@@ -16,6 +16,7 @@ typedef struct {
 typedef enum {
     WORKER_DONE,        /* it was idle or dismissed, or was told to stop when no work remained */
     WORKER_LEFT_WORK,   /* it was told to stop while work remained */
+    WORKER_HURRIED,     /* it was told to stop a second time, and the process should end at once */
     WORKER_TURNED_AWAY, /* the coordinator refused it, or never answered */
 } WorkerEnd;
 
