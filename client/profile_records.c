@@ -55,8 +55,9 @@ static void write_entry(const char *path, const json_t *entry) {
 }
 
 void profile_records_add_job(const char *path, const ContentHash *hash, const json_t *summary) {
-    static const char *const keys[] = {SUMMARY_VERSION, SUMMARY_COMPLETE, SUMMARY_TESTS,
-                                       SUMMARY_SHARD,   SUMMARY_MODULES,  SUMMARY_ONLY_SOURCES};
+    static const char *const keys[] = {SUMMARY_VERSION,     SUMMARY_COMPLETE, SUMMARY_TESTS,
+                                       SUMMARY_SHARD,       SUMMARY_MODULES,  SUMMARY_LEFT_OUT,
+                                       SUMMARY_ONLY_SOURCES};
     json_t *gravest = json_array_get(json_object_get(summary, SUMMARY_PROBLEMS), 0);
     json_auto_t *entry = json_pack("{s:[{s:O*}]}", SUMMARY_PROBLEMS, SUMMARY_PROBLEM_MESSAGE,
                                    json_object_get(gravest, SUMMARY_PROBLEM_MESSAGE));

@@ -97,7 +97,7 @@ static void *read_reports(void *data) {
     return NULL;
 }
 
-static void start_executor(ExecutorProcess *process, int64_t began_unix_us) {
+static void start_executor(ExecutorProcess *process, Millis age) {
     const char *arguments[] = {"executor", NULL};
     g_autoptr(GError) error = NULL;
     process->executor = process->stage ? process_start_wrapped(stage_wrapper(process->stage),
@@ -113,7 +113,7 @@ static void start_executor(ExecutorProcess *process, int64_t began_unix_us) {
     job.spec = process->spec;
     job.scratch = process->scratch;
     job.spool_parent = (char *)process->owner->spool_parent;
-    job.began_unix_us = began_unix_us;
+    job.age_ms = (uint64_t)age;
     Order order = ORDER__INIT;
     order.what_case = ORDER__WHAT_OPEN;
     order.open = &job;
@@ -127,7 +127,7 @@ static gboolean start_on_stage(void *data) {
     if (process->closed)
         end(process, NULL);
     else /* the shipped programs were written just now, and no test built them */
-        start_executor(process, g_get_real_time());
+        start_executor(process, 0);
     return G_SOURCE_REMOVE;
 }
 
@@ -180,8 +180,7 @@ ExecutorProcess *executor_process_open(const ExecutorProcessOwner *owner, const 
     else if (process->spec && process->spec->shipment)
         g_thread_unref(g_thread_new("stage", set_stage, process));
     else
-        start_executor(process,
-                       g_get_real_time() - ((clock_now() - began) * G_TIME_SPAN_MILLISECOND));
+        start_executor(process, clock_now() - began);
     return process;
 }
 

@@ -38,6 +38,19 @@ const char *subject_first_loss(const Subject *subject) {
     return json_string_value(json_object_get(problem, SUMMARY_PROBLEM_MESSAGE));
 }
 
+/* The figures lack what these programs ran, in the libraries that they use too. */
+static void append_uncounted(GString *title, const json_t *left_out) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(left_out); i++) {
+        const json_t *module = json_array_get(left_out, i);
+        if (json_is_true(json_object_get(module, SUMMARY_MODULE_WARNED)) && count++ == 0)
+            g_string_append_printf(title, "; built during the job and NOT COUNTED: %s",
+                                   json_text_at(module, SUMMARY_MODULE_PATH));
+    }
+    if (count > 1)
+        g_string_append_printf(title, " and %zu more", count - 1);
+}
+
 char *subject_title(const Subject *subject) {
     const json_t *tests = json_object_get(subject->summary, SUMMARY_TESTS);
     const json_t *shard = json_object_get(subject->summary, SUMMARY_SHARD);
@@ -53,5 +66,6 @@ char *subject_title(const Subject *subject) {
                                (int)json_integer_at(tests, SUMMARY_TESTS_PASSED),
                                (int)json_integer_at(tests, SUMMARY_TESTS_FAILED),
                                (int)json_integer_at(tests, SUMMARY_TESTS_SKIPPED));
+    append_uncounted(title, json_object_get(subject->summary, SUMMARY_LEFT_OUT));
     return g_string_free(title, FALSE);
 }

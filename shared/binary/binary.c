@@ -1,6 +1,7 @@
 #include "shared/binary/binary.h"
 
 #include "shared/base/error.h"
+#include "shared/base/hash.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -148,4 +149,13 @@ const BinaryFacts *binary_facts(const Binary *binary) {
 
 Elf *binary_elf(Binary *binary) {
     return binary->elf;
+}
+
+char *binary_build(Binary *binary) {
+    if (*binary_facts(binary)->build_id)
+        return g_strdup(binary_facts(binary)->build_id);
+    size_t size = 0;
+    const char *file = elf_rawfile(binary_elf(binary), &size);
+    ContentHash hash = content_hash((Bytes){(const uint8_t *)file, size});
+    return g_strdup(content_hash_text(&hash).text);
 }

@@ -32,6 +32,10 @@ typedef struct {
 
 const BinaryFacts *binary_facts(const Binary *binary);
 
+/* What tells one build of a program from another, in hexadecimal: its build id or, if it has none,
+ * the hash of the whole file. */
+char *binary_build(Binary *binary);
+
 /* The major version of the LLVM that instrumented it, by clang or by rustc; 0 if nothing tells.
  * Without a .comment section it is the nearest of 14, 19 and 22, by the runtime's messages.
  * Pass the version of a raw profile that it wrote, or 0: it settles which compiler counts when

@@ -1,6 +1,6 @@
 /* Every kind of problem: its name in the code, its stable name for scripts, its severity, and
  * whether it tells of a process whose counts could not be used. A name has two rows if its severity
- * depends on the command. tests/unit/test_problem_kinds.c holds docs/reference.md to this table. */
+ * depends on the command. tests/unit/test_problem_kinds.c holds docs/problems.md to this table. */
 #pragma once
 
 #define PROBLEM_KINDS(X)                                                                           \
@@ -12,12 +12,16 @@
     X(REDUCE_FAILED, "reduce-failed", LOSS, OTHER)                                                 \
     X(NO_INDEX, "no-index", LOSS, OTHER)                                                           \
     X(AUDIT_FAILED, "audit-failed", LOSS, OTHER)                                                   \
+    X(PROGRAM_CHANGED, "program-changed", LOSS, OTHER)                                             \
+    X(MIXED_BUILDS, "mixed-builds", LOSS, OTHER)                                                   \
+    X(BUILT_DURING_JOB, "built-during-job", WARNING, OTHER)                                        \
     X(UNKNOWN_TEST, "unknown-test", WARNING, OTHER)                                                \
     X(NO_TESTS, "no-tests", WARNING, OTHER)                                                        \
     X(EMPTY_SHARD, "empty-shard", NOTE, OTHER)                                                     \
     X(NO_LINES, "no-lines", NOTE, OTHER)                                                           \
     X(WORKER_SET_ASIDE, "worker-set-aside", NOTE, OTHER)                                           \
     X(SECOND_OPINION, "second-opinion", NOTE, OTHER)                                               \
+    X(OUTPUT_DROPPED, "output-dropped", NOTE, OTHER)                                               \
     X(LIT_WARNING, "lit-warning", NOTE, OTHER)                                                     \
     /* Of a test's processes. */                                                                   \
     X(UNWRITTEN_PROFILE, "unwritten-profile", LOSS, LOST_PROCESS)                                  \

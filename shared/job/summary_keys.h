@@ -46,6 +46,7 @@
 #define SUMMARY_MODULE_ID "id"
 #define SUMMARY_MODULE_LLVM_MAJOR "llvm_major"
 #define SUMMARY_MODULE_REASON "reason"
+#define SUMMARY_MODULE_WARNED "warned"
 
 /* Of each of SUMMARY_PROBLEMS. */
 #define SUMMARY_PROBLEM_KIND "kind"

@@ -63,6 +63,7 @@ void module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *modul
         counter_sum_add_checked(total->sum, BYTES_OF_FIELD(use->counts));
     uint64_t processes = use->processes + (total->use ? total->use->processes : 0);
     unsigned llvm_major = MAX(use->llvm_major, total->use ? total->use->llvm_major : 0);
+    bool made_during_job = use->made_during_job || (total->use && total->use->made_during_job);
     if (!total->use || names_better(use, total->use)) {
         ModuleUse description = *use;
         description.counts = (ProtobufCBinaryData){0};
@@ -71,6 +72,7 @@ void module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *modul
     }
     total->use->processes = processes;
     total->use->llvm_major = llvm_major;
+    total->use->made_during_job = made_during_job;
 }
 
 static int compare_totals(const void *a, const void *b) {

@@ -1,4 +1,4 @@
-/* docs/reference.md lists exactly the kinds of problem that the code has, with their severities. */
+/* docs/problems.md lists exactly the kinds of problem that the code has, with their severities. */
 #include "shared/base/order.h"
 #include "shared/job/problem.h"
 
@@ -18,10 +18,8 @@ static char *kinds_in_code(void) {
 
 static char *kinds_in_reference(void) {
     g_autofree char *text = NULL;
-    g_assert_true(g_file_get_contents(SOURCE_FOLDER "/docs/reference.md", &text, NULL, NULL));
-    const char *start = strstr(text, "\n## Problems\n");
-    g_assert_nonnull(start);
-    g_autofree char *section = g_ascii_strdown(start, strstr(start + 1, "\n## ") - start);
+    g_assert_true(g_file_get_contents(SOURCE_FOLDER "/docs/problems.md", &text, NULL, NULL));
+    g_autofree char *section = g_ascii_strdown(text, -1);
     g_autoptr(GRegex) row = g_regex_new("^\\| `(.*?)` \\| (.*?) \\|", G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GMatchInfo) match = NULL;

@@ -171,12 +171,14 @@ static const KnownModule *find_match(Catalog *catalog, const RawProfile *raw) {
 static const char *choose_owner(const Catalog *catalog, char *const *owners,
                                 Eligibility *eligibility) {
     for (char *const *owner = owners; *owner; owner++) {
-        *eligibility = module_eligibility(catalog->settings, *owner, path_made_ns(*owner));
+        *eligibility =
+            module_eligibility(catalog->settings, *owner, path_made_ns(catalog->settings, *owner));
         if (*eligibility == MODULE_COUNTS)
             return *owner;
     }
     const char *path = *owners ? *owners : "";
-    *eligibility = module_eligibility(catalog->settings, path, path_made_ns(path));
+    *eligibility =
+        module_eligibility(catalog->settings, path, path_made_ns(catalog->settings, path));
     return path;
 }
 

@@ -2,6 +2,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/error.h"
+#include "worker/capture/builds_run.h"
 #include "worker/capture/library.h"
 #include "worker/capture/module_loads.h"
 #include "worker/capture/raw_files.h"
@@ -37,14 +38,17 @@ Collector *collector_new(const OpenJob *job, GError **error) {
     collector->job = job;
     collector->preloads = !job->spec->capture || !job->spec->capture->raw_files;
     collector->settings = settings_new(job, error);
-    collector->root = collector->settings ? spool_root_new(job, error) : NULL;
+    collector->root =
+        collector->settings && builds_check_instrumented(job->spec, collector->settings, error)
+            ? spool_root_new(job, error)
+            : NULL;
     if (!collector->root ||
         (collector->preloads &&
          !library_install(spool_root_path(collector->root), collector->settings, error)))
         return NULL;
     collector->catalog = catalog_new(job, collector->settings, collector->root);
     collector->programs = programs_new(collector->settings);
-    collector->strays = strays_new();
+    collector->strays = strays_new(collector->settings);
     return g_steal_pointer(&collector);
 }
 
@@ -131,7 +135,8 @@ const char *spool_preload(const Spool *spool) {
 
 void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const char *folder,
                        const char *profile_file) {
-    LaunchReport report = {pid, program, folder, LAUNCH_INTO_SPOOL, path_made_ns(program)};
+    LaunchReport report = {pid, program, folder, LAUNCH_INTO_SPOOL,
+                           path_made_ns(spool->reader.settings, program)};
     if (!g_str_has_prefix(profile_file, spool->reader.folder))
         report.kind = *profile_file ? LAUNCH_WITH_OWN_FILE : LAUNCH_WITHOUT_VARIABLE;
     if (report.made_ns)
@@ -256,8 +261,25 @@ static void look_in_usual_places(const Spool *spool) {
         strays_report(collector->strays, folder, DEFAULT_PROFILE_NAME, spool->began_ns, tally);
 }
 
+/* A cleaner of temporary files, or logind's RemoveIPC, may empty the spools while tests run. Their
+ * processes then pass without a word, and count nothing. */
+static bool check_intact(const Spool *spool, GError **error) {
+    const char *root = spool_root_path(spool->reader.root);
+    struct stat status;
+    bool intact = spool->journal < 0 ? stat(spool->reader.folder, &status) == 0
+                                     : fstat(spool->journal, &status) == 0 && status.st_nlink > 0 &&
+                                           library_is_installed(root);
+    return intact ||
+           fail(error, ERROR_FAILED,
+                "something removed files from the spool %s while a test ran; choose a folder "
+                "that nothing cleans with --spool",
+                root);
+}
+
 Collected *spool_collect(Spool *spool, GError **error) {
     SpoolReader *reader = &spool->reader;
+    if (!check_intact(spool, error))
+        return NULL;
     take_in(spool, true);
     raw_files_take_late(reader);
     module_loads_settle(spool->loads);
@@ -266,6 +288,8 @@ Collected *spool_collect(Spool *spool, GError **error) {
     g_autoptr(Collected) collected = tally_finish_attempt(reader->tally, error);
     if (!collected || (reader->audit && !audit_finish(reader->audit, collected, error)))
         return NULL;
+    builds_run_describe(spool->collector->programs, reader->settings,
+                        launches_paths(reader->launches), collected);
     collected->spool_peak = spool_root_peak(reader->root);
     return g_steal_pointer(&collected);
 }

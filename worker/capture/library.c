@@ -109,6 +109,13 @@ bool library_install(const char *folder, const Settings *settings, GError **erro
     return done;
 }
 
+bool library_is_installed(const char *folder) {
+    g_autofree char *settings = g_build_filename(folder, SETTINGS_FILE, NULL);
+    g_autofree char *library =
+        g_build_filename(folder, LIBRARY_FOLDER, platforms[0].name, LIBRARY_FILE, NULL);
+    return g_file_test(settings, G_FILE_TEST_EXISTS) && g_file_test(library, G_FILE_TEST_EXISTS);
+}
+
 char *library_preload_name(const char *spool) {
     return g_strconcat(spool, PRELOAD_SUFFIX, NULL);
 }

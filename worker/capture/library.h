@@ -6,6 +6,9 @@
 /* Puts the library, its settings and its template folder into a spool root's folder. */
 bool library_install(const char *folder, const Settings *settings, GError **error);
 
+/* Whether all that library_install put there is still there. */
+bool library_is_installed(const char *folder);
+
 /* The name by which the processes of a spool preload it. */
 char *library_preload_name(const char *spool);
 

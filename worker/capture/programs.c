@@ -17,6 +17,7 @@ Launchable *launchable_ref(Launchable *program) {
 static void launchable_clear(void *data) {
     Launchable *program = data;
     g_free(program->path);
+    g_free(program->build);
     g_free(program->profile_name);
 }
 
@@ -24,8 +25,8 @@ void launchable_unref(void *program) {
     g_atomic_rc_box_release_full(program, launchable_clear);
 }
 
-bool launchable_is_gone(const Launchable *program) {
-    return path_made_ns(program->path) != program->made_ns;
+bool launchable_is_gone(const Launchable *program, const Settings *settings) {
+    return path_made_ns(settings, program->path) != program->made_ns;
 }
 
 Programs *programs_new(const Settings *settings) {
@@ -55,6 +56,9 @@ static Launchable *examine(const Settings *settings, const char *path, int64_t m
     program->is_instrumented = binary && binary_facts(binary)->is_instrumented;
     if (program->is_instrumented)
         program->profile_name = binary_profile_name(binary);
+    if (program->is_instrumented && program->eligibility == MODULE_COUNTS &&
+        made_ns <= settings->began_ns)
+        program->build = binary_build(binary);
     return program;
 }
 

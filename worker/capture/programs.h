@@ -8,7 +8,9 @@ typedef struct {
     int64_t made_ns;
     Eligibility eligibility;
     bool is_instrumented; /* not looked up for one that a test built */
-    char *profile_name;   /* the one compiled in, or NULL */
+    char *
+        build; /* as binary_build gives it; NULL unless it is instrumented and older than the job */
+    char *profile_name; /* the one compiled in, or NULL */
 } Launchable;
 
 Launchable *launchable_ref(Launchable *program);
@@ -16,7 +18,7 @@ void launchable_unref(void *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launchable, launchable_unref)
 
 /* Whether its file has since been removed or replaced. */
-bool launchable_is_gone(const Launchable *program);
+bool launchable_is_gone(const Launchable *program, const Settings *settings);
 
 typedef struct Programs Programs;
 

@@ -58,7 +58,8 @@ static bool take_profile(SpoolReader *reader, const RawProfile *raw, Bytes exten
 static void take_content(SpoolReader *reader, const char *name, Bytes content) {
     uint32_t pid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
     const Launchable *writer = launches_hear_raw_file(reader->launches, pid);
-    if (writer && writer->eligibility == MODULE_BUILT_BY_TEST && launchable_is_gone(writer)) {
+    if (writer && writer->eligibility == MODULE_BUILT_BY_TEST &&
+        launchable_is_gone(writer, reader->settings)) {
         tally_leave_out(reader->tally, writer->path, eligibility_text(writer->eligibility));
         return;
     }

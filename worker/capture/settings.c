@@ -1,6 +1,7 @@
 #include "worker/capture/settings.h"
 
 #include "shared/base/error.h"
+#include "worker/capture/file_clocks.h"
 
 #include <fcntl.h>
 #include <stddef.h>
@@ -27,13 +28,13 @@ Settings *settings_new(const OpenJob *job, GError **error) {
              "the --module and --exclude-module globs are over %d bytes in all", GLOBS_LIMIT);
         return NULL;
     }
-    Settings *settings = g_new0(Settings, 1);
-    settings->began_ns = job->began_unix_us ? job->began_unix_us * 1000 : g_get_real_time() * 1000;
+    g_autofree Settings *settings = g_new0(Settings, 1);
+    settings->counts_built = spec->counts_built;
     settings->rescue_exits = spec->abrupt_exits != ABRUPT_EXITS__DROP;
     settings->rescue_signals = spec->abrupt_exits == ABRUPT_EXITS__ALL;
     settings->audit = spec->audit;
     memcpy(settings->globs, globs->str, globs->len);
-    return settings;
+    return file_clocks_read(job, settings, error) ? g_steal_pointer(&settings) : NULL;
 }
 
 size_t settings_size(const Settings *settings) {
@@ -43,10 +44,10 @@ size_t settings_size(const Settings *settings) {
     return offsetof(Settings, globs) + (size_t)(end - settings->globs);
 }
 
-int64_t path_made_ns(const char *path) {
+int64_t path_made_ns(const Settings *settings, const char *path) {
     struct statx file;
     bool found = statx(AT_FDCWD, path, 0, STATX_BASIC_STATS | STATX_BTIME, &file) == 0;
-    return found ? file_made_ns(&file) : 0;
+    return found ? file_made_ns(settings, &file) : 0;
 }
 
 const char *eligibility_text(Eligibility eligibility) {

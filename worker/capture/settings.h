@@ -6,14 +6,14 @@
 
 #include <glib.h>
 
-/* Fails if the globs are too long. Free it with g_free. */
+/* Fails if the globs are too long, or the scratch folder cannot be written. Free it with g_free. */
 Settings *settings_new(const OpenJob *job, GError **error);
 
 /* How many of its bytes are in use. */
 size_t settings_size(const Settings *settings);
 
 /* As file_made_ns; 0 if there is no such file. */
-int64_t path_made_ns(const char *path);
+int64_t path_made_ns(const Settings *settings, const char *path);
 
 /* Why a module does not count, for the summary. */
 const char *eligibility_text(Eligibility eligibility);

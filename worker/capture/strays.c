@@ -3,12 +3,14 @@
 #include <glob.h>
 
 struct Strays {
+    const Settings *settings;
     GMutex lock;
     GHashTable *reported; /* path to the time it was made */
 };
 
-Strays *strays_new(void) {
+Strays *strays_new(const Settings *settings) {
     Strays *strays = g_new0(Strays, 1);
+    strays->settings = settings;
     g_mutex_init(&strays->lock);
     strays->reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return strays;
@@ -63,7 +65,7 @@ void strays_report(Strays *strays, const char *folder, const char *profile_name,
     glob(pattern, 0, NULL, &matches); // NOLINT(concurrency-mt-unsafe): only with GLOB_TILDE
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         const char *path = matches.gl_pathv[i];
-        int64_t made_ns = path_made_ns(path);
+        int64_t made_ns = path_made_ns(strays->settings, path);
         if (made_ns >= since_ns && is_news(strays, path, made_ns))
             tally_report(tally, problem_new(PROBLEM_STRAY_PROFILE,
                                             "%s was written while this test ran, by a process that "

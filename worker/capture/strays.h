@@ -2,6 +2,7 @@
  * are named, and never counted or deleted. Thread-safe. */
 #pragma once
 
+#include "worker/capture/settings.h"
 #include "worker/capture/tally.h"
 
 /* Matches the names that clang and rustc use when none was chosen. */
@@ -9,8 +10,8 @@
 
 typedef struct Strays Strays;
 
-Strays *strays_new(void);
-void strays_free(Strays *strays); /* accepts NULL */
+Strays *strays_new(const Settings *settings); /* borrows settings */
+void strays_free(Strays *strays);             /* accepts NULL */
 
 /* Reports the files that a profile name stands for in a working folder, if they were written since
  * a moment and have not been reported in that state. */

@@ -40,7 +40,6 @@ static bool open_job(int executor, const DoctorRequest *request, const char *scr
     OpenJob *job = order->open = MESSAGE_NEW(open_job);
     job->scratch = g_strdup(scratch);
     job->spool_parent = g_strdup(request->spool_parent ? request->spool_parent : "");
-    job->began_unix_us = g_get_real_time();
     JobSpec *spec = job->spec = MESSAGE_NEW(job_spec);
     spec->suite = message_copy(request->suite);
     spec->directory = g_get_current_dir();

@@ -115,7 +115,8 @@ Image *image_open(const void *address) {
     uint64_t facts[] = {file.stx_dev_major, file.stx_dev_minor, file.stx_ino, file.stx_size,
                         (uint64_t)timestamp_ns(file.stx_ctime)};
     image->file_key = found ? XXH64(facts, sizeof facts, 0) : image->load;
-    image->eligibility = module_eligibility(settings, image->path, found ? file_made_ns(&file) : 0);
+    image->eligibility =
+        module_eligibility(settings, image->path, found ? file_made_ns(settings, &file) : 0);
     return image;
 }
 

@@ -32,11 +32,12 @@ bool launch_note(const char *path, pid_t pid, LaunchKind kind) {
     char folder[PATH_MAX];
     long size =
         kind != LAUNCH_INTO_SPOOL || *path != '/' ? syscall(SYS_getcwd, folder, sizeof folder) : 0;
+    const Settings *settings = spool_settings();
     EntryHeader header = {
         .kind = ENTRY_LAUNCHED,
         .detail = kind,
         .pid = (uint32_t)pid,
-        .number = (uint64_t)file_made_ns(&file),
+        .number = settings ? (uint64_t)file_made_ns(settings, &file) : 0,
     };
     spool_append_entries((Span){0}, header, path,
                          (Span){(const uint8_t *)folder, size > 0 ? (size_t)size - 1 : 0});

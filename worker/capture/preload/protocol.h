@@ -37,6 +37,7 @@
 
 enum {
     SPOOL_PATH_LIMIT = 512,
+    FILE_CLOCKS_LIMIT = 8,
     GLOBS_LIMIT = 60 * 1024,
     /* A template starts with the sizes, as u64, of its header, binary ids, records, names, vtables
      * and vtable names. Those follow without padding. */
@@ -44,7 +45,13 @@ enum {
 };
 
 typedef struct {
-    int64_t began_ns; /* a file made after this was built by a test */
+    int64_t began_ns; /* by this machine's clock; a file made after this was built by a test */
+    /* A file server stamps its files by its own clock. Unused places are all zeros. */
+    struct {
+        uint64_t device;
+        int64_t ahead_ns;
+    } file_clocks[FILE_CLOCKS_LIMIT];
+    bool counts_built; /* what the tests build counts too */
     bool rescue_exits;
     bool rescue_signals;
     bool audit;
@@ -132,14 +139,22 @@ static inline int64_t timestamp_ns(struct statx_timestamp time) {
     return (int64_t)(((uint64_t)time.tv_sec * 1000000000) + time.tv_nsec);
 }
 
-/* When a file got its content. A new link or mode does not make it new, and neither does a
- * modification time in the future; a copy that keeps the old time is new. */
-static inline int64_t file_made_ns(const struct statx *file) {
+static inline uint64_t file_device(const struct statx *file) {
+    return (uint64_t)file->stx_dev_major << 32 | file->stx_dev_minor;
+}
+
+/* When a file got its content, by this machine's clock. A new link or mode does not make it new,
+ * and neither does a modification time in the future; a copy that keeps the old time is new. */
+static inline int64_t file_made_ns(const Settings *settings, const struct statx *file) {
     int64_t changed = timestamp_ns(file->stx_ctime);
     int64_t modified = timestamp_ns(file->stx_mtime);
     int64_t born = file->stx_mask & STATX_BTIME ? timestamp_ns(file->stx_btime) : changed;
     int64_t written = born > modified ? born : modified;
-    return written < changed ? written : changed;
+    int64_t made = written < changed ? written : changed;
+    for (size_t i = 0; i < FILE_CLOCKS_LIMIT; i++)
+        if (settings->file_clocks[i].device == file_device(file))
+            return made - settings->file_clocks[i].ahead_ns;
+    return made;
 }
 
 /* A glob without a slash is matched against the file's name, any other against its whole path. */
@@ -156,7 +171,7 @@ static inline Eligibility module_eligibility(const Settings *settings, const cha
         chosen |= *glob == '+' && matches;
         excluded |= *glob == '-' && matches;
     }
-    if (made_ns > settings->began_ns && !chosen)
+    if (made_ns > settings->began_ns && !chosen && !settings->counts_built)
         return MODULE_BUILT_BY_TEST;
     if (excluded)
         return MODULE_EXCLUDED;
