@@ -4,6 +4,7 @@
 #include "worker/suites/cmake_regex.h"
 #include "worker/suites/ctest_project.h"
 #include "worker/suites/replay.h"
+#include "worker/suites/rust_test.h"
 
 static void check_cases(GStrv cases) {
     for (char **name = cases; *name; name++)

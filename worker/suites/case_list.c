@@ -20,17 +20,3 @@ GStrv case_list_of_gtest(const char *listing) {
     }
     return g_strv_builder_end(cases);
 }
-
-/* "name: test" lines. A benchmark runs once, as a test. */
-GStrv case_list_of_rust(const char *listing) {
-    g_autoptr(GStrvBuilder) cases = g_strv_builder_new();
-    g_autofree char *text = g_strdup(listing);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        if (g_str_has_suffix(line, ": test") || g_str_has_suffix(line, ": benchmark")) {
-            *strrchr(line, ':') = '\0';
-            if (*line)
-                g_strv_builder_add(cases, line);
-        }
-    }
-    return g_strv_builder_end(cases);
-}

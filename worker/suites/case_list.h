@@ -4,4 +4,3 @@
 #include <glib.h>
 
 GStrv case_list_of_gtest(const char *listing);
-GStrv case_list_of_rust(const char *listing);

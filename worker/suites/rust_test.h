@@ -1,0 +1,7 @@
+/* --rust-test: programs built with Rust's test harness. */
+#pragma once
+
+#include <glib.h>
+
+/* The names of the cases in the output of `PROGRAM --list`. Other lines are passed over. */
+GStrv case_list_of_rust(const char *listing);
