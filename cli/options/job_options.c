@@ -213,6 +213,8 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
     spec->directory = g_canonicalize_filename(options->directory ? options->directory : ".", NULL);
     spec->owner = g_strdup(g_get_user_name());
     spec->suite = suite_options_spec(options->suite, options->words, error);
+    for (size_t i = 0; spec->suite && !options->only_sources && i < spec->suite->n_own_sources; i++)
+        MESSAGE_APPEND(spec->capture, only_sources, g_strdup(spec->suite->own_sources[i]));
     bool described = spec->suite && describe_selection(options, spec->selection, error) &&
                      describe_capture(options, spec->capture, error) &&
                      describe_output(options, spec->output, error) &&

@@ -2,6 +2,7 @@
 
 #include "cli/options/options.h"
 #include "client/claims.h"
+#include "client/suites.h"
 #include "shared/os/files.h"
 
 #include <errno.h>
@@ -14,27 +15,43 @@ typedef enum {
     WORDS,    /* and further paths may follow it */
 } Paths;
 
-static const struct {
-    const char *option;
+typedef struct {
+    const char *name; /* NULL if the kind of suite has no such option */
     const char *argument;
     const char *help;
-    const char *program_option; /* names the suite's runner; NULL if it has none */
-    const char *program_help;
+} Option;
+
+static const struct {
+    Option suite;
     Paths paths;
+    Option program;           /* names the suite's runner */
+    Option params;            /* is passed on to the runner */
+    SuiteDescriber *describe; /* NULL if a worker finds the tests */
 } kinds[] = {
-    [SUITE_KIND__COMMANDS] = {"commands", "FILE", "Run each line of FILE as a shell command", NULL,
-                              NULL, REPEATED},
-    [SUITE_KIND__LIT] = {"lit", "PATH...", "Run the lit tests under each PATH", "lit-program",
-                         "The lit to use, such as build/bin/llvm-lit", WORDS},
-    [SUITE_KIND__CTEST] = {"ctest", "DIR", "Run the tests of the CMake build folder DIR",
-                           "ctest-program", "The ctest to use", SINGLE},
-    [SUITE_KIND__GTEST] = {"gtest", "BINARY...", "Run each case of these googletest programs", NULL,
-                           NULL, WORDS},
-    [SUITE_KIND__RUST_TEST] = {"rust-test", "BINARY...",
-                               "Run each test of these Rust test programs", NULL, NULL, WORDS},
-    [SUITE_KIND__COMPILE_COMMANDS] = {"compile-commands", "FILE",
-                                      "Replay the compiles in a compile_commands.json", "compiler",
-                                      "The instrumented compiler to replay them with", SINGLE},
+    [SUITE_KIND__COMMANDS] = {.suite = {"commands", "FILE",
+                                        "Run each line of FILE as a shell command"},
+                              .paths = REPEATED},
+    [SUITE_KIND__LIT] = {.suite = {"lit", "PATH...", "Run the lit tests under each PATH"},
+                         .paths = WORDS,
+                         .program = {"lit-program", "PROGRAM",
+                                     "The lit to use, such as build/bin/llvm-lit"},
+                         .params = {"param", "NAME=VALUE", "Pass a parameter to lit's configs"}},
+    [SUITE_KIND__CTEST] = {.suite = {"ctest", "DIR", "Run the tests of the CMake build folder DIR"},
+                           .program = {"ctest-program", "PROGRAM", "The ctest to use"}},
+    [SUITE_KIND__GTEST] = {.suite = {"gtest", "BINARY...",
+                                     "Run each case of these googletest programs"},
+                           .paths = WORDS},
+    [SUITE_KIND__RUST_TEST] = {.suite = {"rust-test", "BINARY...",
+                                         "Run each test of these Rust test programs"},
+                               .paths = WORDS},
+    [SUITE_KIND__COMPILE_COMMANDS] = {.suite = {"compile-commands", "FILE",
+                                                "Replay the compiles in a compile_commands.json"},
+                                      .program = {"compiler", "PROGRAM",
+                                                  "The instrumented compiler to replay them with"}},
+    [SUITE_KIND__TEST_LIST] = {.suite = {"test-list", "FILE",
+                                         "Run the tests that FILE describes, as lines of JSON"},
+                               .paths = REPEATED,
+                               .describe = describe_test_list},
 };
 
 enum {
@@ -44,7 +61,7 @@ enum {
 struct SuiteOptions {
     GStrv paths[KIND_COUNT];
     char *programs[KIND_COUNT];
-    GStrv params;
+    GStrv params[KIND_COUNT];
     char *configuration;
 };
 
@@ -58,8 +75,8 @@ void suite_options_free(SuiteOptions *options) {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         g_strfreev(options->paths[kind]);
         g_free(options->programs[kind]);
+        g_strfreev(options->params[kind]);
     }
-    g_strfreev(options->params);
     g_free(options->configuration);
     g_free(options);
 }
@@ -71,19 +88,23 @@ static void add_entry(GOptionGroup *group, const char *name, int flags, GOptionA
     options_add(group, entries);
 }
 
+static void add_option(GOptionGroup *group, const Option *option, int flags, GOptionArg type,
+                       void *value) {
+    if (option->name)
+        add_entry(group, option->name, flags, type, value, option->help, option->argument);
+}
+
 GOptionGroup *suite_options_group(SuiteOptions *options) {
     GOptionGroup *group =
         g_option_group_new("suite", "The suite:", "Show the options that name a suite", NULL, NULL);
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        add_entry(group, kinds[kind].option, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY,
-                  (void *)&options->paths[kind], kinds[kind].help, kinds[kind].argument);
-        if (kinds[kind].program_option)
-            add_entry(group, kinds[kind].program_option, OPTION_PATH_IF_SLASH,
-                      G_OPTION_ARG_FILENAME, (void *)&options->programs[kind],
-                      kinds[kind].program_help, "PROGRAM");
+        add_option(group, &kinds[kind].suite, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY,
+                   (void *)&options->paths[kind]);
+        add_option(group, &kinds[kind].program, OPTION_PATH_IF_SLASH, G_OPTION_ARG_FILENAME,
+                   (void *)&options->programs[kind]);
+        add_option(group, &kinds[kind].params, 0, G_OPTION_ARG_FILENAME_ARRAY,
+                   (void *)&options->params[kind]);
     }
-    add_entry(group, "param", 0, G_OPTION_ARG_FILENAME_ARRAY, (void *)&options->params,
-              "Pass a parameter to lit's configs", "NAME=VALUE");
     add_entry(group, "ctest-config", 0, G_OPTION_ARG_STRING, (void *)&options->configuration,
               "The configuration to test, as with ctest -C", "NAME");
     return group;
@@ -91,12 +112,11 @@ GOptionGroup *suite_options_group(SuiteOptions *options) {
 
 const char *suite_kind_of_option(const char *option) {
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        if (g_str_equal(option, kinds[kind].option) ||
-            g_strcmp0(option, kinds[kind].program_option) == 0)
-            return kinds[kind].option;
-    if (g_str_equal(option, "param"))
-        return kinds[SUITE_KIND__LIT].option;
-    return g_str_equal(option, "ctest-config") ? kinds[SUITE_KIND__CTEST].option : NULL;
+        if (g_str_equal(option, kinds[kind].suite.name) ||
+            g_strcmp0(option, kinds[kind].program.name) == 0 ||
+            g_strcmp0(option, kinds[kind].params.name) == 0)
+            return kinds[kind].suite.name;
+    return g_str_equal(option, "ctest-config") ? kinds[SUITE_KIND__CTEST].suite.name : NULL;
 }
 
 bool suite_options_given(const SuiteOptions *options) {
@@ -110,11 +130,11 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
     *chosen = KIND_COUNT;
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         if (options->programs[kind] && !options->paths[kind])
-            return fail(error, ERROR_INVALID, "--%s needs --%s", kinds[kind].program_option,
-                        kinds[kind].option);
+            return fail(error, ERROR_INVALID, "--%s needs --%s", kinds[kind].program.name,
+                        kinds[kind].suite.name);
         if (options->paths[kind] && *chosen != KIND_COUNT)
             return fail(error, ERROR_INVALID, "a job has one kind of suite: give --%s or --%s",
-                        kinds[*chosen].option, kinds[kind].option);
+                        kinds[*chosen].suite.name, kinds[kind].suite.name);
         if (options->paths[kind])
             *chosen = kind;
     }
@@ -123,9 +143,11 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
                     "name a suite, such as --lit PATH or --commands FILE; see '%s --help'",
                     g_get_prgname());
     if (kinds[*chosen].paths == SINGLE && options->paths[*chosen][1])
-        return fail(error, ERROR_INVALID, "give --%s once", kinds[*chosen].option);
-    if (options->params && *chosen != SUITE_KIND__LIT)
-        return fail(error, ERROR_INVALID, "--param needs --lit");
+        return fail(error, ERROR_INVALID, "give --%s once", kinds[*chosen].suite.name);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        if (options->params[kind] && kind != *chosen)
+            return fail(error, ERROR_INVALID, "--%s needs --%s", kinds[kind].params.name,
+                        kinds[kind].suite.name);
     if (options->configuration && *chosen != SUITE_KIND__CTEST)
         return fail(error, ERROR_INVALID, "--ctest-config needs --ctest");
     return true;
@@ -136,6 +158,10 @@ static bool add_path(SuiteSpec *spec, const char *path, GError **error) {
         g_str_equal(path, "-") || g_str_has_prefix(path, "/dev/fd/") ||
         g_str_equal(path, "/dev/stdin") ||
         (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
+    if (spec->kind == SUITE_KIND__TEST_LIST && stream) {
+        MESSAGE_APPEND(spec, paths, g_strdup(path));
+        return true;
+    }
     if (spec->kind != SUITE_KIND__COMMANDS || !stream) {
         MESSAGE_APPEND(spec, paths, g_canonicalize_filename(path, NULL));
         if (!claim_input(path, "the suite", error))
@@ -149,6 +175,15 @@ static bool add_path(SuiteSpec *spec, const char *path, GError **error) {
     for (char **line = lines; line && *line; line++)
         MESSAGE_APPEND(spec, commands, g_strdup(*line));
     return lines != NULL;
+}
+
+static bool set_program(SuiteSpec *spec, const char *program, GError **error) {
+    if (!program || !strchr(program, '/')) {
+        spec->program = g_strdup(program ? program : ""); /* for each worker to find on its PATH */
+        return true;
+    }
+    spec->program = g_canonicalize_filename(program, NULL);
+    return claim_input(program, "the suite's program", error);
 }
 
 SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError **error) {
@@ -168,28 +203,27 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
     for (char **path = words; path && *path; path++)
         if (!add_path(spec, *path, error))
             return NULL;
-    for (char **param = options->params; param && *param; param++)
+    for (char **param = options->params[kind]; param && *param; param++)
         MESSAGE_APPEND(spec, params, g_strdup(*param));
     if (options->configuration)
         spec->configuration = g_strdup(options->configuration);
-    const char *program = options->programs[kind];
-    if (!program || !strchr(program, '/')) {
-        spec->program = g_strdup(program ? program : ""); /* for each worker to find on its PATH */
-        return g_steal_pointer(&spec);
-    }
-    spec->program = g_canonicalize_filename(program, NULL);
-    return claim_input(program, "the suite's program", error) ? g_steal_pointer(&spec) : NULL;
+    if (!set_program(spec, options->programs[kind], error) ||
+        (kinds[kind].describe && !suite_describe(spec, kinds[kind].describe, error)))
+        return NULL;
+    return g_steal_pointer(&spec);
 }
 
 bool suite_spec_check(const SuiteSpec *spec, GError **error) {
+    if (spec->n_tests > 0) /* they were described from those files */
+        return true;
     /* lit maps a path in the build tree to the source tree, so it need not exist: lit judges. */
     for (size_t i = 0; spec->kind != SUITE_KIND__LIT && i < spec->n_paths; i++)
         if (access(spec->paths[i], R_OK) != 0)
-            return fail(error, ERROR_INVALID, "--%s: cannot read %s: %s", kinds[spec->kind].option,
-                        spec->paths[i], g_strerror(errno));
+            return fail(error, ERROR_INVALID, "--%s: cannot read %s: %s",
+                        kinds[spec->kind].suite.name, spec->paths[i], g_strerror(errno));
     g_autofree char *found = *spec->program ? g_find_program_in_path(spec->program) : NULL;
     if (*spec->program && !found && access(spec->program, R_OK) != 0)
         return fail(error, ERROR_INVALID, "--%s: there is no program %s",
-                    kinds[spec->kind].program_option, spec->program);
+                    kinds[spec->kind].program.name, spec->program);
     return true;
 }

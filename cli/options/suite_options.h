@@ -20,7 +20,8 @@ const char *suite_kind_of_option(const char *option);
 bool suite_options_given(const SuiteOptions *options);
 
 /* `words`, which may be NULL, are the command's other arguments: further paths for the suite.
- * Paths are made absolute but not checked, since they may exist only on the workers. */
+ * Paths are made absolute but not checked, since they may exist only on the workers. A suite that
+ * the submitter describes (client/suites.h) is the exception: it is read, and built, here. */
 SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError **error);
 
 /* Whether the suite's files and its runner exist on this machine. */

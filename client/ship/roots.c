@@ -95,14 +95,28 @@ static void add_roots_around(const char *path, GPtrArray *roots) {
         g_ptr_array_add(roots, root);
 }
 
+static void add_test_folders(const JobSpec *spec, GPtrArray *paths) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < spec->suite->n_tests; i++) {
+        char *folder = spec->suite->tests[i]->directory;
+        if (g_hash_table_add(seen, folder))
+            g_ptr_array_add(paths, g_canonicalize_filename(folder, spec->directory));
+    }
+}
+
 /* The paths that the job names. A parameter of lit's is often a build's folder. */
 static GPtrArray *paths_of(const JobSpec *spec) {
     const SuiteSpec *suite = spec->suite;
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; suite->kind != SUITE_KIND__COMMANDS && i < suite->n_paths; i++)
-        g_ptr_array_add(paths, g_strdup(suite->paths[i]));
     if (suite->kind == SUITE_KIND__COMMANDS)
         g_ptr_array_add(paths, g_strdup(spec->directory));
+    else if (suite->kind == SUITE_KIND__TEST_LIST)
+        add_test_folders(spec, paths);
+    else
+        for (size_t i = 0; i < suite->n_paths; i++)
+            g_ptr_array_add(paths, g_strdup(suite->paths[i]));
+    for (size_t i = 0; i < suite->n_roots; i++)
+        g_ptr_array_add(paths, g_strdup(suite->roots[i]));
     g_ptr_array_extend_and_steal(paths, programs_named_by(spec));
     for (size_t i = 0; i < suite->n_params; i++) {
         const char *sign = strchr(suite->params[i], '=');

@@ -1,8 +1,9 @@
 """What the tests of the kinds of suite share."""
 import os
+import re
 from xml.etree import ElementTree
 
-from support import function_counts
+from support import ROOT, function_counts
 
 # `probe red green 3` calls red() and green(), and exits with 3.
 PROBE = r"""
@@ -87,3 +88,17 @@ def living(pid_file):
     ids = pid_file.read_text().split()
     assert ids
     return [pid for pid in ids if os.path.exists(f"/proc/{pid}/cwd")]
+
+
+def documented(page, heading):
+    """The fenced blocks of one section of a page under docs/."""
+    section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return re.findall(r"^```\w*\n(.*?)^```", section, re.M | re.S)
+
+
+def submit_apart(farm, laptop, *arguments, **options):
+    """`covfarm submit`, on a worker that finds the folder `laptop` empty."""
+    farm.start_coordinator("--patience", 0)
+    farm.start_worker("--cache", farm.folder / "cache", slots=2, prefix=[
+        "bwrap", "--unshare-user", "--dev-bind", "/", "/", "--tmpfs", laptop])
+    return farm.job("submit", *arguments, **options)

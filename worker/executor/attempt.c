@@ -107,11 +107,17 @@ static GStrv program_environment(const Program *program, const Spool *spool) {
 static GStrv program_request(const Program *program, const Spool *spool) {
     const char *name = program->argv[0];
     g_autofree char *found = strchr(name, '/') ? NULL : g_find_program_in_path(name);
-    g_autofree char *count = g_strdup_printf("%u", g_strv_length((GStrv)program->argv));
+    const char *redirect[] = {
+        "/bin/sh", "-c", "exec >\"$1\"; shift; exec \"$@\"", "sh", program->stdout_file, NULL};
+    guint redirect_size = program->stdout_file ? g_strv_length((GStrv)redirect) : 0;
+    g_autofree char *count =
+        g_strdup_printf("%u", redirect_size + g_strv_length((GStrv)program->argv));
     g_auto(GStrv) env = program_environment(program, spool);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, program->directory ? program->directory : ".", count,
-                            found ? found : name, NULL);
+    g_strv_builder_add_many(words, program->directory ? program->directory : ".", count, NULL);
+    if (program->stdout_file)
+        g_strv_builder_addv(words, redirect);
+    g_strv_builder_add(words, found ? found : name);
     g_strv_builder_addv(words, (const char **)&program->argv[1]);
     g_strv_builder_addv(words, (const char **)env);
     return g_strv_builder_end(words);
@@ -153,16 +159,14 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
     return true;
 }
 
+bool attempt_ran_to_its_end(const Attempt *attempt) {
+    return g_str_equal(attempt->code, "PASS") || g_str_equal(attempt->code, "FAIL");
+}
+
 char *attempt_read(Attempt *attempt, Program program, GError **error) {
-    const char *const *argv = program.argv;
     /* A listing may be longer than the output that is kept, and must not be mixed with warnings. */
     g_autofree char *file = g_build_filename(attempt->folder, "listing", NULL);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "/bin/sh", "-c", "exec >\"$1\"; shift; exec \"$@\"", "sh", file,
-                            NULL);
-    g_strv_builder_addv(words, (const char **)argv);
-    g_auto(GStrv) redirected = g_strv_builder_end(words);
-    program.argv = (const char *const *)redirected;
+    program.stdout_file = file;
     program.uncounted = true;
     g_mkdir_with_parents(attempt->folder, 0700);
     output_reset(&attempt->output);
@@ -175,7 +179,8 @@ char *attempt_read(Attempt *attempt, Program program, GError **error) {
         return g_steal_pointer(&text);
     output_append(&attempt->output, text, strlen(text));
     g_autoptr(GString) said = output_excerpt(&attempt->output, MESSAGE_LIMIT);
-    fail(error, ERROR_INVALID, "%s cannot list its tests:\n%s", argv[0], g_strchomp(said->str));
+    fail(error, ERROR_INVALID, "%s cannot list its tests:\n%s", program.argv[0],
+         g_strchomp(said->str));
     return NULL;
 }
 

@@ -45,6 +45,7 @@ typedef struct {
     const char *const *argv; /* a bare argv[0] is looked up on the job's PATH */
     const char *const *env;  /* the whole environment; NULL means the job's */
     const char *directory;   /* NULL means the job's */
+    const char *stdout_file; /* takes its standard output; NULL leaves that in the attempt's */
     uint64_t timeout_ms;
     LaterLimit later;
     bool uncounted;      /* throw its profiles away */
@@ -57,6 +58,9 @@ enum {
 
 /* Runs a program, and judges the attempt by whether it exits with 0. */
 bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error);
+
+/* After attempt_run: whether the program exited or died by itself, and was not timed out. */
+bool attempt_ran_to_its_end(const Attempt *attempt);
 
 /* Returns when every process of the attempt has ended. */
 bool attempt_settle(Attempt *attempt, GError **error);

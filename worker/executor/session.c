@@ -87,6 +87,8 @@ bool session_open(Session *session, int cancel, GError **error) {
     const Shipment *shipment = session->job->spec->shipment;
     if (shipment && !preflight_check(shipment, error))
         return false;
+    if (suite_counts_built(session->job->spec->suite->kind) && session->job->spec->capture)
+        session->job->spec->capture->counts_built = true;
     session->collector = collector_new(session->job, error);
     if (!session->collector)
         return false;

@@ -1,15 +1,24 @@
 #include "worker/suites/suite.h"
 
+static const struct {
+    const SuiteType *type;
+    bool counts_built;
+} kinds[] = {
+    [SUITE_KIND__COMMANDS] = {.type = &commands_suite},
+    [SUITE_KIND__LIT] = {.type = &lit_suite},
+    [SUITE_KIND__CTEST] = {.type = &ctest_suite},
+    [SUITE_KIND__GTEST] = {.type = &gtest_suite},
+    [SUITE_KIND__RUST_TEST] = {.type = &rust_suite},
+    [SUITE_KIND__COMPILE_COMMANDS] = {.type = &compile_commands_suite},
+    [SUITE_KIND__TEST_LIST] = {.type = &described_suite, .counts_built = true},
+};
+
 const SuiteType *suite_type(SuiteKind kind) {
-    static const SuiteType *const types[] = {
-        [SUITE_KIND__COMMANDS] = &commands_suite,
-        [SUITE_KIND__LIT] = &lit_suite,
-        [SUITE_KIND__CTEST] = &ctest_suite,
-        [SUITE_KIND__GTEST] = &gtest_suite,
-        [SUITE_KIND__RUST_TEST] = &rust_suite,
-        [SUITE_KIND__COMPILE_COMMANDS] = &compile_commands_suite,
-    };
-    return (size_t)kind < G_N_ELEMENTS(types) ? types[kind] : NULL;
+    return (size_t)kind < G_N_ELEMENTS(kinds) ? kinds[kind].type : NULL;
+}
+
+bool suite_counts_built(SuiteKind kind) {
+    return suite_type(kind) && kinds[kind].counts_built;
 }
 
 TestCase *listing_add(Listing *listing, const char *name, const char *recipe) {

@@ -20,10 +20,13 @@ typedef struct {
 } SuiteType;
 
 extern const SuiteType commands_suite, lit_suite, ctest_suite, gtest_suite, rust_suite,
-    compile_commands_suite;
+    compile_commands_suite, described_suite;
 
 /* NULL for a kind that only a later version knows. */
 const SuiteType *suite_type(SuiteKind kind);
+
+/* Whether the programs that such a suite's tests build are part of the project, and so count. */
+bool suite_counts_built(SuiteKind kind);
 
 /* Copies the strings; `recipe` may be NULL. */
 TestCase *listing_add(Listing *listing, const char *name, const char *recipe);

@@ -1,0 +1,125 @@
+#include "worker/suites/described.h"
+
+#include "shared/os/files.h"
+#include "worker/suites/suite.h"
+#include "worker/suites/verdict.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool list_described(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *listing,
+                           GError **error G_GNUC_UNUSED) {
+    const SuiteSpec *spec = suite;
+    for (size_t i = 0; i < spec->n_tests; i++) {
+        g_autofree char *recipe = recipe_new(i, "");
+        listing_add(listing, spec->tests[i]->name, recipe);
+    }
+    return true;
+}
+
+/* ---- Locks ---- */
+
+/* On this machine, for the suite's own tests only. */
+static bool lock_machine(const SuiteSpec *spec, Attempt *attempt, const char *name, Lock lock,
+                         GError **error) {
+    g_autofree char *full_name = g_strconcat(spec->n_paths ? spec->paths[0] : "", " ", name, NULL);
+    lock.file = machine_lock_file();
+    lock.name = full_name;
+    lock.holders = 1;
+    return attempt_lock(attempt, &lock, error);
+}
+
+/* A lock may guard a port, which is the machine's, or a file, which all who share the suite's
+ * folder see. So it is taken in both places. */
+static bool lock_resource(const SuiteSpec *spec, Attempt *attempt, const char *resource,
+                          GError **error) {
+    g_autofree char *name = g_strconcat("resource ", resource, NULL);
+    bool shared = !g_file_test(spec->lock_file, G_FILE_TEST_IS_SYMLINK) &&
+                  access(spec->lock_file, R_OK | W_OK) == 0;
+    Lock in_folder = {.file = spec->lock_file, .name = name, .holders = 1};
+    return (!shared || attempt_lock(attempt, &in_folder, error)) &&
+           lock_machine(spec, attempt, name, (Lock){0}, error);
+}
+
+/* Everyone locks in the same order, so nobody waits for ever. A serial test closes the gate while
+ * it waits, or a stream of others would keep it waiting. */
+static bool take_locks(const SuiteSpec *spec, const DescribedTest *test, Attempt *attempt,
+                       GError **error) {
+    for (size_t i = 0; i < test->n_locks; i++)
+        if ((i == 0 || !g_str_equal(test->locks[i], test->locks[i - 1])) &&
+            !lock_resource(spec, attempt, test->locks[i], error))
+            return false;
+    Lock gate = {.shared = !test->serial, .passing = !test->serial};
+    return lock_machine(spec, attempt, "gate", gate, error) &&
+           lock_machine(spec, attempt, "machine", (Lock){.shared = !test->serial}, error);
+}
+
+/* ---- Running ---- */
+
+GStrv described_environment(const DescribedTest *test) {
+    GStrv env = g_get_environ();
+    for (size_t i = 0; i < test->n_env; i++) {
+        g_auto(GStrv) parts = g_strsplit(test->env[i], "=", 2);
+        if (parts[0])
+            env = parts[1] ? g_environ_setenv(env, parts[0], parts[1], TRUE)
+                           : g_environ_unsetenv(env, parts[0]);
+    }
+    return env;
+}
+
+/* A bare name is looked up on the test's own PATH, and a relative path starts from `folder`. */
+static char *find_program(const char *name, const char *folder, GStrv env) {
+    if (strchr(name, '/'))
+        return *name == '/' ? g_strdup(name) : g_build_filename(folder, name, NULL);
+    const char *search_path = g_environ_getenv(env, "PATH");
+    g_auto(GStrv) places = g_strsplit(search_path ? search_path : "", ":", -1);
+    for (char **place = places; *place; place++) {
+        g_autofree char *absolute = g_canonicalize_filename(*place, folder);
+        g_autofree char *path = g_build_filename(absolute, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && access(path, X_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    return g_strdup(name);
+}
+
+static bool make_empty_folder(const char *path, GError **error) {
+    remove_tree(path);
+    return g_mkdir_with_parents(path, 0700) == 0 || fail_errno(error, "cannot make %s", path);
+}
+
+static bool run_test(const DescribedTest *test, Attempt *attempt, GError **error) {
+    g_autofree char *folder = g_canonicalize_filename(test->directory, NULL);
+    g_autofree char *private_folder = g_build_filename(attempt->folder, "work", NULL);
+    g_autofree char *stdout_file =
+        verdict_needs_stdout(test) ? g_build_filename(attempt->folder, "stdout", NULL) : NULL;
+    if (((stdout_file || test->private_directory) && !make_empty_folder(attempt->folder, error)) ||
+        (test->private_directory && !make_empty_folder(private_folder, error)))
+        return false;
+    const char *directory = test->private_directory ? private_folder : folder;
+    g_auto(GStrv) env = g_environ_setenv(described_environment(test), "PWD", directory, TRUE);
+    g_autofree char *found = find_program(test->command[0], folder, env);
+    g_autofree const char **argv = g_new0(const char *, test->n_command + 1);
+    for (size_t i = 0; i < test->n_command; i++)
+        argv[i] = i == 0 ? found : test->command[i];
+    Program program = {.argv = argv,
+                       .env = (const char *const *)env,
+                       .directory = directory,
+                       .stdout_file = stdout_file,
+                       .timeout_ms = test->timeout_ms};
+    int exit_code;
+    return attempt_run(attempt, &program, &exit_code, error) &&
+           verdict_give(attempt, test, exit_code, stdout_file, error);
+}
+
+static bool run_described(void *suite, Attempt *attempt, const char *recipe, GError **error) {
+    const SuiteSpec *spec = suite;
+    size_t index;
+    recipe_split(recipe, &index);
+    if (index >= spec->n_tests || spec->tests[index]->n_command == 0)
+        return fail_suite_differs(recipe, error);
+    const DescribedTest *test = spec->tests[index];
+    return take_locks(spec, test, attempt, error) && run_test(test, attempt, error);
+}
+
+const SuiteType described_suite = {suite_open_plain, suite_close_plain, list_described,
+                                   run_described};
