@@ -25,9 +25,7 @@ static bool read_name(json_t *value, DescribedTest *test) {
 
 static bool read_command(json_t *value, DescribedTest *test) {
     if (filled_text(value)) {
-        MESSAGE_APPEND(test, command, g_strdup("/bin/sh"));
-        MESSAGE_APPEND(test, command, g_strdup("-c"));
-        MESSAGE_APPEND(test, command, g_strdup(filled_text(value)));
+        command_add(test, WORDS_OF("/bin/sh", "-c", filled_text(value)));
         return true;
     }
     for (size_t i = 0; json_is_string(json_array_get(value, i)); i++)
@@ -127,13 +125,7 @@ static bool read_key(const char *key, json_t *value, DescribedTest *test, GError
     return fail(error, ERROR_INVALID, "there is no key \"%s\"; the keys are %s", key, known->str);
 }
 
-static bool read_test(const char *line, SuiteSpec *spec, GError **error) {
-    json_error_t cause;
-    json_auto_t *object = json_loads(line, JSON_REJECT_DUPLICATES, &cause);
-    if (!json_is_object(object))
-        return fail(error, ERROR_INVALID, "each line must be one JSON object%s%s",
-                    object ? "" : ": ", object ? "" : cause.text);
-    g_autoptr(DescribedTest) test = MESSAGE_NEW(described_test);
+static bool read_test(json_t *object, DescribedTest *test, GError **error) {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
@@ -142,10 +134,25 @@ static bool read_test(const char *line, SuiteSpec *spec, GError **error) {
     }
     if (!*test->name || test->n_command == 0)
         return fail(error, ERROR_INVALID, "a test needs a \"name\" and a \"command\"");
-    if (*test->directory && test->private_directory)
-        return fail(error, ERROR_INVALID, "give \"directory\" or \"private_directory\", not both");
-    MESSAGE_APPEND(spec, tests, g_steal_pointer(&test));
-    return true;
+    return !*test->directory || !test->private_directory ||
+           fail(error, ERROR_INVALID, "give \"directory\" or \"private_directory\", not both");
+}
+
+DescribedTest *suite_add_test_from_json(SuiteSpec *spec, json_t *object, GError **error) {
+    g_autoptr(DescribedTest) test = MESSAGE_NEW(described_test);
+    if (!read_test(object, test, error))
+        return NULL;
+    MESSAGE_APPEND(spec, tests, test);
+    return g_steal_pointer(&test);
+}
+
+static bool read_line(const char *line, SuiteSpec *spec, GError **error) {
+    json_error_t cause;
+    json_auto_t *object = json_loads(line, JSON_REJECT_DUPLICATES, &cause);
+    if (!json_is_object(object))
+        return fail(error, ERROR_INVALID, "each line must be one JSON object%s%s",
+                    object ? "" : ": ", object ? "" : cause.text);
+    return suite_add_test_from_json(spec, object, error) != NULL;
 }
 
 static bool read_list(const char *path, SuiteSpec *spec, GError **error) {
@@ -154,7 +161,7 @@ static bool read_list(const char *path, SuiteSpec *spec, GError **error) {
     char *line;
     for (size_t number = 1; (line = strsep(&rest, "\n")); number++) {
         line = g_strstrip(line + byte_order_mark_size(line));
-        if (*line && *line != '#' && !read_test(line, spec, error)) {
+        if (*line && *line != '#' && !read_line(line, spec, error)) {
             g_prefix_error(error, "%s, line %zu: ", path, number);
             return false;
         }
@@ -168,5 +175,5 @@ bool describe_test_list(SuiteSpec *spec, GError **error) {
             return false;
     if (!g_str_has_prefix(spec->paths[0], "/dev/") && g_path_is_absolute(spec->paths[0]))
         spec->lock_file = g_strdup(spec->paths[0]);
-    return spec->n_tests > 0 || fail(error, ERROR_INVALID, "%s lists no tests", spec->paths[0]);
+    return true;
 }

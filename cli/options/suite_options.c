@@ -52,6 +52,18 @@ static const struct {
                                          "Run the tests that FILE describes, as lines of JSON"},
                                .paths = REPEATED,
                                .describe = describe_test_list},
+    [SUITE_KIND__MESON] = {.suite = {"meson", "DIR",
+                                     "Build and run the tests of the Meson build folder DIR"},
+                           .program = {"meson-program", "PROGRAM", "The meson to use"},
+                           .params = {"meson-arg", "ARGUMENT",
+                                      "Pass an argument to 'meson test', such as --suite=unit"},
+                           .describe = describe_meson},
+    [SUITE_KIND__AUTOMAKE] = {.suite = {"automake", "DIR",
+                                        "Build and run what 'make check' would in DIR"},
+                              .program = {"make-program", "PROGRAM", "The GNU make to use"},
+                              .params = {"make-arg", "ARGUMENT",
+                                         "Pass an argument to make, such as NAME=VALUE"},
+                              .describe = describe_automake},
 };
 
 enum {

@@ -135,7 +135,7 @@ def test_a_wrong_line_is_named(covfarm, tmp_path):
         (tmp_path / "list").write_text(f"\n{line}\n")
         said = covfarm("run", "--test-list", "list", expect=2).stderr
         assert "list, line 2: " in said and cause in said
-    assert "lists no tests" in covfarm("run", "--test-list", "-", input="", expect=2).stderr
+    assert "has no tests" in covfarm("run", "--test-list", "-", input="", expect=2).stderr
 
 
 def test_submit_ships_the_folders_and_programs_of_the_tests(farm, build, tmp_path):

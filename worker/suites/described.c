@@ -87,12 +87,13 @@ static bool make_empty_folder(const char *path, GError **error) {
     return g_mkdir_with_parents(path, 0700) == 0 || fail_errno(error, "cannot make %s", path);
 }
 
-static bool run_test(const DescribedTest *test, Attempt *attempt, GError **error) {
+static bool run_test(const DescribedTest *test, bool counted, Attempt *attempt, GError **error) {
+    output_reset(&attempt->output);
     g_autofree char *folder = g_canonicalize_filename(test->directory, NULL);
     g_autofree char *private_folder = g_build_filename(attempt->folder, "work", NULL);
     g_autofree char *stdout_file =
         verdict_needs_stdout(test) ? g_build_filename(attempt->folder, "stdout", NULL) : NULL;
-    if (((stdout_file || test->private_directory) && !make_empty_folder(attempt->folder, error)) ||
+    if (!make_empty_folder(attempt->folder, error) ||
         (test->private_directory && !make_empty_folder(private_folder, error)))
         return false;
     const char *directory = test->private_directory ? private_folder : folder;
@@ -105,20 +106,33 @@ static bool run_test(const DescribedTest *test, Attempt *attempt, GError **error
                        .env = (const char *const *)env,
                        .directory = directory,
                        .stdout_file = stdout_file,
-                       .timeout_ms = test->timeout_ms};
+                       .timeout_ms = test->timeout_ms,
+                       .uncounted = !counted};
     int exit_code;
     return attempt_run(attempt, &program, &exit_code, error) &&
            verdict_give(attempt, test, exit_code, stdout_file, error);
 }
 
+static const DescribedTest *find_test(const SuiteSpec *spec, size_t index, GError **error) {
+    if (index < spec->n_tests && spec->tests[index]->n_command > 0)
+        return spec->tests[index];
+    fail(error, ERROR_INVALID, "the job does not describe its test number %zu", index);
+    return NULL;
+}
+
+/* Any test may land on any machine, so it brings the tests that it needs. */
 static bool run_described(void *suite, Attempt *attempt, const char *recipe, GError **error) {
-    const SuiteSpec *spec = suite;
     size_t index;
     recipe_split(recipe, &index);
-    if (index >= spec->n_tests || spec->tests[index]->n_command == 0)
-        return fail_suite_differs(recipe, error);
-    const DescribedTest *test = spec->tests[index];
-    return take_locks(spec, test, attempt, error) && run_test(test, attempt, error);
+    const DescribedTest *test = find_test(suite, index, error);
+    if (!test || !take_locks(suite, test, attempt, error))
+        return false;
+    for (size_t i = 0; i < test->n_needs; i++) {
+        const DescribedTest *needed = find_test(suite, test->needs[i], error);
+        if (!needed || !run_test(needed, false, attempt, error))
+            return false;
+    }
+    return run_test(test, true, attempt, error);
 }
 
 const SuiteType described_suite = {suite_open_plain, suite_close_plain, list_described,

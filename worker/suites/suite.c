@@ -11,6 +11,8 @@ static const struct {
     [SUITE_KIND__RUST_TEST] = {.type = &rust_suite},
     [SUITE_KIND__COMPILE_COMMANDS] = {.type = &compile_commands_suite},
     [SUITE_KIND__TEST_LIST] = {.type = &described_suite, .counts_built = true},
+    [SUITE_KIND__MESON] = {.type = &described_suite, .counts_built = true},
+    [SUITE_KIND__AUTOMAKE] = {.type = &described_suite, .counts_built = true},
 };
 
 const SuiteType *suite_type(SuiteKind kind) {
