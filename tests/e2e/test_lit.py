@@ -1,6 +1,7 @@
 """--lit, judged by each lit's own report."""
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -11,7 +12,44 @@ from support import TIMEOUT, function_counts
 LITS = {14: "/usr/lib/llvm-14/build/utils/lit/lit.py",
         19: "/usr/lib/llvm-19/build/utils/lit/lit.py",
         22: "/usr/lib/llvm-22/bin/lit"}
-every_lit = pytest.mark.parametrize("lit", LITS.values(), ids=map(str, LITS))
+NEXT_LIT = "23-like"
+every_lit = pytest.mark.parametrize("lit", [*LITS, NEXT_LIT], indirect=True)
+
+# Debian has no lit 23. This launcher gives a copy of lit 22 the changes of 23 that covfarm meets:
+# each config has its own timeout, lit_config's cannot be set, and the shells return five items.
+NEXT_LAUNCHER = """#!/usr/bin/python3
+import lit.LitConfig, lit.TestingConfig, lit.TestRunner, lit.cl_arguments, lit.main
+
+def set_once(lit_config, _):
+    if hasattr(lit_config, "_maxIndividualTestTime"):
+        raise AttributeError("the limit in lit_config cannot be changed")
+    lit_config._maxIndividualTestTime = options.maxIndividualTestTime
+
+def create(config, *arguments, create=lit.TestingConfig.TestingConfig.__init__, **named):
+    create(config, *arguments, **named)
+    config.maxIndividualTestTime = 0
+
+def finish(config, lit_config, finish=lit.TestingConfig.TestingConfig.finish):
+    finish(config, lit_config)
+    if lit_config.maxIndividualTestTime is not None:
+        config.maxIndividualTestTime = lit_config.maxIndividualTestTime
+
+def lengthen(shell):
+    return lambda *arguments, **named: (*shell(*arguments, **named), None)
+
+options = lit.cl_arguments.parse_args()
+lit.LitConfig.LitConfig.maxIndividualTestTime = property(
+    lambda lit_config: lit_config._maxIndividualTestTime, set_once)
+lit.TestingConfig.TestingConfig.__init__ = create
+lit.TestingConfig.TestingConfig.finish = finish
+lit.TestRunner.executeScript = lengthen(lit.TestRunner.executeScript)
+lit.TestRunner.executeScriptInternal = lengthen(lit.TestRunner.executeScriptInternal)
+lit.main.main()
+"""
+NEXT_EDITS = [("TestRunner.py", "litConfig.maxIndividual", "test.config.maxIndividual"),
+              ("formats/googletest.py", "litConfig.maxIndividual", "test.config.maxIndividual"),
+              ("TestRunner.py", "exitCode, timeoutInfo = res", "exitCode, timeoutInfo, _ = res"),
+              ("main.py", "if opts.maxIndividualTestTime is not None:", "if False:")]
 
 CONFIG = """import os, subprocess, lit.formats
 config.name = "demo"
@@ -49,6 +87,49 @@ VERDICTS = {
     "shell/pipefail.t": "# RUN: false | true\n",
 }
 
+# Behaves as Swift's format does: it chooses the profile file, and calls a late pass a failure.
+# Some versions of that format have a loop of their own, and others use lit's.
+FORMAT_LIKE_SWIFTS = """import os, lit.formats, lit.Test
+LATE = lit.Test.ResultCode("FLAKYFAIL", "Passed late", True)
+
+class Format(lit.formats.ShTest):
+    def __init__(self, loop, external):
+        super().__init__(execute_external=external)
+        self.loop = loop
+
+    def execute(self, test, lit_config):
+        file = os.path.join(test.suite.exec_root, "results", "format-%4m.profraw")
+        crashes = "crasher" in test.path_in_suite[-1]
+        test.config.environment["LLVM_PROFILE_FILE"] = os.devnull if crashes else file
+        if self.loop == "lit's":
+            test.allowed_retries = 5
+        results = [super().execute(test, lit_config)]
+        while self.loop == "own" and results[-1].code is lit.Test.FAIL and len(results) < 6:
+            results.append(super().execute(test, lit_config))
+        last = results[-1].code
+        if last is lit.Test.FLAKYPASS or (last is lit.Test.PASS and len(results) > 1):
+            return lit.Test.Result(LATE, results[0].output)
+        return results[-1]
+"""
+
+
+@pytest.fixture(scope="session")
+def next_lit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("next-lit")
+    shutil.copytree("/usr/lib/llvm-22/utils/lit/lit", folder / "lit")
+    for name, old, new in NEXT_EDITS:
+        text = (folder / "lit" / name).read_text()
+        assert old in text
+        (folder / "lit" / name).write_text(text.replace(old, new))
+    write_files(folder, {"launcher": NEXT_LAUNCHER})
+    (folder / "launcher").chmod(0o755)
+    return folder / "launcher"
+
+
+@pytest.fixture
+def lit(request):
+    return LITS.get(request.param) or request.getfixturevalue("next_lit")
+
 
 @pytest.fixture
 def make_suite(build, tmp_path):
@@ -56,6 +137,12 @@ def make_suite(build, tmp_path):
         config = CONFIG.format(programs=str(build_probe(build).parent)) + more_config
         return write_files(tmp_path / "suite", {"lit.cfg": config, **files})
     return make
+
+
+def with_format(arguments):
+    """The lines of a config that use the class Format of the suite's own_format.py."""
+    return ("import sys\nsys.path.insert(0, os.path.dirname(__file__))\nimport own_format\n"
+            f"config.test_format = own_format.Format({arguments})\n")
 
 
 def lit_codes(lit, folder, *arguments):
@@ -135,6 +222,93 @@ def test_what_lits_own_shell_starts_is_counted_or_named(covfarm, build, make_sui
     assert function_counts(tmp_path / "build/default.profraw", "red") == [1]
 
 
+@pytest.mark.parametrize("lit, loop, external", [
+    (14, "own", True), (14, "lit's", True), (19, "own", False), (22, "lit's", False),
+    (NEXT_LIT, "own", True), (NEXT_LIT, "lit's", False)], indirect=["lit"])
+def test_a_format_like_swifts_counts_once_and_keeps_its_verdicts(covfarm, make_suite, tmp_path, lit,
+                                                                 loop, external):
+    suite = make_suite({
+        "own_format.py": FORMAT_LIKE_SWIFTS,
+        "pass.t": "# RUN: probe blue\n",
+        "crasher.t": "# RUN: probe blue\n",
+        "flaky.t": SECOND_TRY.format("flaky-tries"),
+        "never.t": "# RUN: echo >> never-tries\n# RUN: probe green 1\n",
+        "xfail.t": "# XFAIL: *\n# RUN: probe green 1\n",
+        "own-file.t": "# RUN: env LLVM_PROFILE_FILE=%t probe red\n# RUN: test -s %t\n",
+    }, with_format(f"{loop!r}, {external}"))
+    job = run_suite(covfarm, "--lit", suite, "--lit-program", lit, "-j", "2", expect=1)
+    assert calls(job) == (0, 3, 2)
+    assert {each["test"] for each in job.problems()} <= {"demo :: own-file.t"}
+    assert not (tmp_path / "build/results").exists()
+    for name, tries in (("flaky-tries", 2), ("never-tries", 6)):
+        assert len((tmp_path / "build" / name).read_text()) == tries
+        (tmp_path / "build" / name).unlink()
+    codes = lit_codes(lit, tmp_path, suite)
+    assert job.verdicts == as_verdicts(codes)
+    assert codes["demo :: flaky.t"] == "FLAKYFAIL" and "FLAKYFAIL" in job.output
+    assert list((tmp_path / "build/results").iterdir())
+
+
+def test_a_format_that_runs_more_after_a_failure_is_not_retrying(covfarm, make_suite):
+    suite = make_suite({"one.t": "# RUN: sh -c 'probe $COLOUR 1'\n", "own_format.py": """
+import subprocess, lit.formats
+class Format(lit.formats.ShTest):
+    def execute(self, test, lit_config):
+        for test.config.environment["COLOUR"] in ("red", "green"):
+            result = super().execute(test, lit_config)
+        test.config.environment["LLVM_PROFILE_FILE"] = "/dev/null"
+        subprocess.run(["probe", "blue"], env=test.config.environment)
+        return result
+"""}, with_format(""))
+    assert calls(covfarm.job("run", "--lit", suite, expect=1)) == (1, 1, 1)
+
+
+def test_each_of_covfarms_retries_gets_all_of_lits_tries(covfarm, make_suite, tmp_path):
+    suite = make_suite({"one.t": "# ALLOW_RETRIES: 2\n# RUN: echo >> tries\n# RUN: probe red 1\n"})
+    job = covfarm.job("run", "--lit", suite, "--retries", "1", env={"LIT_OPTS": "--debug"},
+                      expect=1)
+    assert calls(job) == (1, 0, 0) and len((tmp_path / "build/tries").read_text()) == 6
+
+
+@pytest.mark.parametrize("lit, config, options", [
+    (19, "", "--per-test-coverage"), (NEXT_LIT, "lit_config.per_test_coverage = True\n", "")],
+    indirect=["lit"])
+def test_per_test_coverage_takes_nothing_away(covfarm, make_suite, tmp_path, lit, config, options):
+    suite = make_suite({"one.t": "# RUN: probe green | probe green\n# RUN: probe blue\n"}, config)
+    job = covfarm.job("run", "--lit", suite, "--lit-program", lit, "--strict",
+                      env={"LIT_OPTS": options}, expect=0)
+    assert calls(job) == (0, 2, 1) and list((tmp_path / "build").iterdir()) == []
+
+
+def test_a_generated_test_has_a_private_temporary_file(covfarm, make_suite, tmp_path):
+    """As in libc++, such a test's path in the suite is one absolute path."""
+    places = [tmp_path / "build/a.gen/one.t", tmp_path / "elsewhere/two.t"]
+    for place in places:
+        write_files(place.parent, {place.name: "# RUN: probe red > %t\n# RUN: echo %t > seen\n"})
+    suite = make_suite({"own_format.py": f"""import lit.formats, lit.Test
+class Format(lit.formats.ShTest):
+    def getTestsInDirectory(self, suite, path, lit_config, config):
+        places = [] if path else {list(map(str, places))}
+        return [lit.Test.Test(suite, (place,), config) for place in places]
+"""}, with_format(""))
+    assert calls(covfarm.job("run", "--lit", suite, expect=0)) == (2, 0, 0)
+    for place in places:
+        assert {path.name for path in place.parent.iterdir()} == {place.name, "seen"}
+    assert (tmp_path / "build/a.gen/seen").read_text().endswith("/build/a.gen/Output/one.t.tmp\n")
+
+
+def test_a_flood_of_output_is_not_held_in_memory(covfarm, make_suite):
+    suite = make_suite({"one.t": "# RUN: probe red\n# RUN: head -c 30000000 /dev/zero\n",
+                        "own_format.py": """import lit.formats
+class Format(lit.formats.ShTest):
+    def execute(self, test, lit_config):
+        result = super().execute(test, lit_config)
+        assert "bytes left out" in result.output and len(result.output) < 7000000
+        return result
+"""}, with_format(""))
+    covfarm.job("run", "--lit", suite, "--param", "output_limit=99000000", expect=0)
+
+
 def test_lits_own_sharding_is_pointed_out(covfarm, make_suite):
     suite = make_suite({f"{number}.t": "# RUN: probe green\n" for number in range(4)})
     job = covfarm.job("run", "--lit", suite, env={"LIT_NUM_SHARDS": 2, "LIT_RUN_SHARD": 1},
@@ -151,21 +325,34 @@ def test_a_parallelism_group_holds_across_workers(covfarm, make_suite):
     assert calls(job) == (0, 6, 0)
 
 
-@pytest.mark.parametrize("limit", ["covfarm's", "the config's"])
-def test_a_timeout_ends_the_tree_in_either_shell(covfarm, make_suite, tmp_path, limit):
+@pytest.mark.parametrize("lit, config, timeout", [
+    (22, "config.maxIndividualTestTime = 1  # means nothing to this lit", 2),
+    (22, "lit_config.maxIndividualTestTime = 2", 100),
+    (NEXT_LIT, "config.maxIndividualTestTime = 2", 100)], indirect=["lit"])
+def test_a_timeout_ends_the_tree_in_either_shell(covfarm, make_suite, tmp_path, lit, config,
+                                                 timeout):
     hang = ("# RUN: probe green\n# RUN: echo before the wait\n"
             f"# RUN: sh {tmp_path}/suite/hang || probe red\n")
     suite = make_suite({"internal.t": hang, "shell/external.t": hang,
                         "shell/lit.local.cfg": EXTERNAL, "z.t": "# RUN: probe blue\n",
                         "hang": f"trap '' TERM; setsid sleep 600 & echo $! $$ >> {tmp_path}/pids\n"
                                 "sleep 600\n"},
-                       "lit_config.maxIndividualTestTime = 2\n" * (limit != "covfarm's"))
-    job = run_suite(covfarm, "--lit", suite, "-j", "2", "--timeout",
-                    2 if limit == "covfarm's" else 100, expect=1)
+                       config)
+    job = run_suite(covfarm, "--lit", suite, "--lit-program", lit, "-j", "2", "--timeout", timeout,
+                    expect=1)
     assert sorted(job.verdicts.values()) == ["failed", "failed", "passed"]
     assert job.output.count("timed out after 2 s") == 2 and "before the wait" in job.output
     assert living(tmp_path / "pids") == []
     assert calls(job) == (0, 2, 1)
+
+
+def test_each_config_of_a_new_lit_has_its_own_timeout(covfarm, make_suite, next_lit):
+    suite = make_suite({"short/lit.local.cfg": "config.maxIndividualTestTime = 1\n",
+                        "short/one.t": "# RUN: sleep 600\n",
+                        "two.t": "# RUN: sleep 1.5\n# RUN: probe red\n"})
+    job = run_suite(covfarm, "--lit", suite, "--lit-program", next_lit, "-j", "2", expect=1)
+    assert job.verdicts == {"demo :: short/one.t": "failed", "demo :: two.t": "passed"}
+    assert "timed out after 1 s" in job.output
 
 
 def test_two_jobs_in_one_test_share_no_file_of_lits(covfarm, make_suite, tmp_path):

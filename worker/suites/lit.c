@@ -60,7 +60,9 @@ extern const char lit_driver[], lit_driver_end[];
 extern const char lit_processes[], lit_processes_end[];
 extern const char lit_runner[], lit_runner_end[];
 extern const char lit_substitutions[], lit_substitutions_end[];
+extern const char lit_tries[], lit_tries_end[];
 extern const char lit_unit_tests[], lit_unit_tests_end[];
+extern const char lit_versions[], lit_versions_end[];
 
 /* The driver poses as a suite, so that any lit loads it, however that lit is started. */
 static bool write_driver(const char *folder, GError **error) {
@@ -72,7 +74,9 @@ static bool write_driver(const char *folder, GError **error) {
         {"covfarm_processes.py", lit_processes, lit_processes_end},
         {"covfarm_runner.py", lit_runner, lit_runner_end},
         {"covfarm_substitutions.py", lit_substitutions, lit_substitutions_end},
+        {"covfarm_tries.py", lit_tries, lit_tries_end},
         {"covfarm_unit_tests.py", lit_unit_tests, lit_unit_tests_end},
+        {"covfarm_versions.py", lit_versions, lit_versions_end},
     };
     if (g_mkdir_with_parents(folder, 0700) != 0)
         return fail_errno(error, "cannot create %s", folder);

@@ -2,7 +2,7 @@
 there are, and forks a runner whenever it is asked for one.
 
 It sends two lists of words: lit's warnings, then five words for each test. lit has no stable
-interface, so this relies only on what is the same in lit 14 to 22.
+interface: what differs between its versions is in covfarm_versions.py.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ import covfarm_processes as processes
 import covfarm_runner as runner
 import covfarm_substitutions as substitutions
 import covfarm_unit_tests as unit_tests
+import covfarm_versions as versions
 
 EXECUTOR_SOCKET = 3
 
@@ -71,14 +72,14 @@ def source_size(test: Any) -> int:
         return 0
 
 
-def describe(name: str, test: Any, lit_config: Any) -> list[str]:
+def describe(name: str, test: Any, timeout: int, lit_config: Any) -> list[str]:
     group = test.config.parallelism_group
     if callable(group):
         group = group(test)
     return [
         name,
         str(math.ceil(test.previous_elapsed * 1000)),
-        str(lit_config.maxIndividualTestTime * 1000),
+        str(math.ceil(timeout * 1000)),
         str(group),
         str(lit_config.parallelism_groups.get(group) or 0),
     ]
@@ -125,8 +126,7 @@ class Driver:
             atexit._run_exitfuncs()
 
     def find_tests(self, lit_config: Any, inputs: list[str], *more: Any) -> Any:
-        # Older lits can check each named file against its whole folder, which takes minutes.
-        tests = self.lit_find_tests(lit_config, inputs, *[False for _ in more])
+        tests = versions.find_tests(self.lit_find_tests, lit_config, inputs, *more)
         for path in inputs:
             # lit only warns, and a mistyped path would silently shrink the job.
             if f"input {path!r} contained no tests" in self.warnings and not os.path.exists(path):
@@ -148,10 +148,13 @@ class Driver:
         named = name_tests(tests)
         # Until their times are known, tests start in this order, and a large one tends to be slow.
         order = sorted(named, key=lambda name: -source_size(named[name]))
-        words = [word for name in order for word in describe(name, named[name], lit_config)]
+        timeouts = versions.take_timeouts([named[name] for name in order], lit_config)
+        words = []
+        for name, timeout in zip(order, timeouts):
+            words += describe(name, named[name], timeout, lit_config)
         runner.send_words(self.executor, list(dict.fromkeys(self.warnings)))
         runner.send_words(self.executor, words)
-        lit_config.maxIndividualTestTime = 0
+        versions.turn_off_per_test_coverage(lit_config)
         processes.adopt_orphans(False)
         sys.stdout.flush()
         sys.stderr.flush()

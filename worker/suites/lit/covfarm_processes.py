@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import io
 import os
 import select
 import signal
 import subprocess
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 PR_SET_CHILD_SUBREAPER = 36
 KEPT_AT_EACH_END = 2 << 20
@@ -51,6 +52,13 @@ def read_to_end(descriptors: list[int]) -> dict[int, Stream]:
     return streams
 
 
+def as_read_from(pipe: Any, stream: Stream) -> bytes | str:
+    if not isinstance(pipe, io.TextIOWrapper):
+        return stream.contents()
+    errors = "replace" if stream.dropped else pipe.errors  # the cut may lie inside a character
+    return io.TextIOWrapper(io.BytesIO(stream.contents()), pipe.encoding, errors).read()
+
+
 def describe_launch(pid: int, command: Any, options: dict[str, Any]) -> list[str]:
     """The capture library is not in lit, so it cannot tell of this. Empty for a bare name."""
     first = command if isinstance(command, (str, bytes, os.PathLike)) else command[0]
@@ -68,11 +76,14 @@ class Process(subprocess.Popen):  # type: ignore[type-arg]
     starting = 0  # how many processes may exist without being in `started`
     started: dict[int, Process] = {}  # by this test
     launches: list[str] = []  # their descriptions
+    before_launch: Callable[[], None]
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if Process.loading:
             env = os.environ if options.get("env") is None else options["env"]
             options["env"] = {**env, "LLVM_PROFILE_FILE": os.devnull}
+        else:
+            Process.before_launch()
         if Process.stopping:
             raise TimeoutError("the test has timed out")
         Process.starting += 1
@@ -86,14 +97,14 @@ class Process(subprocess.Popen):  # type: ignore[type-arg]
 
     def communicate(self, input: Any = None, timeout: float | None = None) -> tuple[Any, Any]:
         """lit holds all that a command prints in memory, which a test that floods would fill."""
-        if Process.loading or input or timeout is not None or self.universal_newlines:
+        if Process.loading or input or timeout is not None:
             return super().communicate(input, timeout)
         if self.stdin:
             with contextlib.suppress(BrokenPipeError):
                 self.stdin.close()
         pipes = [pipe for pipe in (self.stdout, self.stderr) if pipe and not pipe.closed]
         streams = read_to_end([pipe.fileno() for pipe in pipes])
-        contents = {pipe: streams[pipe.fileno()].contents() for pipe in pipes}
+        contents = {pipe: as_read_from(pipe, streams[pipe.fileno()]) for pipe in pipes}
         for pipe in pipes:
             pipe.close()
         self.wait()
@@ -131,8 +142,9 @@ def become_runner() -> None:
 
 
 @contextlib.contextmanager
-def one_test() -> Iterator[list[str]]:
+def one_test(before_launch: Callable[[], None]) -> Iterator[list[str]]:
     """Yields the list that the descriptions of the test's launches are added to."""
+    Process.before_launch = before_launch
     Process.stopping = False
     Process.launches = []
     signal.setitimer(signal.ITIMER_REAL, REAP_SECONDS, REAP_SECONDS)

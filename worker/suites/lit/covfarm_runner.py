@@ -8,13 +8,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import os
 import socket
 import struct
 import sys
 import tempfile
-from typing import Any, BinaryIO, MutableMapping
+from typing import Any, BinaryIO, Callable, MutableMapping
 
 import lit.Test
 import lit.TestRunner
@@ -22,6 +23,8 @@ import lit.worker
 
 import covfarm_processes as processes
 import covfarm_unit_tests as unit_tests
+import covfarm_versions as versions
+from covfarm_tries import Tries, TryAgain
 
 SIZE = struct.Struct("=I")
 SKIPPED_CODES = ("UNSUPPORTED", "SKIPPED", "EXCLUDED")
@@ -43,41 +46,66 @@ class Current:
     """What the replacements for lit's functions know of the attempt in hand."""
 
     folder = ""
-    allowed_retries = 0
+    profile_file = ""
+    tries: Tries | None = None  # None while lit loads the suite
 
 
 def temporary_folder() -> str:
     return os.path.join(Current.folder, "tmp")
 
 
-def private_exec_root(test: Any) -> str:
-    return os.path.join(Current.folder, os.path.basename(test.suite.exec_root))
+def private_exec_path(test: Any) -> str:
+    """The path in the suite may be absolute, as it is for the tests that libc++ generates."""
+    root = test.suite.exec_root
+    path = os.path.normpath(test.getExecPath())
+    inside = os.path.relpath(path, root) if os.path.commonpath([path, root]) == root else path[1:]
+    return os.path.join(Current.folder, os.path.basename(root), inside)
 
 
 def temp_paths(test: Any) -> tuple[str, str]:
     """%T and %t. They end as lit's do, since tests match on that, but lie in the private folder."""
-    parent, name = os.path.split(os.path.join(private_exec_root(test), *test.path_in_suite))
+    parent, name = os.path.split(private_exec_path(test))
     output = os.path.join(parent, "Output")
     return output, os.path.join(output, name)
 
 
+def restore_profile_file(config: Any) -> None:
+    """A format may have chosen a file for the whole test, as Swift's does. A RUN line that chooses
+    one changes only the shell's copy of the environment, and so keeps its file."""
+    config.environment["LLVM_PROFILE_FILE"] = Current.profile_file
+
+
+def working_folder(test: Any, wanted: str) -> str:
+    """lit makes the working folder only as the parent of its own Output."""
+    with contextlib.suppress(OSError):
+        os.makedirs(wanted, exist_ok=True)
+        return wanted
+    private = os.path.dirname(private_exec_path(test))  # the build tree is read-only
+    os.makedirs(private, exist_ok=True)
+    return private
+
+
+def within_attempt(shell: Callable[..., Any]) -> Callable[..., Any]:
+    # The parameters keep lit's names, because a format may pass them by name.
+    def run_script(
+        test: Any, litConfig: Any, tmpBase: str, commands: Any, cwd: str, *more: Any, **named: Any
+    ) -> Any:
+        def run() -> Any:
+            return shell(test, litConfig, tmpBase, commands, cwd, *more, **named)
+
+        cwd = working_folder(test, cwd)
+        if not Current.tries:
+            return run()
+        restore_profile_file(test.config)
+        return Current.tries.run(commands, test.config.environment, run)
+
+    return run_script
+
+
 def install(folder: str) -> None:
-    lit_run_script = lit.TestRunner._runShTest
-
-    def run_script_once(test: Any, *arguments: Any, **options: Any) -> Any:
-        """Leaves ALLOW_RETRIES to the executor, which gives each try a fresh spool."""
-        Current.allowed_retries, test.allowed_retries = test.allowed_retries, 0
-        try:
-            # lit makes the working folder only as the parent of its own Output.
-            os.makedirs(os.path.dirname(test.getExecPath()), exist_ok=True)
-        except OSError:
-            test.suite = copy.copy(test.suite)
-            test.suite.exec_root = private_exec_root(test)
-        return lit_run_script(test, *arguments, **options)
-
     Current.folder = folder
     lit.TestRunner.getTempPaths = temp_paths
-    lit.TestRunner._runShTest = run_script_once
+    versions.wrap_shells(within_attempt)
 
 
 def detach(shared: Any) -> Any:
@@ -92,8 +120,7 @@ def detach(shared: Any) -> Any:
 def judge(code: Any) -> str:
     if code.name in SKIPPED_CODES:
         return "SKIPPED"
-    # Debian's lit does not call an unexpected pass a failure.
-    return "FAILED" if code.isFailure or code.name == "XPASS" else "PASSED"
+    return "FAILED" if versions.is_failure(code) else "PASSED"
 
 
 class Runner:
@@ -117,28 +144,33 @@ class Runner:
         point_at_attempt(test.config.environment, test.config.environment.get("LD_PRELOAD", ""))
         point_at_attempt(os.environ, self.own_preload)  # for formats that pass no environment
 
-    def run(self, name: str, folder: str, tries: str, profile_file: str, preload: str) -> list[str]:
-        Current.folder, Current.allowed_retries = folder, 0
+    def execute(self, test: Any) -> Any:
+        with contextlib.suppress(TryAgain):  # lit lets it pass only with --debug
+            if isinstance(test, unit_tests.Case):
+                return test.execute(self.lit_config, Current.folder)
+            return lit.worker._execute(test, self.lit_config)
+
+    def run(self, name: str, folder: str, count: str, profile_file: str, preload: str) -> list[str]:
+        Current.folder, Current.profile_file = folder, profile_file
         test = detach(self.tests[name])
         test.config = detach(test.config)
         try:
             self.prepare(test, profile_file, preload)
+            Current.tries = tries = Tries(folder, is_first_attempt=count == "0")
+            with processes.one_test(lambda: restore_profile_file(test.config)) as launches:
+                result = self.execute(test)
+            if tries.retried:
+                tries.save(tries.retried)
+                result = lit.Test.Result(lit.Test.FAIL, tries.retried.output)
         except OSError as error:
-            return ["fault", f"cannot create {error.filename}: {error.strerror}"]
-        with processes.one_test() as launches:
-            if isinstance(test, unit_tests.Case):
-                result = test.execute(self.lit_config, folder)
-            else:
-                result = lit.worker._execute(test, self.lit_config)
-        again = result.code is lit.Test.FAIL and int(tries) < Current.allowed_retries
-        if result.code is lit.Test.PASS and int(tries) > 0:
-            result.code = lit.Test.FLAKYPASS
+            return ["fault", f"cannot use {error.filename or folder}: {error.strerror}"]
         test.setResult(result)
         verdict = judge(result.code)
         if verdict == "FAILED" or processes.Process.stopping:
             show(result.output)
         scaffolding = [temporary_folder(), temp_paths(test)[0]]
-        return [verdict, result.code.name, "again" if again else "done", *scaffolding, *launches]
+        again = "again" if tries.retried else "done"
+        return [verdict, result.code.name, again, *scaffolding, *launches]
 
 
 def show(output: str | bytes | None) -> None:

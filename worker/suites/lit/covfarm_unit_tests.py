@@ -8,39 +8,61 @@ from __future__ import annotations
 import copy
 import json
 import os
+import re
 import subprocess
-from typing import Any, Iterator
+import tempfile
+from typing import Any
 
 import lit.formats
 import lit.Test
 import lit.worker
 
+import covfarm_versions as versions
+
+SHARD_VARIABLES = ("GTEST_SHARD_INDEX", "GTEST_TOTAL_SHARDS")
+DISABLED = re.compile("(^|/)DISABLED_")
+
 cases_by_program: dict[str, list[tuple[str, str]]] = {}
 
 
-def parse_listing(listing: str) -> Iterator[tuple[str, str]]:
-    group = ""
-    for line in listing.splitlines():
-        name = line.partition("#")[0].strip()
-        if not line.startswith("  "):
-            group = name[:-1] if name.endswith(".") else ""
-        elif group and name and "DISABLED_" not in group + name:
-            yield group, name
+def read_groups(report: str) -> Any:
+    """googletest writes each byte of a text as one character."""
+    with open(report, encoding="latin-1") as file:
+        return json.load(file)["testsuites"]
+
+
+def name_of(item: Any) -> str:
+    return os.fsdecode(item["name"].encode("latin-1"))
+
+
+def list_cases(command: list[str], environment: dict[str, str]) -> list[tuple[str, str]]:
+    """From the JSON listing, because the printed one is mixed with whatever the program logs."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = os.path.join(folder, "listing.json")
+        printed = subprocess.check_output(
+            [*command, "--gtest_list_tests", f"--gtest_output=json:{report}"],
+            env={name: value for name, value in environment.items() if name not in SHARD_VARIABLES},
+        )
+        if not os.path.exists(report) and b"\n  " not in printed:
+            return []  # lit would find no case either
+        groups = read_groups(report)
+    cases = [(name_of(group), name_of(case)) for group in groups for case in group["testsuite"]]
+    return [case for case in cases if not any(map(DISABLED.search, case))]
 
 
 def count_as_one_shard(test_format: Any, path: str, lit_config: Any, config: Any) -> int | None:
-    command = test_format.prepareCmd([path, "--gtest_list_tests"])
     try:
-        listing = subprocess.check_output(command, env=config.environment)
-    except subprocess.CalledProcessError as error:
+        cases_by_program[path] = list_cases(test_format.prepareCmd([path]), config.environment)
+    except (subprocess.CalledProcessError, OSError, ValueError, KeyError) as error:
         lit_config.warning(f"unable to discover google-tests in {path!r}: {error}")
         return None  # lit then makes a test that fails
-    cases_by_program[path] = list(parse_listing(listing.decode(errors="replace")))
     return min(len(cases_by_program[path]), 1)
 
 
 def install() -> None:
     lit.formats.GoogleTest.get_num_tests = count_as_one_shard
+    for name in SHARD_VARIABLES:
+        os.environ.pop(name, None)  # lit would pass them on, and the one case might not run
 
 
 class Case(lit.Test.Test):  # type: ignore[misc]
@@ -50,13 +72,26 @@ class Case(lit.Test.Test):  # type: ignore[misc]
             program = program[:-2]  # the shard's number, and how many there are
         super().__init__(shard.suite, (*program, group, name), shard.config, shard.file_path)
         self.shard = shard
-        self.filter = f"{group}.{name}"
+        self.case_name = f"{group}.{name}"
+
+    def narrow(self, shard: Any) -> None:
+        """Selects the case in the way that worker/suites/gtest_cases.h explains."""
+        pattern = re.sub("[-:*]", "?", self.case_name)
+        shard.config.environment["GTEST_FILTER"] = pattern
+        if "?" not in pattern:
+            return
+        matcher = re.compile(".".join(map(re.escape, pattern.split("?"))))
+        names = list(filter(matcher.fullmatch, map(".".join, cases_by_program[self.file_path])))
+        place = (str(names.index(self.case_name)), str(len(names)))
+        shard.config.environment.update(zip(SHARD_VARIABLES, place))
+        if shard.path_in_suite != self.path_in_suite[:-2]:
+            shard.path_in_suite = (*self.path_in_suite[:-2], *place)
 
     def execute(self, lit_config: Any, folder: str) -> Any:
         """Has lit run the program's one shard, narrowed to this case."""
         shard = copy.copy(self.shard)
         shard.config = self.config
-        shard.config.environment["GTEST_FILTER"] = self.filter
+        self.narrow(shard)
         shard.gtest_json_file = os.path.join(folder, "gtest.json")
         if os.path.exists(shard.gtest_json_file):
             os.remove(shard.gtest_json_file)
@@ -69,9 +104,7 @@ class Case(lit.Test.Test):  # type: ignore[misc]
 def read_code(report: str) -> Any:
     """For a program that exited with 0."""
     try:
-        with open(report, encoding="utf-8", errors="replace") as file:
-            groups = json.load(file)["testsuites"]
-        results = [case["result"] for group in groups for case in group["testsuite"]]
+        results = [case["result"] for group in read_groups(report) for case in group["testsuite"]]
     except (OSError, ValueError, KeyError):
         return lit.Test.UNRESOLVED
     if "COMPLETED" in results:
@@ -82,7 +115,7 @@ def read_code(report: str) -> Any:
 def split_into_cases(tests: list[Any]) -> list[Any]:
     split = []
     for test in tests:
-        if getattr(test, "gtest_json_file", None) and test.file_path in cases_by_program:
+        if versions.is_shard(test) and test.file_path in cases_by_program:
             split += [Case(test, *case) for case in cases_by_program[test.file_path]]
         else:
             split.append(test)
