@@ -26,6 +26,7 @@
     /* Of a test's processes. */                                                                   \
     X(UNWRITTEN_PROFILE, "unwritten-profile", LOSS, LOST_PROCESS)                                  \
     X(NO_PROFILE, "no-profile", WARNING, LOST_PROCESS)                                             \
+    X(UNCERTAIN_COUNTS, "uncertain-counts", WARNING, OTHER)                                        \
     X(LOST_ENVIRONMENT, "lost-environment", WARNING, OTHER)                                        \
     X(STRAY_PROFILE, "stray-profile", WARNING, LOST_PROCESS)                                       \
     X(LEFT_RUNNING, "left-running", NOTE, OTHER)                                                   \

@@ -303,3 +303,21 @@ GBytes *counts_subtract(Module *module, Bytes counts, Bytes taken, GError **erro
         site_subtract(&sum->sites[i], less->sites[i]);
     return counter_sum_encode(sum);
 }
+
+CounterChange counts_compare(Bytes earlier, Bytes later) {
+    Reader before = reader_of(earlier);
+    Reader after = reader_of(later);
+    CounterChange change = COUNTERS_KEPT;
+    uint64_t place_after = BEFORE_FIRST_PLACE;
+    uint64_t count_after = 0;
+    for (uint64_t place = BEFORE_FIRST_PLACE, count;
+         next_count(&before, &place, UINT32_MAX, &count);) {
+        do {
+            if (!next_count(&after, &place_after, UINT32_MAX, &count_after) || place_after > place)
+                return COUNTERS_CLEARED;
+        } while (place_after < place);
+        if (count_after < count)
+            change = COUNTERS_LOWER;
+    }
+    return change;
+}

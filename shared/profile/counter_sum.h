@@ -50,6 +50,15 @@ GBytes *counter_sum_encode(const CounterSum *sum);
  * whole, since a bit cannot count twice. Fails if either is malformed. */
 GBytes *counts_subtract(Module *module, Bytes counts, Bytes taken, GError **error);
 
+typedef enum {
+    COUNTERS_KEPT,    /* none is lower */
+    COUNTERS_LOWER,   /* some are, but none fell to zero; threads that race can cause this */
+    COUNTERS_CLEARED, /* one fell to zero, so the program has reset them */
+} CounterChange;
+
+/* Compares two encoded counts of one module in one process. Malformed ones end where they fail. */
+CounterChange counts_compare(Bytes earlier, Bytes later);
+
 void counter_sum_clear(CounterSum *sum);
 
 /* The sum by place, borrowed until it next changes. */

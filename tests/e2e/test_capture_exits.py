@@ -40,6 +40,16 @@ ONCE = {
     "the second child exits": ("red [ green _exit ] red [ blue exit ] red _exit", (3, 1, 1)),
     "vfork": ("red vfork green", (1, 1, 0)),
     "daemon": ("red daemon green", (1, 1, 0)),
+    "written, more work, _exit": ("red write red green _exit", (2, 1, 0)),
+    "written, reset, more work, _exit": ("red write reset red green _exit", (2, 1, 0)),
+    "dumped, reset, more work, exec": ("red dump reset red green exec true", (2, 1, 0)),
+    "dumped, more work, _exit": ("red dump green _exit", (1, 0, 0)),
+    "the child resets": ("red [ reset red green _exit ] blue", (2, 1, 1)),
+    "the child resets and exits": ("red [ reset red green exit ] blue _exit", (2, 1, 1)),
+    "the parent resets": ("red [ green exit ] reset red blue _exit", (2, 1, 1)),
+    "the child of a parent that wrote": ("red write [ green _exit ] blue _exit", (1, 1, 1)),
+    "the child of a parent that dumped": ("red dump [ reset green _exit ] _exit", (1, 1, 0)),
+    "the child writes": ("red [ green write green _exit ] blue _exit", (1, 2, 1)),
 }
 
 
@@ -48,6 +58,37 @@ def test_nothing_counts_twice(covfarm, actor, case):
     words, expected = ONCE[case]
     job = covfarm.run([f"./actor {words} | cat"], "--strict", expect=0)
     assert colours(job) == expected
+
+
+@pytest.mark.parametrize("flags", [(), ("-fsanitize=address",)], ids=["plain", "asan"])
+def test_a_rescue_after_a_dump_prints_nothing(covfarm, build, tmp_path, flags):
+    place_actor(build, tmp_path, *flags)
+    commands = ["./actor red dump _exit", "./actor green dump [ _exit ] exec true",
+                "./actor blue dump", "./actor rename %m.own dump _exit"]
+    assert colours(assert_invisible(covfarm, commands, "--strict")) == (1, 1, 1)
+
+
+def test_work_after_the_last_counts_is_named(covfarm, actor):
+    commands = ["! ./actor red write reset blue crash", "! ./actor green exec none blue crash"]
+    job = covfarm.run(commands, expect=0)
+    assert (colours(job), kinds(job)) == ((1, 1, 0), ["no-profile"] * 2)
+    assert all("whatever it ran since is missing" in each["message"] for each in job.problems())
+    assert colours(covfarm.run(commands, *ALL, "--strict", expect=0)) == (1, 1, 2)
+
+
+def test_a_reset_that_leaves_no_trace_is_a_warning(covfarm, build):
+    program = build("""
+        #include <unistd.h>
+        int __llvm_profile_write_file(void);
+        void __llvm_profile_reset_counters(void);
+        int main(void) {
+            for (int round = 0;; round++) {
+                if (round == 3) _exit(0);
+                __llvm_profile_write_file();
+                __llvm_profile_reset_counters();
+            }
+        }""")
+    assert kinds(covfarm.run([program], expect=0)) == ["uncertain-counts"]
 
 
 def test_a_forked_childs_call_targets_count_once(covfarm, build, tmp_path):
@@ -201,6 +242,18 @@ def test_rust_keeps_its_stack_overflow_message(covfarm, build, tmp_path):
 
 def test_asan_keeps_its_report(covfarm, build, tmp_path):
     place_actor(build, tmp_path, "-fsanitize=address")
-    job = covfarm.run(["! ./actor red crash 2> said", "./actor green _exit"], *ALL, expect=0)
+    commands = ["! ./actor red crash 2> said", "./actor green _exit"]
+    job = covfarm.run(commands, expect=0)
+    assert colours(job) == (0, 1, 0)
+    said = job.problems("no-profile")[0]["message"]
+    assert "a sanitizer's report" in said and "--abrupt-exits all would count it" in said
+    assert colours(covfarm.run(commands, *ALL, "--strict", expect=0)) == (1, 1, 0)
     assert "AddressSanitizer: SEGV" in (tmp_path / "said").read_text()
-    assert (colours(job), kinds(job)) == ((0, 1, 0), ["no-profile"])
+
+
+def test_no_option_is_advised_for_the_thread_sanitizer(covfarm, build, tmp_path):
+    place_actor(build, tmp_path, "-fsanitize=thread")
+    job = covfarm.run(["./actor red", "! ./actor green crash", "./actor blue _exit"], expect=0)
+    crashed, left = sorted(job.problems("no-profile"), key=lambda problem: problem["test"])
+    assert "a sanitizer's report" in crashed["message"] and "called _exit" in left["message"]
+    assert "--abrupt-exits" not in crashed["message"] + left["message"]

@@ -4,10 +4,10 @@
 #include "shared/base/error.h"
 #include "worker/capture/builds_run.h"
 #include "worker/capture/library.h"
+#include "worker/capture/mailboxes.h"
 #include "worker/capture/module_loads.h"
 #include "worker/capture/raw_files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
@@ -73,7 +73,7 @@ static void start_tally(Spool *spool) {
     audit_free(reader->audit);
     reader->tally = tally_new();
     reader->audit = reader->settings->audit ? audit_new(spool->collector->job->scratch) : NULL;
-    reader->launches = launches_new(spool->collector->programs);
+    reader->launches = launches_new(spool->collector->programs, reader->settings);
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock that stamps files */
@@ -135,12 +135,10 @@ const char *spool_preload(const Spool *spool) {
 
 void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const char *folder,
                        const char *profile_file) {
-    LaunchReport report = {pid, program, folder, LAUNCH_INTO_SPOOL,
-                           path_made_ns(spool->reader.settings, program)};
+    LaunchReport report = {.pid = pid, .name = program, .folder = folder};
     if (!g_str_has_prefix(profile_file, spool->reader.folder))
         report.kind = *profile_file ? LAUNCH_WITH_OWN_FILE : LAUNCH_WITHOUT_VARIABLE;
-    if (report.made_ns)
-        launches_add(spool->reader.launches, &report);
+    launches_add(spool->reader.launches, &report);
 }
 
 static void take_entries(Spool *spool, Reader *journal, bool over) {
@@ -181,23 +179,15 @@ static void take_journal(Spool *spool, bool over) {
                   (off_t)spool->journal_taken);
 }
 
-/* The rest of the name is ERRNO.PID.PROGRAM. */
-static void take_word_of_loss(const SpoolReader *reader, const char *name) {
-    g_autofree char *path = g_build_filename(reader->folder, name, NULL);
+/* The rest of the name is ERRNO.PID.LOAD.PROGRAM. */
+static void take_word_of_loss(Spool *spool, const char *name) {
+    g_autofree char *path = g_build_filename(spool->reader.folder, name, NULL);
     unlink(path);
-    g_auto(GStrv) parts = g_strsplit(name + strlen(LOST_PREFIX), ".", 3);
-    if (g_strv_length(parts) < 3)
-        return;
-    int cause = (int)g_ascii_strtoull(parts[0], NULL, 16);
-    g_autoptr(GError) full = NULL;
-    if ((cause == ENOSPC || cause == EDQUOT) && !spool_root_fail_full(reader->root, &full))
-        tally_report_error(reader->tally, name, full);
-    else
-        tally_report(reader->tally,
-                     problem_new(PROBLEM_UNWRITTEN_PROFILE,
-                                 "%s (process %u) could not write its profile: %s", parts[2],
-                                 (unsigned)g_ascii_strtoull(parts[1], NULL, 16),
-                                 g_strerror(cause)));
+    g_auto(GStrv) parts = g_strsplit(name + strlen(LOST_PREFIX), ".", 4);
+    if (g_strv_length(parts) == 4)
+        module_loads_hear_loss(spool->loads, g_ascii_strtoull(parts[2], NULL, 16),
+                               (uint32_t)g_ascii_strtoull(parts[1], NULL, 16), parts[3],
+                               (int)g_ascii_strtoull(parts[0], NULL, 16));
 }
 
 /* The names of the spool's files, and the room that they take. */
@@ -215,20 +205,46 @@ static GPtrArray *list_files(const char *folder, uint64_t *size) {
     return names;
 }
 
-/* The journal is read after the listing, so that it tells of the launch behind each raw file. */
+static GPtrArray *take_mailboxes(const SpoolReader *reader, const GPtrArray *names, bool over) {
+    GPtrArray *taken = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        GBytes *entries =
+            g_str_has_prefix(name, MAILBOX_PREFIX) ? mailbox_take(reader, name, over) : NULL;
+        if (entries)
+            g_ptr_array_add(taken, entries);
+    }
+    return taken;
+}
+
+static bool is_raw_file(const char *name) {
+    static const char *const others[] = {JOURNAL_FILE, STAND_IN_FILE, MAILBOX_PREFIX, AUDIT_PREFIX,
+                                         DRAFT_PREFIX};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (g_str_has_prefix(name, others[i]))
+            return false;
+    return true;
+}
+
+/* The journal is read last, so that it tells of the launch behind each raw file, and holds all that
+ * a process said before it turned to its mailbox. */
 static void take_in(Spool *spool, bool over) {
     SpoolReader *reader = &spool->reader;
     uint64_t size = 0;
     g_autoptr(GPtrArray) names = list_files(reader->folder, &size);
     spool_root_gauge(reader->root, size);
+    g_autoptr(GPtrArray) mailboxes = take_mailboxes(reader, names, over);
     if (spool->journal >= 0)
         take_journal(spool, over);
+    for (guint i = 0; i < mailboxes->len; i++) {
+        Reader entries = reader_of(bytes_of(mailboxes->pdata[i]));
+        take_entries(spool, &entries, true);
+    }
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         if (g_str_has_prefix(name, LOST_PREFIX))
-            take_word_of_loss(reader, name);
-        else if (!g_str_equal(name, JOURNAL_FILE) && !g_str_has_prefix(name, AUDIT_PREFIX) &&
-                 !g_str_has_prefix(name, DRAFT_PREFIX))
+            take_word_of_loss(spool, name);
+        else if (is_raw_file(name))
             raw_file_take(reader, name, over);
     }
 }

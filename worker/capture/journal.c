@@ -2,10 +2,10 @@
 
 static bool makes_sense(const Entry *entry) {
     static const unsigned details[ENTRY_KINDS] = {
-        [ENTRY_STARTED] = 1,           [ENTRY_LEFT_OUT] = MODULE_ELIGIBILITIES,
+        [ENTRY_STARTED] = OBSTACLES,   [ENTRY_LEFT_OUT] = MODULE_ELIGIBILITIES,
         [ENTRY_COUNTS] = COUNTS_KINDS, [ENTRY_SHARED_COUNTS] = 1,
         [ENTRY_ENDED] = ENDINGS,       [ENTRY_LAUNCHED] = LAUNCH_KINDS,
-        [ENTRY_REFUSED] = 1,
+        [ENTRY_REFUSED] = 1,           [ENTRY_LOST] = 1,
     };
     const EntryHeader *header = &entry->header;
     return header->kind < ENTRY_KINDS && header->detail < details[header->kind] &&

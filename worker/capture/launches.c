@@ -9,10 +9,13 @@ typedef struct {
 
 struct Launches {
     Programs *programs;
+    const Settings *settings;
     GPtrArray *notable;      /* each Launch that may call for a word */
-    GHashTable *noted;       /* their keys */
+    GHashTable *noted;       /* their keys, to each Launch */
     GHashTable *entered;     /* the keys of those that the library has spoken from */
+    GHashTable *restarting;  /* the keys of processes that have called exec on their own program */
     GHashTable *raw_writers; /* process ids */
+    GHashTable *raw_modules; /* the paths of those that wrote a raw file under an unknown id */
     GHashTable *latest;      /* process id to Launchable */
     GHashTable *path_set;    /* owns what is in `paths` */
     GPtrArray *paths;
@@ -29,13 +32,16 @@ static GHashTable *string_set_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-Launches *launches_new(Programs *programs) {
+Launches *launches_new(Programs *programs, const Settings *settings) {
     Launches *launches = g_new(Launches, 1);
     *launches = (Launches){
         .programs = programs,
+        .settings = settings,
         .notable = g_ptr_array_new_with_free_func(launch_free),
         .noted = string_set_new(),
         .entered = string_set_new(),
+        .restarting = string_set_new(),
+        .raw_modules = string_set_new(),
         .raw_writers = g_hash_table_new(NULL, NULL),
         .latest = g_hash_table_new_full(NULL, NULL, NULL, launchable_unref),
         .path_set = string_set_new(),
@@ -48,6 +54,8 @@ void launches_free(Launches *launches) {
     g_ptr_array_unref(launches->notable);
     g_hash_table_unref(launches->noted);
     g_hash_table_unref(launches->entered);
+    g_hash_table_unref(launches->restarting);
+    g_hash_table_unref(launches->raw_modules);
     g_hash_table_unref(launches->raw_writers);
     g_hash_table_unref(launches->latest);
     g_hash_table_unref(launches->path_set);
@@ -63,7 +71,10 @@ void launches_add(Launches *launches, const LaunchReport *report) {
     const char *name = report->name;
     g_autofree char *path =
         *name == '/' ? g_strdup(name) : g_build_filename("/", report->folder, name, NULL);
-    Launchable *program = programs_look_up(launches->programs, path, report->made_ns);
+    int64_t made_ns = report->made_ns ? report->made_ns : path_made_ns(launches->settings, path);
+    if (!made_ns)
+        return;
+    Launchable *program = programs_look_up(launches->programs, path, made_ns);
     g_hash_table_insert(launches->latest, hash_key(report->pid), program);
     if (!g_hash_table_contains(launches->path_set, program->path)) {
         char *kept = g_strdup(program->path);
@@ -72,30 +83,53 @@ void launches_add(Launches *launches, const LaunchReport *report) {
     }
     bool may_stray =
         report->kind == LAUNCH_WITHOUT_VARIABLE && program->eligibility != MODULE_BUILT_BY_TEST;
-    if ((program->is_instrumented || may_stray) &&
-        g_hash_table_add(launches->noted, key_of(report->pid, program->path))) {
-        Launch *launch = g_new(Launch, 1);
-        *launch =
-            (Launch){launchable_ref(program), report->pid, report->kind, g_strdup(report->folder)};
+    if (!program->is_instrumented && !may_stray)
+        return;
+    g_autofree char *key = key_of(report->pid, program->path);
+    if (report->by_exec && g_hash_table_remove(launches->entered, key))
+        g_hash_table_add(launches->restarting, g_strdup(key));
+    Launch *launch = g_hash_table_lookup(launches->noted, key);
+    if (!launch) {
+        launch = g_new0(Launch, 1);
+        launch->program = launchable_ref(program);
+        launch->pid = report->pid;
         g_ptr_array_add(launches->notable, launch);
+        g_hash_table_insert(launches->noted, g_steal_pointer(&key), launch);
     }
+    launch->kind = report->kind;
+    g_free(launch->folder);
+    launch->folder = g_strdup(report->folder);
+}
+
+/* The counts that are rescued at an exec are no sign of the program that follows. */
+static void hear_from_inside(Launches *launches, const EntryHeader *header, const char *path) {
+    g_autofree char *key = key_of(header->pid, path);
+    if (header->kind == ENTRY_STARTED || header->kind == ENTRY_LEFT_OUT ||
+        (header->kind == ENTRY_ENDED && header->detail == ENDING_UNKNOWN))
+        g_hash_table_remove(launches->restarting, key);
+    if (!g_hash_table_contains(launches->restarting, key))
+        g_hash_table_add(launches->entered, g_steal_pointer(&key));
 }
 
 void launches_hear(Launches *launches, const Entry *entry) {
     const EntryHeader *header = &entry->header;
     g_autofree char *path = text_of_bytes(entry->path);
     if (header->kind != ENTRY_LAUNCHED) {
-        g_hash_table_add(launches->entered, key_of(header->pid, path));
+        hear_from_inside(launches, header, path);
         return;
     }
     g_autofree char *folder = text_of_bytes(entry->body);
     launches_add(launches, &(LaunchReport){header->pid, path, folder, header->detail,
-                                           (int64_t)header->number});
+                                           (int64_t)header->number, header->key != 0});
 }
 
 const Launchable *launches_hear_raw_file(Launches *launches, uint32_t pid) {
     g_hash_table_add(launches->raw_writers, hash_key(pid));
     return g_hash_table_lookup(launches->latest, hash_key(pid));
+}
+
+void launches_hear_raw_module(Launches *launches, const char *path) {
+    g_hash_table_add(launches->raw_modules, g_strdup(path));
 }
 
 const GPtrArray *launches_paths(const Launches *launches) {
@@ -114,13 +148,20 @@ static void look_for_strays(const Launch *launch, Strays *strays, int64_t since_
                                         program->path, launch->pid));
 }
 
+/* A library that is sealed by seccomp may have noted the wrong process id. */
+static bool was_heard_from(const Launches *launches, const Launch *launch) {
+    const char *path = launch->program->path;
+    g_autofree char *key = key_of(launch->pid, path);
+    return g_hash_table_contains(launches->entered, key) ||
+           g_hash_table_contains(launches->raw_writers, hash_key(launch->pid)) ||
+           (launch->kind == LAUNCH_CONFINED && g_hash_table_contains(launches->raw_modules, path));
+}
+
 void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally *tally) {
     for (guint i = 0; i < launches->notable->len; i++) {
         const Launch *launch = launches->notable->pdata[i];
         const Launchable *program = launch->program;
-        g_autofree char *key = key_of(launch->pid, program->path);
-        if (g_hash_table_contains(launches->entered, key) ||
-            g_hash_table_contains(launches->raw_writers, hash_key(launch->pid)))
+        if (was_heard_from(launches, launch))
             continue;
         if (program->is_instrumented && program->eligibility != MODULE_COUNTS)
             tally_leave_out(tally, program->path, eligibility_text(program->eligibility));
@@ -128,6 +169,12 @@ void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally
             look_for_strays(launch, strays, since_ns, tally);
         else if (launch->kind == LAUNCH_WITH_OWN_FILE)
             tally_leave_out(tally, program->path, eligibility_text(MODULE_HAS_OWN_FILE));
+        else if (launch->kind == LAUNCH_CONFINED)
+            tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
+                                            "%s (process %u) was started in a sandbox, and wrote "
+                                            "no profile; the sandbox must let it write into the "
+                                            "spool, and it must call exit",
+                                            program->path, launch->pid));
         else
             tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
                                             "%s (process %u) ended without writing its profile, "

@@ -9,7 +9,7 @@
 
 typedef struct Launches Launches;
 
-Launches *launches_new(Programs *programs); /* borrows programs */
+Launches *launches_new(Programs *programs, const Settings *settings); /* borrows both */
 void launches_free(Launches *launches);
 
 typedef struct {
@@ -17,7 +17,8 @@ typedef struct {
     const char *name; /* the program's path, which may start from `folder` */
     const char *folder;
     LaunchKind kind;
-    int64_t made_ns; /* of the program's file */
+    int64_t made_ns; /* of the program's file; 0 to look now, and pass over a missing file */
+    bool by_exec;    /* the process itself has said so, before the program started */
 } LaunchReport;
 
 void launches_add(Launches *launches, const LaunchReport *report);
@@ -27,6 +28,9 @@ void launches_hear(Launches *launches, const Entry *entry);
 
 /* Notes that a process has written a raw file. Returns what it last started, or NULL; borrowed. */
 const Launchable *launches_hear_raw_file(Launches *launches, uint32_t pid);
+
+/* Notes the module of a raw file for which that returned NULL. */
+void launches_hear_raw_module(Launches *launches, const char *path);
 
 /* The paths of the programs so far; borrowed. */
 const GPtrArray *launches_paths(const Launches *launches);

@@ -13,6 +13,10 @@ void module_loads_free(ModuleLoads *loads);
 /* Takes any entry but ENTRY_LAUNCHED. */
 void module_loads_hear(ModuleLoads *loads, const Entry *entry);
 
+/* A process could not write the counts of a load. `cause` is an errno. */
+void module_loads_hear_loss(ModuleLoads *loads, uint64_t load, uint32_t pid, const char *path,
+                            int cause);
+
 /* Forgets the loads so far. One that goes on to write is counted all the same. */
 void module_loads_forget(ModuleLoads *loads);
 

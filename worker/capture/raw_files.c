@@ -1,26 +1,16 @@
 #include "worker/capture/raw_files.h"
 
 #include "shared/base/error.h"
+#include "worker/capture/file_users.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 /* A process may have opened a file and be waiting for its lock. So a file that is taken during the
  * attempt is emptied and moved here, not deleted. */
 #define TAKEN_FOLDER "taken"
-
-/* Continuous mode keeps the file mapped without a lock. A lease is refused to all but the only
- * user of a file. */
-static bool is_open_elsewhere(int descriptor) {
-    fcntl(descriptor, F_SETSIG, SIGURG); /* if the lease is broken; SIGIO would end the process */
-    if (fcntl(descriptor, F_SETLEASE, F_WRLCK) != 0)
-        return errno == EAGAIN;
-    fcntl(descriptor, F_SETLEASE, F_UNLCK);
-    return false;
-}
 
 static void report_damage(SpoolReader *reader, const char *name, Bytes content,
                           const GError *cause) {
@@ -37,13 +27,16 @@ static void report_damage(SpoolReader *reader, const char *name, Bytes content,
     tally_report_error(reader->tally, what, cause);
 }
 
-static bool take_profile(SpoolReader *reader, const RawProfile *raw, Bytes extent, GError **error) {
+static bool take_profile(SpoolReader *reader, const RawProfile *raw, Bytes extent,
+                         const Launchable *writer, GError **error) {
     if (raw->shape.counters == 0)
         return true;
     const KnownModule *known =
         catalog_of_raw(reader->catalog, raw, launches_paths(reader->launches), error);
     if (!known || !tally_add_raw(reader->tally, known, raw, error))
         return false;
+    if (!writer)
+        launches_hear_raw_module(reader->launches, known->path);
     if (known->counted && raw->lacks_values)
         tally_report(reader->tally,
                      problem_new(PROBLEM_MISSING_VALUES,
@@ -70,7 +63,8 @@ static void take_content(SpoolReader *reader, const char *name, Bytes content) {
         const uint8_t *start = raw->parts.header.data;
         const uint8_t *end =
             i + 1 < profiles->len ? raw[1].parts.header.data : content.data + content.size;
-        take_profile(reader, raw, (Bytes){start, (size_t)(end - start)}, error ? NULL : &error);
+        take_profile(reader, raw, (Bytes){start, (size_t)(end - start)}, writer,
+                     error ? NULL : &error);
     }
     if (error)
         report_damage(reader, name, content, error);
@@ -97,10 +91,11 @@ static bool retire(const SpoolReader *reader, const char *name, int descriptor, 
     return true;
 }
 
+/* Continuous mode keeps the file mapped without a lock. */
 static bool is_settled(int descriptor) {
     struct flock whole = {.l_type = F_WRLCK};
     return fcntl(descriptor, F_SETLK, &whole) == 0 && lseek(descriptor, 0, SEEK_END) > 0 &&
-           !is_open_elsewhere(descriptor);
+           other_users_of(descriptor) != USERS_SOME;
 }
 
 void raw_file_take(SpoolReader *reader, const char *name, bool over) {

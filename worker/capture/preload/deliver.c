@@ -9,6 +9,16 @@ enum {
     TEMPLATE_PATIENCE_MS = 2000
 };
 
+static _Atomic uint64_t moment;
+
+uint64_t moment_next(void) {
+    return ++moment;
+}
+
+uint64_t moment_now(void) {
+    return moment;
+}
+
 static Span binary_ids(const Snapshot *snapshot) {
     return (Span){snapshot->head.data + snapshot->header_size,
                   snapshot->head.size - snapshot->header_size};
@@ -20,6 +30,8 @@ static struct iovec vector_of(Span span) {
 
 /* The layout and the build id guard against a file that was replaced while it was being loaded. */
 static uint64_t template_key(const Snapshot *snapshot, const Image *image) {
+    if (image->sections.key)
+        return image->sections.key;
     Span ids = binary_ids(snapshot);
     return XXH64(ids.data, ids.size,
                  XXH64(snapshot->offsets, sizeof snapshot->offsets, image->file_key));
@@ -80,11 +92,11 @@ static bool publish_template(const Snapshot *snapshot, uint64_t key) {
     spool_path(&other, DRAFT_PREFIX);
     path_add_hex(&other, system_unique());
     if (!write_template(snapshot, other.text) ||
-        syscall(SYS_renameat, AT_FDCWD, other.text, AT_FDCWD, path.text) != 0) {
+        system_call(SYS_renameat, AT_FDCWD, other.text, AT_FDCWD, path.text) != 0) {
         int cause = errno;
-        syscall(SYS_unlinkat, AT_FDCWD, other.text, 0);
+        system_call(SYS_unlinkat, AT_FDCWD, other.text, 0);
         template_path(&other, key, ".claim");
-        syscall(SYS_unlinkat, AT_FDCWD, other.text, 0);
+        system_call(SYS_unlinkat, AT_FDCWD, other.text, 0);
         errno = cause;
         return false;
     }
@@ -127,28 +139,32 @@ static bool write_audit_file(const Snapshot *snapshot, uint64_t serial) {
  * that out. A rescue leaves out what it inherited itself. */
 static void append_counts(const Image *image, Purpose purpose, EntryHeader header, Span counts) {
     Buffer own = {0};
-    if (purpose != PURPOSE_WRITE && image->inherited.size)
-        entry_encode(&own, (EntryHeader){.kind = ENTRY_SHARED_COUNTS, .load = image->load}, "",
-                     buffer_span(&image->inherited));
-    const Buffer *shared = purpose == PURPOSE_WRITE ? &image->ancestry : &own;
+    bool is_write = purpose == PURPOSE_WRITE || purpose == PURPOSE_REQUESTED_WRITE;
+    EntryHeader inherited = {.kind = ENTRY_SHARED_COUNTS, .load = image->load, .key = image->load};
+    if (!is_write && image->inherited.size)
+        entry_encode(&own, inherited, "", buffer_span(&image->inherited));
+    const Buffer *shared = is_write ? &image->ancestry : &own;
     errno = ENOMEM;
     if (shared->failed)
-        spool_report_loss(image->path);
+        spool_report_loss(image->load, image->path);
     else
         spool_append_entries(buffer_span(shared), header, image->path, counts);
     buffer_release(&own);
 }
 
 static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose) {
-    EntryHeader header = {
-        .kind = ENTRY_COUNTS,
-        .detail = purpose == PURPOSE_PROVISIONAL_RESCUE ? COUNTS_PROVISIONAL : COUNTS_FINAL,
-        .load = image->load,
-    };
+    EntryHeader header = {.kind = ENTRY_COUNTS, .detail = COUNTS_FINAL, .load = image->load};
+    if (purpose == PURPOSE_PROVISIONAL_RESCUE)
+        header.detail = COUNTS_PROVISIONAL;
+    if (purpose == PURPOSE_REQUESTED_WRITE) {
+        header.detail = COUNTS_REQUESTED;
+        header.moment = moment_next();
+    }
     Buffer counters = {0};
     Buffer bitmap = {0};
     Buffer counts = {0};
-    bool audit = spool_settings()->audit;
+    bool published = image->sections.key || !snapshot_has(snapshot, PARTS);
+    bool audit = spool_settings()->audit && !spool_is_out_of_reach();
     if (audit) {
         freeze(&snapshot->parts[PART_COUNTERS], &counters);
         freeze(&snapshot->parts[PART_BITMAP], &bitmap);
@@ -158,22 +174,42 @@ static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose)
     errno = ENOMEM;
     if (!counts.failed)
         header.key = template_key(snapshot, image);
-    if (!counts.failed &&
-        (!snapshot_has(snapshot, PARTS) || publish_template(snapshot, header.key)) &&
+    if (!counts.failed && (published || publish_template(snapshot, header.key)) &&
         (!audit || write_audit_file(snapshot, header.number)))
         append_counts(image, purpose, header, buffer_span(&counts));
     else
-        spool_report_loss(image->path);
+        spool_report_loss(image->load, image->path);
     buffer_release(&counts);
     buffer_release(&bitmap);
     buffer_release(&counters);
+}
+
+static void survey(const Snapshot *snapshot, Image *image) {
+    if (snapshot->refused || snapshot->head.failed || snapshot->values.failed)
+        return;
+    uint64_t key = template_key(snapshot, image);
+    if (!snapshot_has(snapshot, PARTS) || publish_template(snapshot, key))
+        image->sections =
+            (Sections){key, snapshot->parts[PART_COUNTERS], snapshot->parts[PART_BITMAP],
+                       snapshot->byte_counters, snapshot->values.size > 0};
+}
+
+void deliver_sections(Image *image, Purpose purpose) {
+    Snapshot snapshot = {
+        .byte_counters = image->sections.byte_counters,
+        .parts =
+            {[PART_COUNTERS] = image->sections.counters, [PART_BITMAP] = image->sections.bitmap},
+    };
+    deliver(&snapshot, image, purpose);
 }
 
 void deliver(Snapshot *snapshot, Image *image, Purpose purpose) {
     EntryHeader header = {.load = image->load};
     if (image->eligibility != MODULE_COUNTS)
         return;
-    if (purpose == PURPOSE_REMEMBER) {
+    if (purpose == PURPOSE_SURVEY) {
+        survey(snapshot, image);
+    } else if (purpose == PURPOSE_REMEMBER) {
         if (!snapshot->refused)
             snapshot_encode(snapshot, &image->inherited);
     } else if (snapshot->refused) {

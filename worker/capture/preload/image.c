@@ -28,8 +28,8 @@ static Image *allocate(void) {
     for (Image *image = images; image; image = image->next)
         if (change_state(image, IMAGE_VACANT, IMAGE_BUSY))
             return image;
-    long address = syscall(SYS_mmap, NULL, sizeof(Image), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
+    long address = system_call(SYS_mmap, NULL, sizeof(Image), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
     if (address == -1)
         return NULL;
     Image *image = (Image *)address; // NOLINT(performance-no-int-to-ptr)
@@ -66,20 +66,10 @@ static int match_object(struct dl_phdr_info *object, size_t size, void *context)
     return lookup->address >= lookup->start && lookup->address < lookup->end;
 }
 
-static bool read_link(const char *link, char path[PATH_MAX]) {
-    long length = syscall(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
-    if (length > 0)
-        path[length] = '\0';
-    return length > 0;
-}
-
 /* Three system calls, where realpath makes one for each folder. */
 static void resolve(const char *name, char path[PATH_MAX]) {
     int descriptor = system_open(name, O_PATH);
-    Path link = {0};
-    path_add(&link, "/proc/self/fd/");
-    path_add_number(&link, (uint64_t)descriptor, 10);
-    bool resolved = descriptor >= 0 && read_link(link.text, path);
+    bool resolved = system_path_of(descriptor, path);
     if (descriptor >= 0)
         system_close(descriptor);
     if (!resolved && !realpath(name, path))
@@ -91,7 +81,7 @@ static void resolve(const char *name, char path[PATH_MAX]) {
 static const char *locate(const char *name, char path[PATH_MAX]) {
     if (!*name && getauxval(AT_BASE) == 0)
         name = program_invocation_name; /* run as an argument of ld.so */
-    else if (!*name && read_link("/proc/self/exe", path))
+    else if (!*name && system_read_link("/proc/self/exe", path))
         return "/proc/self/exe";
     else if (!*name)
         name = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
@@ -100,7 +90,7 @@ static const char *locate(const char *name, char path[PATH_MAX]) {
 }
 
 Image *image_open(const void *address) {
-    const Settings *settings = spool_settings();
+    const Settings *settings = system_is_sealed() ? NULL : spool_settings();
     AddressLookup lookup = {.address = (uintptr_t)address};
     Image *image = settings && dl_iterate_phdr(match_object, &lookup) ? allocate() : NULL;
     if (!image)
@@ -125,6 +115,7 @@ void image_close(Image *image) {
     buffer_release(&image->ancestry);
     image->handler = NULL;
     image->written = false;
+    image->sections = (Sections){0};
     image->state = IMAGE_VACANT;
 }
 

@@ -12,6 +12,15 @@ typedef enum {
     IMAGE_VACANT,  /* its exit handler has run, and it may be unloaded */
 } ImageState;
 
+/* What is found out about a module before the process confines itself. */
+typedef struct {
+    uint64_t key; /* of its template, which is in the spool; 0 if nothing is known */
+    Span counters;
+    Span bitmap;
+    bool byte_counters;
+    bool has_values;
+} Sections;
+
 typedef struct Image {
     struct Image *next;
     _Atomic ImageState state;
@@ -24,16 +33,17 @@ typedef struct Image {
 
     void (*handler)(void *); /* the runtime's exit handler */
     void *argument;
-    bool written; /* the program has had the runtime write its profile */
+    bool written; /* this process or an ancestor has had the runtime write into the spool */
+    Sections sections;
 
-    Buffer inherited; /* a forked child's counts at the fork */
+    Buffer inherited; /* a forked child's counts at the fork; if it has failed, no rescue */
     Buffer ancestry;  /* the same at each fork that led here, as entries for the ancestors */
 
     char path[PATH_MAX];
 } Image;
 
-/* Describes the module that holds an address, and returns it busy; NULL if there is none. It asks
- * the dynamic loader, so it is not for signal handlers. */
+/* Describes the module that holds an address, and returns it busy; NULL if there is none, or if the
+ * library is sealed. It asks the dynamic loader, so it is not for signal handlers. */
 Image *image_open(const void *address);
 void image_close(Image *image);
 

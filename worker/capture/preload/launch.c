@@ -27,20 +27,21 @@ int execveat(int folder, const char *path, char *const arguments[], char *const 
 
 bool launch_note(const char *path, pid_t pid, LaunchKind kind) {
     struct statx file;
-    if (!system_stat(path, &file) || !S_ISREG(file.stx_mode))
+    bool blind = system_is_sealed();
+    if (!blind && (!system_stat(path, &file) || !S_ISREG(file.stx_mode)))
         return false;
     char folder[PATH_MAX];
-    long size =
-        kind != LAUNCH_INTO_SPOOL || *path != '/' ? syscall(SYS_getcwd, folder, sizeof folder) : 0;
+    bool has_folder = (kind != LAUNCH_INTO_SPOOL || *path != '/') && system_folder(folder);
     const Settings *settings = spool_settings();
     EntryHeader header = {
         .kind = ENTRY_LAUNCHED,
         .detail = kind,
         .pid = (uint32_t)pid,
-        .number = settings ? (uint64_t)file_made_ns(settings, &file) : 0,
+        .key = pid == 0,
+        .number = settings && !blind ? (uint64_t)file_made_ns(settings, &file) : 0,
     };
     spool_append_entries((Span){0}, header, path,
-                         (Span){(const uint8_t *)folder, size > 0 ? (size_t)size - 1 : 0});
+                         (Span){(const uint8_t *)folder, has_folder ? strlen(folder) : 0});
     return true;
 }
 
@@ -48,9 +49,24 @@ static bool note_program(const char *path, pid_t pid, char *const environment[])
     const char *name = environment_value(environment, PROFILE_VARIABLE);
     if (!name || !*name)
         return launch_note(path, pid, LAUNCH_WITHOUT_VARIABLE);
-    return launch_note(path, pid, spool_relative(name) ? LAUNCH_INTO_SPOOL : LAUNCH_WITH_OWN_FILE);
+    if (!spool_relative(name))
+        return launch_note(path, pid, LAUNCH_WITH_OWN_FILE);
+    return launch_note(path, pid, spool_is_out_of_reach() ? LAUNCH_CONFINED : LAUNCH_INTO_SPOOL);
 }
 
+/* `name` starts from the folder that `descriptor` has open, or is empty if that is the program. */
+static void note_program_at(int descriptor, const char *name, char *const environment[]) {
+    char path[PATH_MAX];
+    if (descriptor == AT_FDCWD || *name == '/') {
+        note_program(name, 0, environment);
+    } else if (system_path_of(descriptor, path) && strlen(path) + strlen(name) + 2 <= sizeof path) {
+        if (*name)
+            memcpy(mempcpy(path + strlen(path), "/", 1), name, strlen(name) + 1);
+        note_program(path, 0, environment);
+    }
+}
+
+/* A sealed library cannot look, so it notes every place, and the collector looks. */
 static bool note_program_on_path(const char *name, pid_t pid, char *const environment[]) {
     size_t name_size = 0;
     for (; name[name_size]; name_size++)
@@ -63,23 +79,30 @@ static bool note_program_on_path(const char *name, pid_t pid, char *const enviro
             path_add(&path, (char[]){*folder, '\0'});
         path_add(&path, path.length ? "/" : "./");
         path_add(&path, name);
-        if (note_program(path.text, pid, environment))
+        if (note_program(path.text, pid, environment) && !system_is_sealed())
             return true;
         if (!*folder)
             return false;
     }
 }
 
+/* An exec that returns has failed. */
+static int go_on(int result) {
+    rescue_was_premature();
+    return result;
+}
+
 static int run_path(const char *path, char *const arguments[], char *const environment[]) {
-    if (note_program(path, 0, environment))
-        rescue(ENDING_EXEC, false);
-    return NEXT(execve)(path, arguments, FIT_TO_PASS_ON(environment));
+    if (!note_program(path, 0, environment))
+        return NEXT(execve)(path, arguments, FIT_TO_PASS_ON(environment));
+    rescue(ENDING_EXEC, false);
+    return go_on(NEXT(execve)(path, arguments, FIT_TO_PASS_ON(environment)));
 }
 
 static int run_name(const char *name, char *const arguments[], char *const environment[]) {
     note_program_on_path(name, 0, environment);
     rescue(ENDING_EXEC, false);
-    return NEXT(execvpe)(name, arguments, FIT_TO_PASS_ON(environment));
+    return go_on(NEXT(execvpe)(name, arguments, FIT_TO_PASS_ON(environment)));
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -99,16 +122,17 @@ EXPORT int execvp(const char *name, char *const arguments[]) {
 }
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[]) {
+    note_program_at(descriptor, "", environment);
     rescue(ENDING_EXEC, false);
-    return NEXT(fexecve)(descriptor, arguments, FIT_TO_PASS_ON(environment));
+    return go_on(NEXT(fexecve)(descriptor, arguments, FIT_TO_PASS_ON(environment)));
 }
 
 EXPORT int execveat(int folder, const char *path, char *const arguments[],
                     char *const environment[], int flags) {
-    if (folder == AT_FDCWD || *path == '/')
-        note_program(path, 0, environment);
+    note_program_at(folder, path, environment);
     rescue(ENDING_EXEC, false);
-    return (int)syscall(SYS_execveat, folder, path, arguments, FIT_TO_PASS_ON(environment), flags);
+    return go_on((int)system_call_for_program(SYS_execveat, folder, path, arguments,
+                                              FIT_TO_PASS_ON(environment), flags));
 }
 
 static int run_list(typeof(&run_path) run, const char *path, const char *first, va_list rest,

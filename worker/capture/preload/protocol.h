@@ -6,7 +6,10 @@
  *     templates/KEY          a module's records and names; emptied once the collector has them
  *     templates/KEY.flat     says that the module has no value sites
  *     N/journal              the entries that the processes of one attempt appended
- *     N/lost.ERRNO.PID.NAME  an empty file: this process could not append an entry
+ *     N/mailbox.SERIAL       a Mailbox: the entries of a confined process and of its children
+ *     N/stand-in             stays empty: what the runtime of such a process opens and locks
+ *     N/lost.ERRNO.PID.LOAD.NAME
+ *                            an empty file: this process could not append an entry
  *     N/audit.SERIAL         --audit: the raw profile that an entry's counts were taken from
  *     N/template.SERIAL      a template that is being written
  *     N/PID-....profraw      what the runtime wrote where the library was not loaded
@@ -31,6 +34,8 @@
 #define LIBRARY_FILE "capture.so"
 #define TEMPLATE_FOLDER "templates"
 #define JOURNAL_FILE "journal"
+#define MAILBOX_PREFIX "mailbox."
+#define STAND_IN_FILE "stand-in"
 #define LOST_PREFIX "lost."
 #define DRAFT_PREFIX "template."
 #define AUDIT_PREFIX "audit."
@@ -42,6 +47,7 @@ enum {
     /* A template starts with the sizes, as u64, of its header, binary ids, records, names, vtables
      * and vtable names. Those follow without padding. */
     TEMPLATE_PARTS = 6,
+    MAILBOX_CAPACITY = 64 << 20,
 };
 
 typedef struct {
@@ -70,27 +76,42 @@ typedef enum {
 } Eligibility;
 
 typedef enum {
-    /* A module was loaded, or inherited through fork. */
+    /* A module was loaded, or inherited through fork. detail: an Obstacle. It is sent again when
+     * that changes. */
     ENTRY_STARTED,
     /* detail: an Eligibility. */
     ENTRY_LEFT_OUT,
-    /* detail: a CountsKind. number: the serial of the audit file. body: the encoded counts. */
+    /* detail: a CountsKind. number: the serial of the audit file, or 0. body: the encoded counts.
+     */
     ENTRY_COUNTS,
     /* Counts of this load that a rescue must not repeat, because a relative has them too.
-     * number: the fork that they were taken at, 0 for the one that began the load. */
+     * key: the load whose counts follow, and hold these unless the program has reset them. */
     ENTRY_SHARED_COUNTS,
     /* It ends without counts. detail: an Ending. */
     ENTRY_ENDED,
-    /* A program is about to run. detail: a LaunchKind. number: when its file was made. body: the
+    /* A program is about to run. detail: a LaunchKind. number: when its file was made, or 0
+     * if the process could not look. key: 1 if it replaces the process that speaks. body: the
      * working folder. */
     ENTRY_LAUNCHED,
     /* The runtime wrote what the library cannot read. number: the raw version. */
     ENTRY_REFUSED,
+    /* Its counts could not be written. number: the errno. */
+    ENTRY_LOST,
     ENTRY_KINDS,
 } EntryKind;
 
+/* What keeps a process from being rescued. */
+typedef enum {
+    OBSTACLE_NONE,
+    OBSTACLE_SANITIZER, /* the thread or memory sanitizer: no rescue at all */
+    OBSTACLE_SECCOMP,   /* none at a signal, and none of a module with value sites */
+    OBSTACLES,
+} Obstacle;
+
 typedef enum {
     COUNTS_FINAL,
+    /* The program had the runtime write them, and goes on. A rescue must not repeat them. */
+    COUNTS_REQUESTED,
     /* Rescued from a process that may yet go on, or has relatives by fork: later counts of the same
      * load replace them, and shared counts are taken off. */
     COUNTS_PROVISIONAL,
@@ -98,11 +119,13 @@ typedef enum {
 } CountsKind;
 
 typedef enum {
-    ENDING_UNKNOWN,
+    ENDING_UNKNOWN, /* as an entry: it goes on after all */
     ENDING_EXIT,
     ENDING_EXEC,
-    ENDING_DECLINED, /* the runtime would not write, and has printed why */
-    ENDING_HARMLESS, /* there was nothing to count */
+    ENDING_SANITIZER_REPORT,
+    ENDING_UNSEEN_FORK, /* nobody knows which of its counts are its parent's */
+    ENDING_DECLINED,    /* the runtime would not write, and has printed why */
+    ENDING_HARMLESS,    /* there was nothing to count */
     ENDINGS,
 } Ending;
 
@@ -110,6 +133,7 @@ typedef enum {
     LAUNCH_INTO_SPOOL,
     LAUNCH_WITHOUT_VARIABLE,
     LAUNCH_WITH_OWN_FILE,
+    LAUNCH_CONFINED, /* into the spool, but from a sandbox that may not let it write there */
     LAUNCH_KINDS,
 } LaunchKind;
 
@@ -122,12 +146,19 @@ typedef struct {
     uint64_t load; /* names one loading of one module in one process */
     uint64_t key;  /* names the module's template */
     uint64_t number;
+    uint64_t moment; /* of counts: how many forks and requested writes the process had made */
     uint32_t body_size;
     uint32_t path_size;
     uint32_t pid;
     uint16_t kind;
     uint16_t detail;
 } EntryHeader;
+
+/* The start of a file that processes map, and add entries to without a system call. */
+typedef struct {
+    _Atomic uint64_t size;       /* of the entries that follow, some of which may be unfinished */
+    _Atomic uint64_t overflowed; /* not 0 once an entry has found no room */
+} Mailbox;
 
 static inline uint64_t entry_checksum(EntryHeader header, const void *path, const void *body) {
     header.checksum = 0;

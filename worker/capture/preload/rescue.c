@@ -4,13 +4,14 @@
  *   counts, so the child remembers that copy. If the child is rescued, the copy is subtracted from
  *   the child's counts. If the child exits normally, the runtime writes everything, so the copy is
  *   subtracted from a rescue of the parent. When both exit normally, both count the copy, as they
- * do without covfarm.
+ *   do without covfarm.
+ * - What the program has had the runtime write is subtracted from a later rescue in the same way.
  * - This file only says what is shared. The collector subtracts (module_loads.c), because only it
  *   knows how each relative ended.
  * - Only the process that the images describe may rescue them. A child of vfork shares its parent's
  *   counters, and must leave them alone.
  * - A rescue may run in a signal handler, with a broken heap or no stack left. So it blocks
- * signals, uses a stack of its own, and keeps errno. */
+ *   signals, uses a stack of its own, and keeps errno. */
 #include "worker/capture/preload/rescue.h"
 
 #include "worker/capture/preload/signals.h"
@@ -18,33 +19,51 @@
 #include "worker/capture/preload/stream.h"
 
 #include <errno.h>
+#include <linux/kcmp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 DECLARE_NEXT(_exit)
 DECLARE_NEXT(daemon)
 
-/* The process that the images describe. A child of vfork, or of a bare clone, is another. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+extern void __sanitizer_set_death_callback(void (*callback)(void)) __attribute__((weak));
+
+/* The process that the images describe. A child of vfork is another. */
 static _Atomic pid_t owner;
-static _Atomic uint64_t forks;
+static __thread uint64_t fork_moment;
 static bool is_forked_child;
 
+void rescue_announce(const Image *image) {
+    Obstacle obstacle = system_is_sealed() ? OBSTACLE_SECCOMP : OBSTACLE_NONE;
+    if (!handlers_are_plain())
+        obstacle = OBSTACLE_SANITIZER;
+    spool_append((EntryHeader){.kind = ENTRY_STARTED, .detail = obstacle, .load = image->load},
+                 image->path);
+}
+
 static bool can_rescue(const Image *image) {
-    return spool_settings()->rescue_exits && handlers_are_plain() && !image->written &&
+    return spool_settings()->rescue_exits && stream_can_run_early(image) &&
            !image->inherited.failed;
 }
 
+static void report_ending(const Image *image, Ending ending) {
+    /* Fork and then exec is just the way to start a program. */
+    Ending told = ending == ENDING_EXEC && is_forked_child ? ENDING_HARMLESS : ending;
+    spool_append((EntryHeader){.kind = ENTRY_ENDED, .detail = told, .load = image->load},
+                 image->path);
+}
+
 static void rescue_image(Image *image, Ending ending, bool certain) {
-    if (can_rescue(image)) {
-        stream_deliver(image, certain && forks == 0 ? PURPOSE_RESCUE : PURPOSE_PROVISIONAL_RESCUE);
-    } else if (!image->written) {
-        /* Fork and then exec is just the way to start a program. */
-        Ending told = ending == ENDING_EXEC && is_forked_child ? ENDING_HARMLESS : ending;
-        spool_append((EntryHeader){.kind = ENTRY_ENDED, .detail = told, .load = image->load},
-                     image->path);
-    }
+    if (can_rescue(image) &&
+        (ending != ENDING_SANITIZER_REPORT || spool_settings()->rescue_signals))
+        stream_deliver(image,
+                       certain && moment_now() == 0 ? PURPOSE_RESCUE : PURPOSE_PROVISIONAL_RESCUE);
+    else
+        report_ending(image, ending);
 }
 
 typedef struct {
@@ -61,50 +80,100 @@ static void rescue_images(void *context) {
         }
 }
 
+/* A program can fork with a machine instruction. Unlike a child of vfork, that child has memory of
+ * its own, and may outlive its parent. */
+static void report_if_unseen_fork(Ending ending) {
+    if (ending == ENDING_EXEC)
+        return;
+    long other_memory = system_call(SYS_kcmp, system_pid(), owner, KCMP_VM, 0L, 0L);
+    if (other_memory > 0 || (other_memory < 0 && errno == ESRCH))
+        for (Image *image = image_first(); image; image = image->next)
+            if (image->state == IMAGE_LIVE)
+                report_ending(image, ENDING_UNSEEN_FORK);
+}
+
 void rescue(Ending ending, bool certain) {
-    if (!owner || owner != system_pid())
+    if (!owner)
         return;
     int saved = errno;
-    uint64_t mask = system_block_signals();
-    call_on_spare_stack(rescue_images, &(Departure){ending, certain});
-    system_restore_signals(mask);
+    if (owner == system_pid()) {
+        uint64_t mask = system_block_signals();
+        /* A sealed library cannot tell a child of vfork from its parent, which goes on. */
+        call_on_spare_stack(rescue_images, &(Departure){ending, certain && !system_is_sealed()});
+        system_restore_signals(mask);
+    } else {
+        report_if_unseen_fork(ending);
+    }
     errno = saved;
 }
 
-static void before_fork(void) {
-    forks++;
+void rescue_visit_images(void (*visit)(Image *)) {
+    if (!owner || owner != system_pid())
+        return;
+    for (Image *image = image_first(); image; image = image->next)
+        if (image_take(image)) {
+            visit(image);
+            image->state = IMAGE_LIVE;
+        }
+}
+
+static void report_going_on(Image *image) {
+    report_ending(image, ENDING_UNKNOWN);
+}
+
+void rescue_was_premature(void) {
+    int saved = errno;
+    rescue_visit_images(report_going_on);
+    errno = saved;
+}
+
+void rescue_before_fork(void) {
+    fork_moment = moment_next();
 }
 
 static void inherit(Image *image) {
     buffer_release(&image->inherited);
-    if (can_rescue(image) && stream_run_handler(image, PURPOSE_REMEMBER) == WENT_TO_SPOOL) {
-        EntryHeader shared = {.kind = ENTRY_SHARED_COUNTS, .load = image->load, .number = forks};
+    if (!can_rescue(image)) {
+        image->inherited.failed = true;
+    } else if (stream_run_handler(image, PURPOSE_REMEMBER) == WENT_TO_SPOOL) {
+        EntryHeader shared = {
+            .kind = ENTRY_SHARED_COUNTS, .load = image->load, .moment = fork_moment};
         image->inherited.failed |= image->inherited.size == 0;
         if (!image->inherited.failed)
             entry_encode(&image->ancestry, shared, "", buffer_span(&image->inherited));
     }
-    /* After the program's own write, a call of the handler could print a note. */
-    image->inherited.failed |= image->written;
-    image->written = false;
-    image->load = system_unique();
-    spool_append((EntryHeader){.kind = ENTRY_STARTED, .load = image->load}, image->path);
+    const uint64_t origin[] = {image->load, fork_moment, (uint64_t)owner};
+    image->load = XXH64(origin, sizeof origin, 0);
+    entries_set_key(&image->ancestry, image->load);
+    rescue_announce(image);
 }
 
-static void after_fork_in_child(void) {
+void rescue_after_fork_in_child(void) {
+    if (!owner)
+        return;
     int saved = errno;
     uint64_t mask = system_block_signals();
+    system_after_fork();
     owner = system_pid();
     is_forked_child = true;
     for (Image *image = image_first(); image; image = image->next) {
         if (image->state == IMAGE_BUSY) /* with a thread that the child does not have */
             image->state = image->handler ? IMAGE_LIVE : IMAGE_VACANT;
-        if (image->state != IMAGE_LIVE)
-            continue;
-        image->written |= image->inherited.failed;
-        inherit(image);
+        if (image->state == IMAGE_LIVE)
+            inherit(image);
     }
     system_restore_signals(mask);
     errno = saved;
+}
+
+static void after_sanitizer_report(void) {
+    rescue(ENDING_SANITIZER_REPORT, false);
+}
+
+/* Before the program's own constructors, so that a callback of the program's replaces this one. */
+__attribute__((constructor)) static void watch_sanitizers(void) {
+    if (__sanitizer_set_death_callback)
+        __sanitizer_set_death_callback(after_sanitizer_report);
 }
 
 static void at_quick_exit_last(void) {
@@ -115,7 +184,7 @@ void rescue_arm(const Settings *settings) {
     pid_t nobody = 0;
     if (!atomic_compare_exchange_strong(&owner, &nobody, system_pid()))
         return;
-    pthread_atfork(before_fork, NULL, after_fork_in_child);
+    pthread_atfork(rescue_before_fork, NULL, rescue_after_fork_in_child);
     at_quick_exit(at_quick_exit_last);
     if (settings->rescue_signals && handlers_are_plain())
         signals_arm();

@@ -88,7 +88,7 @@ static void scan_range(Scan *scan, size_t offset, size_t end) {
 
 static bool read_pages(int page_map, uintptr_t first, uint64_t *pages, size_t count) {
     long size = (long)(count * sizeof *pages);
-    return syscall(SYS_pread64, page_map, pages, size, first * sizeof *pages) == size;
+    return system_call(SYS_pread64, page_map, pages, size, first * sizeof *pages) == size;
 }
 
 /* A page that is still the file's own, or not there at all, holds what the linker put in it. */

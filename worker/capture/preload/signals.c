@@ -18,6 +18,7 @@ static const int fatal_signals[] = {
 };
 
 static bool armed[NSIG];
+static bool ever_armed;
 
 /* The main thread takes signals here, so that its stack may overflow. */
 static char signal_stack[64 * 1024];
@@ -27,7 +28,7 @@ static void on_fatal_signal(int number) {
 
     /* It is delivered when the handler returns, so a core dump shows the place of the fault. */
     NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    syscall(SYS_tgkill, system_pid(), syscall(SYS_gettid), number);
+    system_call(SYS_tgkill, system_pid(), system_call(SYS_gettid), number);
 }
 
 static int stand_in(int number, struct sigaction *old) {
@@ -47,6 +48,7 @@ static bool is_armed(int number) {
 }
 
 void signals_arm(void) {
+    ever_armed = true;
     stack_t stack;
     if (NEXT(sigaltstack)(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
         NEXT(sigaltstack)(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
@@ -96,6 +98,25 @@ static void hide_our_handler(int number, struct sigaction *action) {
         *action = (struct sigaction){.sa_handler = SIG_DFL};
     else if (action->sa_sigaction == on_handled_signal)
         action->sa_sigaction = own_handlers[number];
+}
+
+void signals_disarm(void) {
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (!armed[number] || NEXT(sigaction)(number, NULL, &action) != 0)
+            continue;
+        armed[number] = false;
+        hide_our_handler(number, &action);
+        NEXT(sigaction)(number, &action, NULL);
+    }
+}
+
+void signals_rearm(void) {
+    if (ever_armed)
+        signals_arm();
+    for (int number = 1; number < NSIG; number++)
+        if (armed[number])
+            watch_own_handler(number);
 }
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {

@@ -95,8 +95,8 @@ void snapshot_write(Snapshot *snapshot, const void *data, size_t size) {
 }
 
 void snapshot_release(Snapshot *snapshot) {
-    buffer_release(&snapshot->head);
     buffer_release(&snapshot->values);
+    buffer_release(&snapshot->head);
     *snapshot = (Snapshot){0};
 }
 

@@ -26,6 +26,10 @@ void call_on_spare_stack(void (*function)(void *), void *argument) {
     static __thread bool inside;
     if (inside) /* the function has called abort */
         return;
+    if (system_is_sealed()) { /* swapcontext makes a system call */
+        function(argument);
+        return;
+    }
     for (pid_t self = system_pid(); atomic_exchange(&user, self) == self;)
         system_nap();
     inside = true;

@@ -72,11 +72,12 @@ static Treatment announce(const Image *image) {
         eligibility = MODULE_HAS_OWN_FILE;
     if (pattern && strcmp(pattern, PROFILE_PATTERN) != 0 && eligibility != MODULE_BUILT_BY_TEST)
         return HANDLER_KEEP;
-    EntryKind kind = eligibility == MODULE_COUNTS ? ENTRY_STARTED : ENTRY_LEFT_OUT;
-    spool_append((EntryHeader){.kind = kind, .detail = eligibility, .load = image->load},
-                 image->path);
-    if (eligibility == MODULE_COUNTS)
+    if (eligibility == MODULE_COUNTS) {
+        rescue_announce(image);
         return HANDLER_WRAP;
+    }
+    spool_append((EntryHeader){.kind = ENTRY_LEFT_OUT, .detail = eligibility, .load = image->load},
+                 image->path);
     bool unwanted = pattern && eligibility != MODULE_BUILT_BY_TEST;
     return unwanted && handlers_are_plain() ? HANDLER_DROP : HANDLER_KEEP;
 }

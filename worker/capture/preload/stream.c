@@ -21,7 +21,14 @@ DECLARE_NEXT(fseek)
 DECLARE_NEXT(ftell)
 DECLARE_NEXT(fwrite)
 DECLARE_NEXT(fclose)
+DECLARE_NEXT(vfprintf)
+DECLARE_NEXT(__vfprintf_chk)
 DECLARE_NEXT(_longjmp)
+
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+int __fprintf_chk(FILE *file, int flag, const char *format, ...);
+int __vfprintf_chk(FILE *file, int flag, const char *format, va_list arguments);
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 
 enum {
     STREAMS = 8 /* one for each thread that writes at the same moment; more write raw files */
@@ -54,16 +61,26 @@ bool handlers_are_plain(void) {
     return !__tsan_init && !__msan_init;
 }
 
+bool stream_can_run_early(const Image *image) {
+    if (system_is_sealed())
+        return image->sections.key && !image->sections.has_values;
+    return handlers_are_plain();
+}
+
 Destination stream_run_handler(Image *image, Purpose purpose) {
+    if (purpose != PURPOSE_WRITE && system_is_sealed()) {
+        deliver_sections(image, purpose);
+        return WENT_TO_SPOOL;
+    }
     Run run = {.image = image, .purpose = purpose, .can_leave = handlers_are_plain()};
     int death_signal = 0;
-    syscall(SYS_prctl, PR_GET_PDEATHSIG, &death_signal);
+    system_call(SYS_prctl, PR_GET_PDEATHSIG, &death_signal);
     uint64_t mask = system_block_signals();
     running = &run;
     if (!run.can_leave || _setjmp(run.way_out) == 0)
         image->handler(image->argument);
     else if (death_signal) /* the runtime turns it off while it writes */
-        syscall(SYS_prctl, PR_SET_PDEATHSIG, death_signal);
+        system_call(SYS_prctl, PR_SET_PDEATHSIG, death_signal);
     running = NULL;
     system_restore_signals(mask);
     return run.destination;
@@ -71,11 +88,15 @@ Destination stream_run_handler(Image *image, Purpose purpose) {
 
 void stream_deliver(Image *image, Purpose purpose) {
     Destination destination = stream_run_handler(image, purpose);
-    EntryHeader elsewhere = {
-        .kind = ENTRY_LEFT_OUT, .detail = MODULE_HAS_OWN_FILE, .load = image->load};
-    EntryHeader nowhere = {.kind = ENTRY_ENDED, .detail = ENDING_DECLINED, .load = image->load};
-    if (destination != WENT_TO_SPOOL && !image->written)
-        spool_append(destination == WENT_ELSEWHERE ? elsewhere : nowhere, image->path);
+    EntryHeader header = {.kind = ENTRY_ENDED, .detail = ENDING_HARMLESS, .load = image->load};
+    if (destination == WENT_NOWHERE) {
+        header.detail = ENDING_DECLINED;
+    } else if (destination == WENT_ELSEWHERE || (destination == WENT_BEFORE && !image->written)) {
+        header.kind = ENTRY_LEFT_OUT;
+        header.detail = MODULE_HAS_OWN_FILE;
+    }
+    if (destination != WENT_TO_SPOOL)
+        spool_append(header, image->path);
 }
 
 /* Call before touching a file that is not ours. A handler that was called early must not. */
@@ -95,16 +116,26 @@ static inline Stream *stream_of(FILE *file) {
     return NULL;
 }
 
+/* A sealed library may open a file only because the runtime was about to, and in the same way. */
+static int open_stand_in(void) {
+    if (!system_is_sealed())
+        return system_scratch_file();
+    Path path;
+    spool_path(&path, STAND_IN_FILE);
+    return (int)system_call_for_program(SYS_openat, AT_FDCWD, path.text, O_RDWR | O_CREAT, 0666);
+}
+
 static int open_stream(void) {
     for (Stream *stream = streams; stream < streams + STREAMS; stream++) {
         if (atomic_exchange(&stream->taken, true))
             continue;
-        int descriptor = system_scratch_file();
+        int descriptor = open_stand_in();
         stream->descriptor = descriptor;
         stream->taken = descriptor >= 0;
         opening = descriptor >= 0 ? stream : NULL;
         return descriptor;
     }
+    errno = EBUSY;
     return -1;
 }
 
@@ -119,14 +150,43 @@ static bool is_our_profile(const char *path, int flags) {
     return !pattern || strcmp(pattern, PROFILE_PATTERN) == 0;
 }
 
-static int open_with(typeof(&open) next, const char *path, int flags, va_list arguments) {
-    if (is_our_profile(path, flags)) {
-        if (running)
-            running->destination = WENT_TO_SPOOL;
-        int descriptor = open_stream();
-        if (descriptor >= 0)
-            return descriptor;
-    }
+/* No file could be opened for the handler of an image, for the cause in errno. */
+static void do_without_file(Image *image, Purpose purpose) {
+    int cause = errno;
+    if (image->sections.key && !image->sections.has_values)
+        deliver_sections(image, purpose);
+    else if (purpose == PURPOSE_REMEMBER)
+        image->inherited.failed = true;
+    else if (purpose != PURPOSE_SURVEY)
+        spool_report_loss(image->load, image->path);
+    errno = cause;
+}
+
+/* A stream, or failing that the raw file that the runtime has asked for. A sealed library cannot
+ * publish a template, so its streams are only for the modules that it has surveyed. */
+static int open_profile(typeof(&open) next, const char *path, int flags, const void *caller) {
+    Image *image = running ? running->image : image_holding(caller);
+    Purpose purpose = running ? running->purpose : PURPOSE_REQUESTED_WRITE;
+    bool early = running && purpose != PURPOSE_WRITE;
+    int descriptor = !system_is_sealed() || (image && image->sections.key) ? open_stream() : -1;
+    Destination destination = WENT_TO_SPOOL;
+    if (descriptor < 0 && !early && (descriptor = next(path, flags, 0666)) >= 0)
+        destination = WENT_TO_RAW_FILE;
+    if (descriptor < 0 && image)
+        do_without_file(image, purpose);
+    if (running)
+        running->destination = destination;
+    else if (image && destination == WENT_TO_RAW_FILE)
+        image->inherited.failed = true; /* a rescue could not leave out what is in that file */
+    if (descriptor < 0)
+        stop_early_run();
+    return descriptor;
+}
+
+static int open_with(typeof(&open) next, const char *path, int flags, va_list arguments,
+                     const void *caller) {
+    if (is_our_profile(path, flags))
+        return open_profile(next, path, flags, caller);
     stop_early_run();
     bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
     return next(path, flags, creates ? va_arg(arguments, mode_t) : 0);
@@ -135,7 +195,7 @@ static int open_with(typeof(&open) next, const char *path, int flags, va_list ar
 EXPORT int open(const char *path, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
-    int descriptor = open_with(NEXT(open), path, flags, arguments);
+    int descriptor = open_with(NEXT(open), path, flags, arguments, __builtin_return_address(0));
     va_end(arguments);
     return descriptor;
 }
@@ -143,7 +203,7 @@ EXPORT int open(const char *path, int flags, ...) {
 EXPORT int open64(const char *path, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
-    int descriptor = open_with(NEXT(open64), path, flags, arguments);
+    int descriptor = open_with(NEXT(open64), path, flags, arguments, __builtin_return_address(0));
     va_end(arguments);
     return descriptor;
 }
@@ -192,7 +252,7 @@ static void deliver_unasked(Snapshot *snapshot, const void *caller) {
     Image *image = image_holding(address);
     if (image) {
         image->written = true;
-        deliver(snapshot, image, PURPOSE_WRITE);
+        deliver(snapshot, image, PURPOSE_REQUESTED_WRITE);
     } else if ((image = image_open(address))) {
         deliver(snapshot, image, PURPOSE_WRITE);
         image_close(image);
@@ -202,7 +262,7 @@ static void deliver_unasked(Snapshot *snapshot, const void *caller) {
 
 static void finish(Stream *stream, const void *caller) {
     int saved = errno;
-    system_close(stream->descriptor);
+    system_call_for_program(SYS_close, stream->descriptor);
     if (running)
         deliver(&stream->snapshot, running->image, running->purpose);
     else
@@ -240,4 +300,35 @@ EXPORT int fclose(FILE *file) {
     stream->snapshot.refused |= !snapshot_has(&stream->snapshot, PARTS);
     finish(stream, __builtin_return_address(0));
     return 0;
+}
+
+/* After __llvm_profile_dump, the handler prints a note and writes nothing. Nothing else tells that
+ * state. Returns whether to hide the note, because the program itself has not called the handler.
+ */
+static bool hear_message(const char *format) {
+    if (!running || !strstr(format, "Profile data not written to file"))
+        return false;
+    running->destination = WENT_BEFORE;
+    return running->purpose != PURPOSE_WRITE;
+}
+
+/* The sanitizers turn the other two into this one. */
+EXPORT int vfprintf(FILE *file, const char *format, va_list arguments) {
+    return hear_message(format) ? 0 : NEXT(vfprintf)(file, format, arguments);
+}
+
+EXPORT int fprintf(FILE *file, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int result = hear_message(format) ? 0 : NEXT(vfprintf)(file, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+EXPORT int __fprintf_chk(FILE *file, int flag, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int result = hear_message(format) ? 0 : NEXT(__vfprintf_chk)(file, flag, format, arguments);
+    va_end(arguments);
+    return result;
 }

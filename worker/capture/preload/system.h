@@ -1,8 +1,11 @@
 /* The library's footing. It runs inside other people's programs, also in signal handlers and with
- * a broken heap, so memory comes from mmap. It asks the kernel directly, because the program may
+ * a broken heap. It asks the kernel directly, because the program may
  * have replaced libc's wrappers with instrumented or sanitised ones. */
 #pragma once
 
+#include "worker/capture/preload/buffer.h"
+
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,55 +25,17 @@
 #define NEXT(name) ((typeof(&(name)))(next_##name ? next_##name : find_next(&next_##name, #name)))
 void *find_next(void **slot, const char *name);
 
-typedef struct {
-    const uint8_t *data;
-    size_t size;
-} Span;
+/* Like libc's `syscall`. Once the library is sealed, it fails with EPERM and asks nothing. */
+long system_call(long number, ...);
 
-/* Starts as all zeros. Once it could not grow, `failed` stays set. */
-typedef struct {
-    uint8_t *data;
-    size_t size;
-    size_t capacity;
-    bool failed;
-} Buffer;
+/* The same, even if sealed: for a call that the program would make without covfarm too. */
+long system_call_for_program(long number, ...);
 
-/* Room for `size` more bytes, zero unless written before; NULL on failure. */
-uint8_t *buffer_room(Buffer *buffer, size_t size);
-void buffer_append(Buffer *buffer, const void *data, size_t size);
-void buffer_append_uleb(Buffer *buffer, uint64_t number);
-void buffer_release(Buffer *buffer);
-
-static inline Span buffer_span(const Buffer *buffer) {
-    return (Span){buffer->data, buffer->size};
-}
-
-enum {
-    ULEB_LIMIT = 10
-};
-
-static inline uint8_t *put_uleb(uint8_t *out, uint64_t number) {
-    for (; number >= 0x80; number >>= 7)
-        *out++ = (uint8_t)(number | 0x80);
-    *out++ = (uint8_t)number;
-    return out;
-}
-
-static inline uint64_t load_u64(const uint8_t *bytes) {
-    uint64_t number;
-    __builtin_memcpy(&number, bytes, sizeof number);
-    return number;
-}
-
-static inline uint32_t load_u32(const uint8_t *bytes) {
-    uint32_t number;
-    __builtin_memcpy(&number, bytes, sizeof number);
-    return number;
-}
-
-static inline size_t round_up_8(size_t size) {
-    return (size + 7) & ~(size_t)7;
-}
+/* Under a seccomp filter, any system call of ours could kill the program. Sealing sets memory aside
+ * for buffers, and then stops all of them. It is undone if the kernel refuses the filter. */
+void system_seal(void);
+void system_unseal(void);
+bool system_is_sealed(void);
 
 /* A path in the spool. What does not fit is cut off. */
 typedef struct {
@@ -91,12 +56,17 @@ static inline void path_add_hex(Path *path, uint64_t number) {
 int system_open(const char *path, int flags);
 int system_scratch_file(void);
 bool system_write(int descriptor, const struct iovec *parts, int count);
+bool system_resize(int descriptor, size_t size);
 
 void system_close(int descriptor);
 bool system_exists(const char *path);
 bool system_touch(const char *path); /* needs no descriptor */
 bool system_stat(const char *path, struct statx *status);
-pid_t system_pid(void);
+pid_t system_pid(void); /* if sealed, a child of vfork or of a bare clone gets its parent's */
+void system_after_fork(void);
+bool system_folder(char path[PATH_MAX]); /* the working folder; if sealed, the one of that time */
+bool system_read_link(const char *link, char path[PATH_MAX]);
+bool system_path_of(int descriptor, char path[PATH_MAX]);
 void system_nap(void); /* a millisecond */
 
 /* A number that no other call gives, in any process, whether or not process ids repeat. */

@@ -3,6 +3,7 @@
 #include "worker/capture/preload/spool.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
 
@@ -26,19 +27,23 @@ size_t withdrawal_size(char *const environment[]) {
            sizeof PRELOAD_VARIABLE "=" + strlen(list);
 }
 
-static void copy_without_ours(char *out, const char *variable, const char *list) {
-    memcpy(out, variable, (size_t)(list - variable));
-    out += list - variable;
+static void copy_without_ours(char *out, const char *list) {
     while (*list) {
         size_t size = strcspn(list, ": ");
         size += list[size] != '\0';
         if (!spool_relative(list)) {
-            memcpy(out, list, size);
+            memmove(out, list, size);
             out += size;
         }
         list += size;
     }
     *out = '\0';
+}
+
+void withdraw_from_own_environment(void) {
+    char *list = (char *)environment_value(environ, PRELOAD_VARIABLE);
+    if (list && strstr(list, "/" LIBRARY_FILE))
+        copy_without_ours(list, list);
 }
 
 char *const *withdraw_from(char *const environment[], void *room) {
@@ -47,7 +52,7 @@ char *const *withdraw_from(char *const environment[], void *room) {
     size_t count = count_variables(environment);
     char **copy = (char **)room;
     char *shorter = (char *)(copy + count + 1);
-    copy_without_ours(shorter, variable, list);
+    copy_without_ours(mempcpy(shorter, variable, (size_t)(list - variable)), list);
     for (size_t i = 0; i <= count; i++)
         copy[i] = environment[i] == variable ? shorter : environment[i];
     return copy;
