@@ -63,6 +63,59 @@ def test_replay_gives_the_same_verdicts_and_leaves_the_project_alone(covfarm, bu
                             for name, code in zip(names, codes)}
 
 
+LINKED = {"main.c": "int part(void);\nint main(void) { return part(); }\n",
+          "part.c": "int part(void) { return 0; }\n",
+          "broken.c": "#error it went wrong\n",
+          "-dash.c": "int dash;\n",
+          "needs.c": "int needs(void) { return part(); }\n",
+          "throws.cc": "int main() { try { throw 1; } catch (int) {} }\n"}
+
+
+def replay(covfarm, build, project, **options):
+    """Also checks that the project is left alone."""
+    before = set(project.iterdir())
+    compiler = build(COMPILER, '-DDRIVER="clang-19"', name="clang-19")
+    job = run_suite(covfarm, "--compile-commands", project, "--compiler", compiler, **options)
+    assert set(project.iterdir()) == before
+    return job
+
+
+def test_an_entry_compiles_its_own_file_and_does_not_link(covfarm, build, tmp_path):
+    commands = [("main.c", "cc -c main.c broken.c"),
+                ("broken.c", "cc -c main.c broken.c"),
+                ("part.c", "cc -Werror broken.c alias/part.c gone.o libgone.so.1 -lgone -pie -o p"),
+                ("throws.cc", "g++ throws.cc -o program"),
+                ("needs.c", "cc -Werror -include part.c -c -o needs.o -- broken.c needs.c"),
+                ("-dash.c", "cc -fsyntax-only -- -dash.c")]
+    entries = [{"directory": ".", "file": file, "command": line} for file, line in commands]
+    project = write_files(tmp_path / "project",
+                          {**LINKED, "compile_commands.json": json.dumps(entries)})
+    (project / "alias").symlink_to(".")
+    job = replay(covfarm, build, project, expect=1)
+    assert job.verdicts == {f"{project}/{file}": "failed" if file == "broken.c" else "passed"
+                            for file, _ in commands}
+
+
+def test_a_database_with_front_end_entries_compiles_each_file_once(covfarm, build, tmp_path):
+    project = write_files(tmp_path / "project", LINKED)
+    driver = ["clang-19", "-MD", "-g", "-gsplit-dwarf", "-fstack-usage", "--coverage",
+              "-fsave-optimization-record", "main.c", "part.c", "-o", "program"]
+    shown = subprocess.run([*driver, "-###"], cwd=project, capture_output=True, text=True).stderr
+    main, part = [shlex.split(line) for line in shown.splitlines() if '"-cc1"' in line]
+    part.remove("part.c")  # Bear leaves -main-file-name without its value
+    entries = [{"directory": ".", "file": file, "arguments": words} for file, words in (
+        ("main.c", main), ("part.c", part), ("main.c", driver), ("part.c", driver))]
+    database = project / "compile_commands.json"
+    database.write_text(json.dumps(entries))
+    job = replay(covfarm, build, project, expect=0)
+    assert sorted(job.verdicts.values()) == ["passed", "passed", "skipped", "skipped"]
+    assert function_counts(job.profile, "main") == [2]
+
+    database.write_text(json.dumps(entries[:2]))
+    job = replay(covfarm, build, project, expect=0)
+    assert list(job.verdicts.values()) == ["passed", "passed"]
+
+
 def test_another_compilers_precompiled_header_is_passed_over(covfarm, build, tmp_path):
     write_files(tmp_path, {
         "common.h": "enum { COMMON };\n", "a.c": "int a = COMMON;\n",

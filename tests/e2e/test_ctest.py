@@ -1,4 +1,5 @@
 """--ctest, judged by ctest's own report."""
+import itertools
 import subprocess
 from xml.etree import ElementTree
 
@@ -47,6 +48,9 @@ check(folder-absent "true" WORKING_DIRECTORY ${CMAKE_BINARY_DIR}/absent)
 check(variables [[test "$A $B ${C-unset} $D" = "x=y 1:2 unset first"]])
 set_tests_properties(variables PROPERTIES ENVIRONMENT "A=x=y;B=1;C=3;D=first"
   ENVIRONMENT_MODIFICATION "B=path_list_append:2;C=unset:;D=set:second;D=reset:")
+foreach(item "A=multiply:2" "A=set" "A" "A=" "A=path_list_insert:b")
+  check("modify ${item}" "probe red" ENVIRONMENT_MODIFICATION "${item}")
+endforeach()
 check(required "true" REQUIRED_FILES CTestTestfile.cmake)
 check(required-absent "true" REQUIRED_FILES absent)
 check(slow "sleep 600" TIMEOUT 0.5 WILL_FAIL TRUE)
@@ -89,10 +93,10 @@ def configure(build, tmp_path):
     return make
 
 
-def ctest_verdicts(folder):
+def ctest_verdicts(folder, *options):
     """ctest's JUnit calls all that did not run skipped; its list of failures tells them apart."""
-    subprocess.run(["ctest", "--output-junit", "report.xml"], cwd=folder, capture_output=True,
-                   timeout=TIMEOUT)
+    subprocess.run(["ctest", "--output-junit", "report.xml", *options], cwd=folder,
+                   capture_output=True, timeout=TIMEOUT)
     log = (folder / "Testing/Temporary/LastTestsFailed.log").read_text()
     failed = {line.partition(":")[2] for line in log.splitlines()}
     return {case.get("name"): "failed" if case.get("name") in failed else
@@ -107,6 +111,57 @@ def test_properties_give_ctests_verdicts(covfarm, configure):
     assert set(job.verdicts.values()) == {"passed", "failed", "skipped"}
     assert calls(job) == (0, 4, 0)
     assert "it went wrong" in job.output
+
+
+def test_the_environment_equals_ctests(covfarm, configure, tmp_path):
+    folder = configure("""
+check(show "probe red && env | grep -E '^(V[A-Z]|CTEST_|CMAKE_CONFIG)' | sort >> seen")
+set_tests_properties(show PROPERTIES ENVIRONMENT "VA;VB=;VC=1;VC=2;VD=own;VE;VF=1;VF"
+  ENVIRONMENT_MODIFICATION "VD=set:1;VD=string_append:x;VE=set:1;VE=reset:;VG=string_prepend:a:b;\
+VH=cmake_list_append:z;VH=path_list_prepend:y;VI=path_list_append:new;VJ=set:;VK=string_append:")
+""")
+    env = {**dict.fromkeys(["VA", "VB", "VD", "VE", "VG", "VH"], "outer"),
+           "CTEST_INTERACTIVE_DEBUG_MODE": "0", "CTEST_RESOURCE_GROUP_COUNT": "3"}
+    covfarm.job("run", "--ctest", folder, "--ctest-config", "Debug", env=env, expect=0)
+    ours = (folder / "seen").read_text()
+    (folder / "seen").unlink()
+    tool("ctest", "-C", "Debug", cwd=folder, env={**covfarm.env, **env})
+    assert ours == (folder / "seen").read_text() and "VC=2" in ours
+
+
+def test_the_projects_timeout_holds_for_a_test_without_its_own(covfarm, configure):
+    folder = configure("""
+include(CTest)
+check(slow "probe red && sleep 600")
+check(allowed "sleep 1.2" TIMEOUT 60)
+""", "-DDART_TESTING_TIMEOUT=1")
+    job = run_suite(covfarm, "--ctest", folder, "-j", "2", expect=1)
+    assert job.verdicts == ctest_verdicts(folder, "-j2") == {"slow": "failed", "allowed": "passed"}
+
+
+def test_a_test_holds_as_many_slots_as_it_has_processors(covfarm, configure):
+    folder = configure("""
+function(weigh name processors script)
+  check(${name} "echo ${processors} >> load && ${script} && echo -${processors} >> load"
+        PROCESSORS ${processors})
+endfunction()
+foreach(number RANGE 3)
+  weigh(one-${number} 1 "probe red")
+  weigh(three-${number} 3 "sleep 0.05")
+  weigh(two-${number} 2
+        "probe red && echo >> met && until test $(wc -l < met) -ge 2\\ndo sleep 0.01\\ndone")
+endforeach()
+weigh(more-than-all 9 "sleep 0.05")
+""")
+
+    def loads(*options):
+        covfarm.job("run", "--ctest", folder, "-j", "4", "--timeout", "20", *options, expect=0)
+        changes = (folder / "load").read_text().split()
+        (folder / "load").unlink()
+        return list(itertools.accumulate(map(int, changes)))
+
+    assert max(loads("--filter", "two")) == 4  # these end only if two of them meet
+    assert [load for load in loads() if load > 4] == [9]
 
 
 def test_fixtures_and_locks_hold_across_workers_and_count_once(covfarm, configure):

@@ -3,8 +3,37 @@ import json
 import shutil
 import subprocess
 
-from suite_support import build_gtest, build_probe, run_suite
+import pytest
+
+from suite_support import build_gtest, build_probe, run_suite, write_files
 from support import TIMEOUT, function_counts
+
+# It logs around the listing, and its names are those that a filter cannot spell or tell apart.
+ODD = r"""
+#include <gtest/gtest.h>
+extern "C" void reached() {}
+template <int N> struct Number { static const int value = N; };
+struct Names {
+    template <class T> static std::string GetName(int i) {
+        const char *names[] = {"a b", "a-b", "a:b", "a*b", "a?b", "std::é", "a_b"};
+        return names[i];
+    }
+};
+template <class T> struct Typed : testing::Test {};
+using Types = testing::Types<Number<0>, Number<1>, Number<2>, Number<3>, Number<4>, Number<5>,
+                             Number<6>>;
+TYPED_TEST_SUITE(Typed, Types, Names);
+TYPED_TEST(Typed, IsNotTwo) { reached(); EXPECT_TRUE(TypeParam::value != 2); }
+TYPED_TEST(Typed, DISABLED_Off) { reached(); }
+int main(int argc, char **argv) {
+    printf("Loading.\n  cache is off\nstarting... ");
+    testing::InitGoogleTest(&argc, argv);
+    int status = RUN_ALL_TESTS();
+    puts("  done");
+    return status;
+}
+"""
+ODD_NAMES = ["a b", "a-b", "a:b", "a*b", "a?b", "std::é", "a_b"]
 
 
 def own_run(folder, *command):
@@ -28,6 +57,26 @@ def test_gtest_verdicts_equal_the_programs_own(covfarm, build, tmp_path):
     assert "two is not three" in job.output
 
 
+@pytest.mark.parametrize("lit_options", [None, "", "--no-gtest-sharding"])
+def test_each_case_runs_once_whatever_its_name_and_the_log(covfarm, build, tmp_path, lit_options):
+    program = build(ODD, "-lgtest", name="OddTests", language="cpp")
+    env = {"GTEST_TOTAL_SHARDS": 3, "GTEST_SHARD_INDEX": 1}
+    verdicts = {name: "failed" if name == "a:b" else "passed" for name in ODD_NAMES}
+    if lit_options is None:
+        job = run_suite(covfarm, "--gtest", program, env=env, expect=1)
+        assert job.verdicts == {**{f"Typed/{name}.IsNotTwo": verdicts[name] for name in ODD_NAMES},
+                                **{f"Typed/{name}.DISABLED_Off": "skipped" for name in ODD_NAMES}}
+    else:
+        suite = write_files(tmp_path / "suite", {"lit.cfg": (
+            "import lit.formats\nconfig.name = 'unit'\n"
+            "config.test_format = lit.formats.GoogleTest('bin', 'Tests')\n")})
+        (suite / "bin").symlink_to(program.parent)
+        job = run_suite(covfarm, "--lit", suite, env={**env, "LIT_OPTS": lit_options}, expect=1)
+        assert job.verdicts == {f"unit :: bin/OddTests/Typed/{name}/IsNotTwo": verdicts[name]
+                                for name in ODD_NAMES}
+    assert function_counts(job.profile, "reached") == [len(ODD_NAMES)]
+
+
 def test_a_case_that_exits_early_has_not_passed(covfarm, build):
     job = covfarm.job("run", "--gtest", build_gtest(build), "--filter", "Exits", env={"LEAVE": 1},
                       expect=1)
@@ -47,3 +96,5 @@ def test_a_program_that_cannot_list_is_refused(covfarm, tmp_path):
     assert "Permission denied" in covfarm.job("run", "--gtest", "broken", expect=2).stderr
     (tmp_path / "broken").chmod(0o755)
     assert "cannot load libfoo" in covfarm.job("run", "--gtest", "broken", expect=2).stderr
+    (tmp_path / "broken").write_text('#!/bin/sh\necho { > "${2#*json:}"\n')
+    assert "not googletest's JSON" in covfarm.job("run", "--gtest", "broken", expect=2).stderr

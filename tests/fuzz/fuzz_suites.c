@@ -1,8 +1,9 @@
 /* What suites say of themselves: lists of cases, ctest's tests, and a compile's command. */
 #include "tests/fuzz/support.h"
-#include "worker/suites/case_list.h"
 #include "worker/suites/cmake_regex.h"
+#include "worker/suites/ctest_environment.h"
 #include "worker/suites/ctest_project.h"
+#include "worker/suites/gtest_cases.h"
 #include "worker/suites/replay.h"
 #include "worker/suites/rust_test.h"
 
@@ -10,6 +11,15 @@ static void check_cases(GStrv cases) {
     for (char **name = cases; *name; name++)
         g_assert_true(**name && !strchr(*name, '\n'));
     g_strfreev(cases);
+}
+
+static void check_gtest_cases(const char *listing) {
+    g_autoptr(GArray) cases = gtest_cases_parse(listing, NULL);
+    for (guint i = 0; cases && i < cases->len; i++) {
+        const GtestCase *test = &g_array_index(cases, GtestCase, i);
+        g_assert_null(strpbrk(test->filter, ":-*"));
+        g_assert_cmpuint(test->shard, <, test->shards);
+    }
 }
 
 /* Whatever depends on what, even in a circle, a test's plan holds it and repeats nothing. */
@@ -22,6 +32,7 @@ static void check_plans(const char *json) {
         for (guint step = 0; step < plan->len; step++)
             g_assert_true(g_hash_table_add(steps, plan->pdata[step]));
         g_assert_true(g_hash_table_contains(steps, test));
+        g_strfreev(ctest_test_environment(test, (char *[]){"A=1", NULL}, NULL));
     }
     ctest_project_free(project);
 }
@@ -30,14 +41,15 @@ static void check_replay(const char *line) {
     g_auto(GStrv) words = g_strsplit(line, " ", 0);
     if (!*words)
         return;
-    g_auto(GStrv) command = replay_command("cc", words, "a.c", "/private");
+    g_auto(GStrv) command =
+        replay_command(&(Replay){"cc", "/project", "/project/a.c", "/private"}, words);
     g_assert_cmpstr(command[0], ==, "cc");
     g_assert_cmpstr(command[g_strv_length(command) - 1], ==, "/private/output.o");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
-    check_cases(case_list_of_gtest(text));
+    check_gtest_cases(text);
     check_cases(case_list_of_rust(text));
     check_plans(text);
     check_replay(text);

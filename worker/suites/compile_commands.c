@@ -14,16 +14,35 @@ typedef struct {
     json_t *entries;
     char *folder;         /* the database's */
     const char *compiler; /* empty means each entry's own */
+    GHashTable *driven;   /* the files that have an entry for the compiler's driver */
 } Database;
 
 static const char *field(const json_t *entry, const char *name) {
     return json_string_value(json_object_get(entry, name));
 }
 
+static char *entry_directory(const Database *database, const json_t *entry) {
+    return g_canonicalize_filename(field(entry, "directory"), database->folder);
+}
+
+static char *entry_name(const Database *database, const json_t *entry) {
+    g_autofree char *directory = entry_directory(database, entry);
+    return g_canonicalize_filename(field(entry, "file"), directory);
+}
+
+/* NULL if the command cannot be split. */
+static GStrv entry_words(const json_t *entry) {
+    GStrv words = strings_of_json(json_object_get(entry, "arguments"));
+    if (!words && field(entry, "command"))
+        g_shell_parse_argv(field(entry, "command"), NULL, &words, NULL);
+    return words;
+}
+
 static void close_database(void *suite) {
     Database *database = suite;
     json_decref(database->entries);
     g_free(database->folder);
+    g_hash_table_unref(database->driven);
     g_free(database);
 }
 
@@ -46,6 +65,9 @@ static bool load_entries(Database *database, const char *path, GError **error) {
                 error, ERROR_INVALID,
                 "%s: entry %zu needs \"directory\", \"file\", and \"command\" or \"arguments\"",
                 path, i + 1);
+        g_auto(GStrv) words = entry_words(entry);
+        if (words && !replay_is_front_end(words))
+            g_hash_table_add(database->driven, entry_name(database, entry));
     }
     return true;
 }
@@ -62,20 +84,13 @@ static void *open_database(const JobSpec *job, Attempt *attempt G_GNUC_UNUSED, G
                                 ? g_build_filename(given, "compile_commands.json", NULL)
                                 : g_strdup(given);
     Database *database = g_new(Database, 1);
-    *database = (Database){.folder = g_path_get_dirname(path), .compiler = spec->program};
+    *database = (Database){.folder = g_path_get_dirname(path),
+                           .compiler = spec->program,
+                           .driven = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     if (load_entries(database, path, error))
         return database;
     close_database(database);
     return NULL;
-}
-
-static char *entry_directory(const Database *database, const json_t *entry) {
-    return g_canonicalize_filename(field(entry, "directory"), database->folder);
-}
-
-static char *entry_name(const Database *database, const json_t *entry) {
-    g_autofree char *directory = entry_directory(database, entry);
-    return g_canonicalize_filename(field(entry, "file"), directory);
 }
 
 static bool list_compiles(void *suite, Attempt *attempt G_GNUC_UNUSED, Listing *listing,
@@ -130,16 +145,20 @@ static bool run_compile(void *suite, Attempt *attempt, const char *recipe, GErro
     if (g_mkdir_with_parents(attempt->folder, 0700) != 0)
         return fail_errno(error, "cannot create %s", attempt->folder);
 
-    g_auto(GStrv) words = strings_of_json(json_object_get(entry, "arguments"));
-    const char *line = field(entry, "command");
-    if (!words && !(line && g_shell_parse_argv(line, NULL, &words, NULL))) {
+    g_auto(GStrv) words = entry_words(entry);
+    if (!words) {
         attempt_judge(attempt, VERDICT__FAILED, "UNRESOLVED");
         output_remark(&attempt->output, "cannot split this entry's command into words");
         return true;
     }
+    if (replay_is_front_end(words) && g_hash_table_contains(database->driven, name)) {
+        attempt_judge(attempt, VERDICT__SKIPPED, "DUPLICATE"); /* the driver will start it */
+        return true;
+    }
     g_autofree char *directory = entry_directory(database, entry);
     g_auto(GStrv) expanded = expand_response_files(words, directory);
-    g_auto(GStrv) argv = replay_command(database->compiler, expanded, name, attempt->folder);
+    g_auto(GStrv) argv =
+        replay_command(&(Replay){database->compiler, directory, name, attempt->folder}, expanded);
     /* The compiler may be ccache under another name. */
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "CCACHE_DISABLE", "1", TRUE);
     Program compiler = {

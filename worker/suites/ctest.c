@@ -5,22 +5,66 @@
  * cleanup test is counted once, when its own turn comes. */
 #include "shared/base/order.h"
 #include "shared/os/files.h"
+#include "worker/executor/slots.h"
+#include "worker/suites/cmake_regex.h"
+#include "worker/suites/ctest_environment.h"
 #include "worker/suites/ctest_step.h"
 #include "worker/suites/suite.h"
 
+#include <string.h>
 #include <unistd.h>
 
 typedef struct {
     const char *directory;
     CtestProject *project;
     char *tree_locks; /* seen by all machines that share the build tree */
+    CtestDefaults defaults;
+    Slots *slots;
 } Ctest;
 
 static void close_ctest(void *suite) {
     Ctest *ctest = suite;
     ctest_project_free(ctest->project);
     g_free(ctest->tree_locks);
+    g_strfreev(ctest->defaults.env);
+    slots_free(ctest->slots);
     g_free(ctest);
+}
+
+/* include(CTest) writes this setting, as 1500 seconds unless DART_TESTING_TIMEOUT is set. */
+static double read_default_timeout(const char *directory) {
+    g_autofree char *preferred = g_build_filename(directory, "CTestConfiguration.ini", NULL);
+    g_autofree char *usual = g_build_filename(directory, "DartConfiguration.tcl", NULL);
+    g_auto(GStrv) lines = read_list_file(access(preferred, F_OK) == 0 ? preferred : usual, NULL);
+    static const char key[] = "TimeOut:";
+    gint64 seconds = 0;
+    for (char **line = lines; line && *line; line++)
+        if (g_str_has_prefix(g_strchug(*line), key))
+            seconds = g_ascii_strtoll(*line + strlen(key), NULL, 10);
+    return (double)seconds;
+}
+
+/* ctest chooses by label itself, and adds the fixtures that the chosen tests need. */
+static GStrv listing_command(const SuiteSpec *spec, const char *directory) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, *spec->program ? spec->program : "ctest", "--test-dir",
+                            directory, "--show-only=json-v1", NULL);
+    if (*spec->configuration)
+        g_strv_builder_add_many(words, "-C", spec->configuration, NULL);
+    for (size_t i = 0; i < spec->n_params; i++)
+        g_strv_builder_add(words, spec->params[i]);
+    return g_strv_builder_end(words);
+}
+
+/* ctest takes an expression that it cannot compile for one that matches nothing. */
+static bool check_labels(const SuiteSpec *spec, GError **error) {
+    for (size_t i = 1; i < spec->n_params; i += 2) {
+        g_autoptr(GRegex) regex = cmake_regex_new(spec->params[i]);
+        if (!regex)
+            return fail(error, ERROR_INVALID, "the label '%s' is not a valid regular expression",
+                        spec->params[i]);
+    }
+    return true;
 }
 
 static void *open_ctest(const JobSpec *job, Attempt *attempt, GError **error) {
@@ -32,22 +76,23 @@ static void *open_ctest(const JobSpec *job, Attempt *attempt, GError **error) {
                    index);
         return NULL;
     }
-    const char *argv[] = {*spec->program ? spec->program : "ctest",
-                          "--test-dir",
-                          directory,
-                          "--show-only=json-v1",
-                          *spec->configuration ? "-C" : NULL,
-                          spec->configuration,
-                          NULL};
-    g_autofree char *json = attempt_read(attempt, (Program){.argv = argv}, error);
+    if (!check_labels(spec, error))
+        return NULL;
+    g_auto(GStrv) argv = listing_command(spec, directory);
+    g_autofree char *json =
+        attempt_read(attempt, (Program){.argv = (const char *const *)argv}, error);
     CtestProject *project = json ? ctest_project_parse(json, error) : NULL;
     if (!project)
         return NULL;
     g_autofree char *testing = g_build_filename(directory, "Testing", NULL);
     Ctest *ctest = g_new(Ctest, 1);
-    *ctest = (Ctest){directory, project,
-                     access(testing, W_OK) == 0 ? g_build_filename(testing, "covfarm.locks", NULL)
-                                                : g_strdup(machine_lock_file())};
+    *ctest = (Ctest){
+        .directory = directory,
+        .project = project,
+        .tree_locks = access(testing, W_OK) == 0 ? g_build_filename(testing, "covfarm.locks", NULL)
+                                                 : g_strdup(machine_lock_file()),
+        .defaults = {ctest_base_environment(spec->configuration), read_default_timeout(directory)},
+        .slots = slots_new()};
     return ctest;
 }
 
@@ -119,6 +164,13 @@ static bool lock_plan(const Ctest *ctest, Attempt *attempt, const GPtrArray *pla
     return lock_machine(ctest, attempt, serial, error);
 }
 
+static unsigned processors_of(const GPtrArray *plan) {
+    double most = 1;
+    for (guint step = 0; step < plan->len; step++)
+        most = MAX(most, ctest_number(plan->pdata[step], "PROCESSORS", 1));
+    return (unsigned)MIN(most, G_MAXINT);
+}
+
 static const CtestTest *failed_setup(const CtestTest *test, const GPtrArray *failed) {
     for (guint i = 0; i < failed->len; i++)
         if (ctest_share(test, "FIXTURES_REQUIRED", failed->pdata[i], "FIXTURES_SETUP"))
@@ -127,15 +179,15 @@ static const CtestTest *failed_setup(const CtestTest *test, const GPtrArray *fai
 }
 
 /* Adds the test to `failed` if it fails, or if one of its fixtures' setup tests is there. */
-static bool run_step(Attempt *attempt, const CtestTest *test, Program role, GPtrArray *failed,
-                     GError **error) {
+static bool run_step(const Ctest *ctest, Attempt *attempt, const CtestTest *test, Program role,
+                     GPtrArray *failed, GError **error) {
     const CtestTest *setup = failed_setup(test, failed);
     if (ctest_flag(test, "DISABLED")) {
         attempt_judge(attempt, VERDICT__SKIPPED, "DISABLED");
     } else if (setup) {
         attempt_judge(attempt, VERDICT__FAILED, "NOTRUN");
         output_remark(&attempt->output, "not run, since the setup test '%s' failed", setup->name);
-    } else if (!ctest_step_run(attempt, test, role, error)) {
+    } else if (!ctest_step_run(attempt, test, &ctest->defaults, role, error)) {
         return false;
     }
     if (attempt->verdict == VERDICT__FAILED)
@@ -144,31 +196,33 @@ static bool run_step(Attempt *attempt, const CtestTest *test, Program role, GPtr
 }
 
 /* Leaves the attempt's verdict and output as they are. */
-static bool run_cleanup(const Attempt *attempt, const CtestTest *test, GPtrArray *failed,
-                        GError **error) {
+static bool run_cleanup(const Ctest *ctest, const Attempt *attempt, const CtestTest *test,
+                        GPtrArray *failed, GError **error) {
     g_auto(Attempt) aside = {.folder = attempt->folder,
                              .timeout_ms = attempt->timeout_ms,
                              .commands = attempt->commands,
                              .cancel = attempt->cancel};
     attempt_begin(&aside);
-    return run_step(&aside, test, (Program){.uncounted = true}, failed, error);
+    return run_step(ctest, &aside, test, (Program){.uncounted = true}, failed, error);
 }
 
-static bool run_plan(Attempt *attempt, const GPtrArray *plan, const CtestTest *own,
-                     GError **error) {
+static bool run_plan(const Ctest *ctest, Attempt *attempt, const GPtrArray *plan,
+                     const CtestTest *own, GError **error) {
     g_autoptr(GPtrArray) failed = g_ptr_array_new();
     guint step = 0;
     /* A server that a setup test leaves running works for this test, and counts with it. So these
      * steps write to the spool, and what they have written when they end is thrown away. */
     for (; plan->pdata[step] != own; step++)
-        if (!run_step(attempt, plan->pdata[step], (Program){.keeps_children = true}, failed, error))
+        if (!run_step(ctest, attempt, plan->pdata[step], (Program){.keeps_children = true}, failed,
+                      error))
             return false;
     if (step > 0)
         spool_discard(attempt->spool);
-    if (!run_step(attempt, own, (Program){.keeps_children = step + 1 < plan->len}, failed, error))
+    if (!run_step(ctest, attempt, own, (Program){.keeps_children = step + 1 < plan->len}, failed,
+                  error))
         return false;
     while (++step < plan->len)
-        if (!run_cleanup(attempt, plan->pdata[step], failed, error))
+        if (!run_cleanup(ctest, attempt, plan->pdata[step], failed, error))
             return false;
     return true;
 }
@@ -187,7 +241,10 @@ static bool run_ctest(void *suite, Attempt *attempt, const char *recipe, GError 
         return true;
     }
     g_autoptr(GPtrArray) plan = ctest_project_plan(ctest->project, test);
-    return lock_plan(ctest, attempt, plan, error) && run_plan(attempt, plan, test, error);
+    g_auto(SlotClaim) claim = slots_enter(ctest->slots);
+    return lock_plan(ctest, attempt, plan, error) &&
+           slots_hold(&claim, processors_of(plan), attempt->cancel, error) &&
+           run_plan(ctest, attempt, plan, test, error);
 }
 
 const SuiteType ctest_suite = {open_ctest, close_ctest, list_ctest, run_ctest};

@@ -1,56 +1,13 @@
 #include "worker/suites/ctest_step.h"
 
 #include "worker/suites/cmake_regex.h"
+#include "worker/suites/ctest_environment.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     SEARCHED_END_SIZE = 64 << 20 /* of the output of a test that is judged by it */
 };
-
-/* One ENVIRONMENT_MODIFICATION, such as "path_list_append:/opt/bin". NULL means unset. */
-static char *modified(const char *value, const char *original, const char *change) {
-    g_auto(GStrv) parts = g_strsplit(change, ":", 2);
-    const char *operation = parts[0];
-    if (!operation || !parts[1])
-        return g_strdup(value);
-    if (g_str_equal(operation, "unset"))
-        return NULL;
-    if (g_str_equal(operation, "reset"))
-        return g_strdup(original);
-    if (g_str_equal(operation, "set") || !value || !*value)
-        return g_strdup(parts[1]);
-    const char *separator = "";
-    if (g_str_has_prefix(operation, "path_list_"))
-        separator = ":";
-    else if (g_str_has_prefix(operation, "cmake_list_"))
-        separator = ";";
-    return g_str_has_suffix(operation, "_append") ? g_strconcat(value, separator, parts[1], NULL)
-                                                  : g_strconcat(parts[1], separator, value, NULL);
-}
-
-static GStrv test_environment(const CtestTest *test) {
-    g_auto(GStrv) original =
-        g_environ_setenv(g_get_environ(), "CTEST_INTERACTIVE_DEBUG_MODE", "1", FALSE);
-    const char *item;
-    for (size_t i = 0; (item = ctest_item(test, "ENVIRONMENT", i)); i++) {
-        g_auto(GStrv) parts = g_strsplit(item, "=", 2);
-        if (parts[0] && parts[1])
-            original = g_environ_setenv(original, parts[0], parts[1], TRUE);
-    }
-    GStrv env = g_strdupv(original);
-    for (size_t i = 0; (item = ctest_item(test, "ENVIRONMENT_MODIFICATION", i)); i++) {
-        g_auto(GStrv) parts = g_strsplit(item, "=", 2);
-        if (!parts[0] || !parts[1])
-            continue;
-        const char *name = parts[0];
-        g_autofree char *value =
-            modified(g_environ_getenv(env, name), g_environ_getenv(original, name), parts[1]);
-        env = value ? g_environ_setenv(env, name, value, TRUE) : g_environ_unsetenv(env, name);
-    }
-    return env;
-}
 
 /* ctest reads by lines, and ends each with a plain newline. */
 static GString *as_ctest_reads(const GString *printed) {
@@ -148,17 +105,21 @@ static bool can_start(const CtestTest *test, const char *directory, Output *outp
     return test->command != NULL;
 }
 
-bool ctest_step_run(Attempt *attempt, const CtestTest *test, Program role, GError **error) {
+bool ctest_step_run(Attempt *attempt, const CtestTest *test, const CtestDefaults *defaults,
+                    Program role, GError **error) {
     output_reset(&attempt->output);
     role.directory = json_string_value(json_object_get(test->properties, "WORKING_DIRECTORY"));
-    if (!can_start(test, role.directory, &attempt->output)) {
+    g_autoptr(GError) cause = NULL;
+    g_auto(GStrv) env = ctest_test_environment(test, defaults->env, &cause);
+    if (!env)
+        output_remark(&attempt->output, "%s", cause->message);
+    if (!env || !can_start(test, role.directory, &attempt->output)) {
         attempt_judge(attempt, VERDICT__FAILED, "NOTRUN");
         return true;
     }
-    g_auto(GStrv) env = test_environment(test);
     role.argv = (const char *const *)test->command;
     role.env = (const char *const *)env;
-    role.timeout_ms = milliseconds(ctest_number(test, "TIMEOUT", 0));
+    role.timeout_ms = milliseconds(ctest_number(test, "TIMEOUT", defaults->timeout_seconds));
     role.later = limit_after_match(test);
     if (is_judged_by_output(test))
         attempt->output.end_size = SEARCHED_END_SIZE;

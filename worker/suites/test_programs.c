@@ -12,13 +12,17 @@ void *test_programs_open(const JobSpec *job, Attempt *attempt G_GNUC_UNUSED, GEr
     return job->suite;
 }
 
-void test_programs_add_cases(Listing *listing, const SuiteSpec *spec, size_t program, GStrv names) {
+void test_programs_add_case(Listing *listing, const SuiteSpec *spec, size_t program,
+                            const char *name, const char *selector) {
     g_autofree char *file = g_path_get_basename(spec->paths[program]);
-    for (char **name = names; *name; name++) {
-        g_autofree char *full_name = g_strconcat(file, " :: ", *name, NULL);
-        g_autofree char *recipe = recipe_new(program, *name);
-        listing_add(listing, spec->n_paths > 1 ? full_name : *name, recipe);
-    }
+    g_autofree char *full_name = g_strconcat(file, " :: ", name, NULL);
+    g_autofree char *recipe = recipe_new(program, selector);
+    listing_add(listing, spec->n_paths > 1 ? full_name : name, recipe);
+}
+
+void test_programs_add_cases(Listing *listing, const SuiteSpec *spec, size_t program, GStrv names) {
+    for (char **name = names; *name; name++)
+        test_programs_add_case(listing, spec, program, *name, *name);
 }
 
 const char *test_programs_find_case(const SuiteSpec *spec, const char *recipe,

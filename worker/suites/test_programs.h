@@ -7,10 +7,15 @@
 /* `open` for such a suite: checks that every program can be run, and returns the SuiteSpec. */
 void *test_programs_open(const JobSpec *job, Attempt *attempt, GError **error);
 
-/* Lists the cases of spec->paths[program]. With several programs, a name starts with its own. */
+/* Lists one case of spec->paths[program]. With several programs, its name starts with the
+ * program's. `selector` is what the program needs to run that case. */
+void test_programs_add_case(Listing *listing, const SuiteSpec *spec, size_t program,
+                            const char *name, const char *selector);
+
+/* The same for cases that are selected by their names. */
 void test_programs_add_cases(Listing *listing, const SuiteSpec *spec, size_t program, GStrv names);
 
-/* Returns the case's name, which it borrows from the recipe. */
+/* Returns the case's selector, which it borrows from the recipe. */
 const char *test_programs_find_case(const SuiteSpec *spec, const char *recipe,
                                     const char **program);
 
