@@ -1,5 +1,6 @@
 /* The suites whose tests the submitter describes. It does so once, before the job begins, so all
- * workers run the same tests of one build, and all that they do is worker/suites/described.c. */
+ * workers run the same tests of one build. worker/suites/described.c runs them, and rust_test.c
+ * there runs those of Rust. */
 #pragma once
 
 #include "proto/message.h"
@@ -12,7 +13,8 @@ MESSAGE_AUTOPTR(DescribedTest)
 /* Adds the tests, and what else is known of them, to a spec that holds the user's options. */
 typedef bool SuiteDescriber(SuiteSpec *spec, GError **error);
 
-SuiteDescriber describe_test_list, describe_meson, describe_automake;
+SuiteDescriber describe_test_list, describe_meson, describe_automake, describe_cargo,
+    describe_rust_programs;
 
 /* Runs a describer, and fails if the result is too large to be a job. */
 bool suite_describe(SuiteSpec *spec, SuiteDescriber *describe, GError **error);

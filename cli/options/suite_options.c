@@ -43,7 +43,8 @@ static const struct {
                            .paths = WORDS},
     [SUITE_KIND__RUST_TEST] = {.suite = {"rust-test", "BINARY...",
                                          "Run each test of these Rust test programs"},
-                               .paths = WORDS},
+                               .paths = WORDS,
+                               .describe = describe_rust_programs},
     [SUITE_KIND__COMPILE_COMMANDS] = {.suite = {"compile-commands", "FILE",
                                                 "Replay the compiles in a compile_commands.json"},
                                       .program = {"compiler", "PROGRAM",
@@ -64,6 +65,12 @@ static const struct {
                               .params = {"make-arg", "ARGUMENT",
                                          "Pass an argument to make, such as NAME=VALUE"},
                               .describe = describe_automake},
+    [SUITE_KIND__CARGO] = {.suite = {"cargo", "DIR",
+                                     "Build with coverage, and run what 'cargo test' would in DIR"},
+                           .program = {"cargo-program", "PROGRAM", "The cargo to use"},
+                           .params = {"cargo-arg", "ARGUMENT",
+                                      "Pass an argument to 'cargo test', such as --all-features"},
+                           .describe = describe_cargo},
 };
 
 enum {
@@ -226,7 +233,7 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
 }
 
 bool suite_spec_check(const SuiteSpec *spec, GError **error) {
-    if (spec->n_tests > 0) /* they were described from those files */
+    if (spec->kind == SUITE_KIND__TEST_LIST) /* it has been read, perhaps from a pipe */
         return true;
     /* lit maps a path in the build tree to the source tree, so it need not exist: lit judges. */
     for (size_t i = 0; spec->kind != SUITE_KIND__LIT && i < spec->n_paths; i++)

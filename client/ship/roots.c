@@ -116,7 +116,8 @@ static GPtrArray *paths_of(const JobSpec *spec) {
         for (size_t i = 0; i < suite->n_paths; i++)
             g_ptr_array_add(paths, g_strdup(suite->paths[i]));
     for (size_t i = 0; i < suite->n_roots; i++)
-        g_ptr_array_add(paths, g_strdup(suite->roots[i]));
+        if (g_file_test(suite->roots[i], G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(paths, g_strdup(suite->roots[i]));
     g_ptr_array_extend_and_steal(paths, programs_named_by(spec));
     for (size_t i = 0; i < suite->n_params; i++) {
         const char *sign = strchr(suite->params[i], '=');
@@ -217,6 +218,10 @@ bool roots_choose(const JobSpec *spec, const char *const *named, Shipment *shipm
     const SuiteSpec *suite = spec->suite;
     for (size_t i = 0; suite->kind == SUITE_KIND__COMMANDS && i < suite->n_paths; i++)
         g_ptr_array_add(roots, g_strdup(suite->paths[i]));
+    for (size_t i = 0; i < suite->n_roots; i++) /* a file goes without the project around it */
+        if (g_file_test(suite->roots[i], G_FILE_TEST_IS_REGULAR) &&
+            !is_of_the_system(suite->roots[i]))
+            g_ptr_array_add(roots, g_strdup(suite->roots[i]));
     if (!set_roots(roots, shipment, error))
         return false;
     g_ptr_array_add(paths, g_strdup(spec->directory));

@@ -1,4 +1,4 @@
-/* --rust-test: programs built with Rust's test harness. */
+/* --rust-test and --cargo: programs built with Rust's test harness, and documentation tests. */
 #pragma once
 
 #include <glib.h>

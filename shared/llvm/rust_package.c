@@ -1,4 +1,6 @@
-#include "worker/suites/cargo.h"
+#include "shared/llvm/rust_package.h"
+
+#include <glib.h>
 
 /* rustc leaves a make rule beside each program. Its first source is the crate's root file, as seen
  * from the workspace's folder. */
@@ -29,7 +31,7 @@ static char *folder_above(const char *path, const char *file) {
     return NULL;
 }
 
-static char *find_package(const char *program) {
+char *rust_package_of(const char *program) {
     g_autofree char *crate_root = read_crate_root(program);
     if (!crate_root)
         return NULL;
@@ -37,16 +39,4 @@ static char *find_package(const char *program) {
     g_autofree char *workspace = folder_above(absolute, crate_root);
     g_autofree char *source = g_canonicalize_filename(crate_root, workspace);
     return g_file_test(source, G_FILE_TEST_EXISTS) ? folder_above(source, "Cargo.toml") : NULL;
-}
-
-CargoSetting cargo_setting(const char *program) {
-    CargoSetting setting = {find_package(program), g_get_environ()};
-    if (setting.package)
-        setting.env = g_environ_setenv(setting.env, "CARGO_MANIFEST_DIR", setting.package, TRUE);
-    return setting;
-}
-
-void cargo_setting_clear(CargoSetting *setting) {
-    g_free(setting->package);
-    g_strfreev(setting->env);
 }
