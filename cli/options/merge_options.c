@@ -88,7 +88,7 @@ bool merge_options_parse(MergeOptions *options, char **argv, GError **error) {
         {"search", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->search,
          "A binary that wrote the profiles, or a folder of them", "PATH"},
         {"indexed-version", 0, 0, G_OPTION_ARG_INT, &options->indexed_version,
-         "The version to write, 7 to 13 (default: the compiler's)", "N"},
+         "The indexed version to write (default: the compiler's)", "N"},
         {"keep-vtable-symbols", 0, 0, G_OPTION_ARG_NONE, &options->keep_vtable_names,
          "Keep the names of vtables", NULL},
         /* For scripts that were written for llvm-profdata. */

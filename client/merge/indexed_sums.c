@@ -117,7 +117,7 @@ static void entry_add(Entry *entry, const IndexedFunction *function, uint64_t we
             saturating_add(entry->counters[i], saturating_multiply(reader_u64(&counters), weight));
     Reader bitmap = reader_of(function->bitmap);
     for (uint32_t i = 0; i < entry->record.bitmap_size; i++)
-        entry->bitmap[i] |= (uint8_t)reader_u64(&bitmap);
+        entry->bitmap[i] |= (uint8_t)reader_number(&bitmap, function->bitmap_stride);
     GArray **site = entry->sites;
     for (ValueKind kind = 0; kind < VALUE_KINDS; kind++) {
         Reader pairs = reader_of(function->values.values[kind]);

@@ -15,18 +15,6 @@ static unsigned number_after(const char *text, const char *label) {
     return found ? (unsigned)strtoul(found + strlen(label), NULL, 10) : 0;
 }
 
-/* The LLVM that Rust 1.`minor` is released with. */
-static unsigned llvm_of_rust(unsigned minor) {
-    enum {
-        FIRST_MAJOR = 14
-    };
-    static const unsigned first_minors[] = {60, 65, 70, 73, 78, 82, 87, 91, 95};
-    unsigned later = 0;
-    while (later < G_N_ELEMENTS(first_minors) && first_minors[later] <= minor)
-        later++;
-    return later ? FIRST_MAJOR + later - 1 : 0;
-}
-
 /* Every object file adds its compiler's name to .comment. */
 static unsigned major_in_comment(Binary *binary, unsigned raw_version) {
     unsigned newest = 0;
@@ -47,7 +35,8 @@ static bool holds(Bytes bytes, const char *text) {
     return bytes.size > 0 && memmem(bytes.data, bytes.size, text, strlen(text));
 }
 
-/* The runtime's messages survive any stripping, and newer runtimes have more of them. */
+/* The runtime's messages survive any stripping, and newer runtimes have more of them. The raw
+ * version may show that it is newer still. */
 static unsigned major_of_runtime(Binary *binary, unsigned raw_version) {
     static const struct {
         const char *message;
@@ -59,26 +48,58 @@ static unsigned major_of_runtime(Binary *binary, unsigned raw_version) {
         {"Temporal profiles do not support profile merging", 17},
         {"LLVM Profile Error: ", 14},
     };
+    const LlvmRelease *first = first_release_writing(raw_version);
     Bytes constants = binary_section(binary, ".rodata").bytes;
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-        if ((raw_version == 0 || llvm_raw_version(marks[i].major) == raw_version) &&
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        unsigned major = MAX(marks[i].major, first ? first->major : 0);
+        if ((raw_version == 0 || llvm_raw_version(major) == raw_version) &&
             holds(constants, marks[i].message))
-            return marks[i].major;
+            return major;
+    }
     return 0;
 }
 
-unsigned binary_llvm_major(Binary *binary, unsigned raw_version) {
-    if (raw_version == 0)
-        raw_version = (uint32_t)version_word(binary);
+static unsigned major_writing(Binary *binary, unsigned raw_version) {
     unsigned major = major_in_comment(binary, raw_version);
     return major ? major : major_of_runtime(binary, raw_version);
+}
+
+/* Whether the first few records, read as that version, point at the binary's counters. */
+static bool records_fit(Binary *binary, unsigned raw_version) {
+    enum {
+        ENOUGH = 16
+    };
+    BinarySection records = binary_section(binary, "__llvm_prf_data");
+    BinarySection counters = binary_section(binary, "__llvm_prf_cnts");
+    unsigned pointer_size = binary_facts(binary)->pointer_size;
+    Reader reader = reader_of(records.bytes);
+    for (unsigned i = 0; i < ENOUGH && reader_left(&reader) > 0; i++) {
+        uint64_t address = records.address + reader.offset;
+        RawRecord next = raw_record_read(&reader, raw_version, pointer_size);
+        uint32_t offset = (uint32_t)(address + next.counter_pointer - counters.address);
+        if (next.record.counter_count == 0 || offset >= counters.size)
+            return false;
+    }
+    return true;
+}
+
+/* Stripping removes the version word, and a new runtime may have no message of its own. */
+static unsigned guess_raw_version(Binary *binary) {
+    unsigned guess = llvm_raw_version(major_writing(binary, 0));
+    for (unsigned version = guess; guess && version <= RAW_VERSION_NEWEST; version++)
+        if (records_fit(binary, version))
+            return version;
+    return guess;
+}
+
+unsigned binary_llvm_major(Binary *binary, unsigned raw_version) {
+    return major_writing(binary, raw_version ? raw_version : binary_raw_version(binary, NULL));
 }
 
 unsigned binary_raw_version(Binary *binary, uint64_t *flags) {
     uint64_t word = version_word(binary);
     if (flags)
         *flags = word & PROFILE_FLAGS;
-    if (word || !binary_facts(binary)->is_instrumented)
-        return (uint32_t)word;
-    return llvm_raw_version(binary_llvm_major(binary, 0));
+    return word || !binary_facts(binary)->is_instrumented ? (uint32_t)word
+                                                          : guess_raw_version(binary);
 }

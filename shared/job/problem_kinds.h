@@ -34,7 +34,7 @@
     /* Of a profile. */                                                                            \
     X(TRUNCATED_PROFILE, "truncated-profile", LOSS, LOST_PROCESS)                                  \
     X(NOT_A_PROFILE, "not-a-profile", LOSS, LOST_PROCESS)                                          \
-    X(UNKNOWN_PROFILE_VERSION, "unknown-profile-version", FATAL, OTHER)                            \
+    X(UNKNOWN_PROFILE_VERSION, "unknown-profile-version", FATAL, LOST_PROCESS)                     \
     X(INCONSISTENT_PROFILE, "inconsistent-profile", LOSS, LOST_PROCESS)                            \
     X(UNSUPPORTED_PROFILE, "unsupported-profile", LOSS, LOST_PROCESS)                              \
     X(UNREADABLE_PROFILE, "unreadable-profile", LOSS, LOST_PROCESS)                                \

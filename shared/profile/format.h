@@ -3,6 +3,7 @@
 
 #include "shared/base/reader.h"
 #include "shared/job/problem.h"
+#include "shared/profile/versions.h"
 
 /* The upper half of a version word. */
 #define PROFILE_LOOP_ENTRIES (UINT64_C(1) << 55)

@@ -49,14 +49,27 @@ static Bytes take_words(Reader *reader, uint32_t *count) {
     return reader_take_array(reader, claimed <= PROFILE_PLACE_LIMIT ? claimed : UINT64_MAX, WORD);
 }
 
+static void read_bitmap(IndexedWalk *walk) {
+    IndexedFunction *function = &walk->function;
+    uint64_t size = reader_u64(&walk->records);
+    if (size > PROFILE_PLACE_LIMIT)
+        reader_fail(&walk->records);
+    function->record.bitmap_size = (uint32_t)size;
+    function->bitmap_stride = indexed_bitmap_stride(walk->version);
+    function->bitmap =
+        reader_take(&walk->records, indexed_bitmap_room(walk->version, (uint32_t)size));
+}
+
 static bool read_record(IndexedWalk *walk) {
     IndexedFunction *function = &walk->function;
     FunctionRecord *record = &function->record;
     record->function_hash = reader_u64(&walk->records);
     function->counters = take_words(&walk->records, &record->counter_count);
     if (walk->version >= INDEXED_WITH_BITMAPS)
-        function->bitmap = take_words(&walk->records, &record->bitmap_size);
-    if (!value_block_read(&walk->records, &function->values))
+        read_bitmap(walk);
+    if (walk->version >= INDEXED_WITH_PACKED_BITMAPS)
+        walk->met_uniformity = reader_u64(&walk->records) != 0;
+    if (walk->met_uniformity || !value_block_read(&walk->records, &function->values))
         return false;
     for (ValueKind kind = 0; kind < VALUE_KINDS; kind++) {
         if (function->values.site_sizes[kind].size > UINT16_MAX)
@@ -89,6 +102,10 @@ static bool check_functions(const IndexedProfile *profile, GError **error) {
                                 profile->name_count - walk.names_left, profile->name_count);
         checked_name = name.data;
     }
+    if (walk.met_uniformity)
+        return profile_fail(error, PROFILE_UNSUPPORTED,
+                            "it has the uniformity data of code for a GPU; merge it with "
+                            "llvm-profdata");
     if (walk.buckets.failed)
         return profile_fail(error, PROFILE_INCONSISTENT,
                             "the records of function %" PRIu64 " of %" PRIu64 " are damaged",
@@ -114,9 +131,10 @@ static bool read_version(Reader *reader, IndexedProfile *profile, GError **error
     profile->flags = word & PROFILE_FLAGS;
     if (profile->version < INDEXED_OLDEST || profile->version > INDEXED_NEWEST)
         return profile_fail(error, PROFILE_UNKNOWN_VERSION,
-                            "it has indexed version %u, and covfarm reads versions %d to %d "
-                            "(LLVM 14 to 22)",
-                            profile->version, INDEXED_OLDEST, INDEXED_NEWEST);
+                            "it has indexed version %u, and covfarm reads versions %u to %u "
+                            "(LLVM %u to %u)",
+                            profile->version, INDEXED_OLDEST, INDEXED_NEWEST, LLVM_OLDEST_KNOWN,
+                            LLVM_NEWEST_KNOWN);
     return profile_flags_check(profile->flags, error);
 }
 

@@ -1,5 +1,5 @@
-/* A checked, zero-copy view of an indexed profile of version 7 to 13. It borrows the bytes that it
- * was read from. Errors are in PROFILE_ERROR. */
+/* A checked, zero-copy view of an indexed profile of a version in versions.h. It borrows the
+ * bytes that it was read from. Errors are in PROFILE_ERROR. */
 #pragma once
 
 #include "shared/profile/values.h"
@@ -23,7 +23,8 @@ typedef struct {
     FunctionRecord record; /* without places */
     Bytes name;
     Bytes counters; /* a u64 for each counter */
-    Bytes bitmap;   /* and for each byte */
+    Bytes bitmap;
+    size_t bitmap_stride; /* from one of the bitmap's bytes to the next */
     ValueBlock values;
 } IndexedFunction;
 
@@ -36,6 +37,7 @@ typedef struct {
     Reader records; /* the rest of the current name's */
     uint64_t names_left;
     uint16_t left_in_bucket;
+    bool met_uniformity; /* it has stopped at a record of code for a GPU */
 } IndexedWalk;
 
 IndexedWalk indexed_walk(const IndexedProfile *profile);

@@ -37,12 +37,15 @@ static size_t header_size(unsigned version) {
 
 /* The size of the records of one name. */
 static uint64_t data_size(const Layout *layout, guint first, guint end) {
+    unsigned version = layout->content->version;
     uint64_t size = 0;
     for (guint i = first; i < end; i++) {
         const Function *function = &layout->functions[i];
         size += (2 + (uint64_t)function->counter_count) * WORD;
-        if (layout->content->version >= INDEXED_WITH_BITMAPS)
-            size += (1 + (uint64_t)function->bitmap_size) * WORD;
+        if (version >= INDEXED_WITH_BITMAPS)
+            size += WORD + indexed_bitmap_room(version, function->bitmap_size);
+        if (version >= INDEXED_WITH_PACKED_BITMAPS)
+            size += WORD;
         size += value_block_size(function->site_counts, function->sites, layout->value_kinds);
     }
     return size;
@@ -102,7 +105,11 @@ static void write_function(GString *out, const Layout *layout, const Function *f
     if (version >= INDEXED_WITH_BITMAPS) {
         write_u64(out, function->bitmap_size);
         for (uint32_t i = 0; i < function->bitmap_size; i++)
-            write_u64(out, function->bitmap[i]);
+            write_number(out, function->bitmap[i], indexed_bitmap_stride(version));
+    }
+    if (version >= INDEXED_WITH_PACKED_BITMAPS) {
+        write_number(out, 0, -function->bitmap_size % WORD);
+        write_u64(out, 0); /* no uniformity data */
     }
     value_block_write(out, function->site_counts, function->sites, layout->value_kinds);
 }

@@ -2,30 +2,26 @@
 
 #include "shared/profile/indexed_format.h"
 
-typedef struct {
-    unsigned major;
-    unsigned raw_version;
-    unsigned indexed_version;
-} Release;
-
-static const Release releases[] = {
-    {14, 8, 7},   {15, 8, 8},   {16, 8, 9},   {17, 8, 10},  {18, 9, 11},
-    {19, 10, 12}, {20, 10, 12}, {21, 10, 12}, {22, 10, 13},
-};
-
 unsigned llvm_raw_version(unsigned llvm_major) {
-    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++)
-        if (releases[i].major == llvm_major)
-            return releases[i].raw_version;
+    for (size_t i = 0; i < LLVM_RELEASES; i++)
+        if (llvm_releases[i].major == llvm_major)
+            return llvm_releases[i].raw_version;
     return 0;
+}
+
+unsigned llvm_of_rust(unsigned minor) {
+    unsigned major = 0;
+    for (size_t i = 0; i < LLVM_RELEASES && llvm_releases[i].first_rust <= minor; i++)
+        major = llvm_releases[i].major;
+    return major;
 }
 
 char *llvm_releases_writing(unsigned raw_version) {
     unsigned first = 0;
     unsigned last = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++) {
-        if (releases[i].raw_version == raw_version) {
-            last = releases[i].major;
+    for (size_t i = 0; i < LLVM_RELEASES; i++) {
+        if (llvm_releases[i].raw_version == raw_version) {
+            last = llvm_releases[i].major;
             first = first ? first : last;
         }
     }
@@ -34,9 +30,9 @@ char *llvm_releases_writing(unsigned raw_version) {
 
 unsigned llvm_major_reading(unsigned indexed_version) {
     size_t i = 0;
-    while (i + 1 < G_N_ELEMENTS(releases) && releases[i].indexed_version < indexed_version)
+    while (i + 1 < LLVM_RELEASES && llvm_releases[i].indexed_version < indexed_version)
         i++;
-    return releases[i].major;
+    return llvm_releases[i].major;
 }
 
 /* clang gives a large function an MD5 for its hash, and since 22 cuts that to 60 bits. Before,
@@ -63,10 +59,10 @@ unsigned module_indexed_version(const Module *module, unsigned llvm_major) {
     if (info->indexed_version)
         return CLAMP(info->indexed_version, INDEXED_OLDEST, INDEXED_NEWEST);
     unsigned version = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(releases); i++)
-        if (releases[i].raw_version == info->raw_version &&
-            (version == 0 || releases[i].major <= llvm_major))
-            version = releases[i].indexed_version;
+    for (size_t i = 0; i < LLVM_RELEASES; i++)
+        if (llvm_releases[i].raw_version == info->raw_version &&
+            (version == 0 || llvm_releases[i].major <= llvm_major))
+            version = llvm_releases[i].indexed_version;
     if (version == INDEXED_WITH_VTABLES && llvm_raw_version(llvm_major) != info->raw_version &&
         has_short_hashes(module))
         return INDEXED_WITH_SHORT_HASHES;

@@ -41,41 +41,55 @@ bool raw_profile_is_correlated(const RawProfile *raw) {
     return raw->shape.records == 0 && raw->shape.counters > 0;
 }
 
-static size_t raw_record_size(unsigned version, unsigned pointer_size) {
-    if (pointer_size == sizeof(uint64_t))
-        return version == 8 ? 48 : 64;
-    return version == 8 ? 40 : 48;
+bool raw_version_check(uint64_t version, GError **error) {
+    return first_release_writing(version) ||
+           profile_fail(error, PROFILE_UNKNOWN_VERSION,
+                        "it has raw version %" PRIu64 ", and covfarm reads versions %u to %u "
+                        "(LLVM %u to %u)",
+                        version, RAW_VERSION_OLDEST, RAW_VERSION_NEWEST, LLVM_OLDEST_KNOWN,
+                        LLVM_NEWEST_KNOWN);
 }
 
-/* A merge reads millions of records. Inlined with a constant layout, this is a few loads. */
-__attribute__((always_inline)) static inline RawRecord read_fields(Reader *fields, unsigned version,
-                                                                   unsigned pointer_size) {
+/* The number at an offset in bytes that are known to be long enough. Offset 0 is a missing field.
+ */
+static inline uint64_t field_at(const uint8_t *bytes, size_t offset, size_t width) {
+    Reader reader = reader_of((Bytes){bytes + offset, width});
+    return offset ? reader_number(&reader, width) : 0;
+}
+
+/* A merge reads millions of records. Inlined with a constant pointer size, this is a few loads. */
+__attribute__((always_inline)) static inline RawRecord
+read_fields(const uint8_t *bytes, const RecordOffsets *at, unsigned pointer_size) {
+    Reader hashes = reader_of((Bytes){bytes, 2 * sizeof(uint64_t)});
     RawRecord raw = {0};
-    raw.record.name_hash = reader_u64(fields);
-    raw.record.function_hash = reader_u64(fields);
-    raw.counter_pointer = reader_number(fields, pointer_size);
-    if (version >= 9)
-        raw.bitmap_pointer = reader_number(fields, pointer_size);
-    raw.function_pointer = reader_number(fields, pointer_size);
-    reader_take(fields, pointer_size); /* the process's own list of values */
-    raw.record.counter_count = reader_u32(fields);
-    raw.record.site_counts[VALUE_CALL_TARGET] = reader_u16(fields);
-    raw.record.site_counts[VALUE_MEMORY_SIZE] = reader_u16(fields);
-    if (version >= 10)
-        raw.record.site_counts[VALUE_VTABLE] = (uint16_t)reader_u32(fields); /* and padding */
-    if (version >= 9)
-        raw.record.bitmap_size = reader_u32(fields);
+    raw.record.name_hash = reader_u64(&hashes);
+    raw.record.function_hash = reader_u64(&hashes);
+    raw.counter_pointer = field_at(bytes, at->counter_pointer, pointer_size);
+    raw.bitmap_pointer = field_at(bytes, at->bitmap_pointer, pointer_size);
+    raw.function_pointer = field_at(bytes, at->function_pointer, pointer_size);
+    raw.record.counter_count = (uint32_t)field_at(bytes, at->counter_count, sizeof(uint32_t));
+    const uint8_t *sites = bytes + at->site_counts;
+    Reader counts = reader_of((Bytes){sites, VALUE_KINDS * sizeof(uint16_t)});
+    raw.record.site_counts[VALUE_CALL_TARGET] = reader_u16(&counts);
+    raw.record.site_counts[VALUE_MEMORY_SIZE] = reader_u16(&counts);
+    if (at->value_kinds > VALUE_VTABLE)
+        raw.record.site_counts[VALUE_VTABLE] = reader_u16(&counts);
+    raw.record.bitmap_size = (uint32_t)field_at(bytes, at->bitmap_size, sizeof(uint32_t));
     return raw;
 }
 
 RawRecord raw_record_read(Reader *reader, unsigned version, unsigned pointer_size) {
-    /* The last record of a section may lack its tail padding. */
-    size_t size = MIN(raw_record_size(version, pointer_size), reader_left(reader));
-    Reader fields = reader_of(reader_take(reader, size));
-    RawRecord raw = read_fields(&fields, version, pointer_size);
-    if (fields.failed)
+    const LlvmRelease *release = first_release_writing(version);
+    if (!release) {
         reader_fail(reader);
-    return raw;
+        return (RawRecord){0};
+    }
+    /* The last record of a section may lack its tail padding. */
+    RecordOffsets at = record_offsets(&release->layout, pointer_size);
+    size_t used = at.bitmap_size ? at.bitmap_size + sizeof(uint32_t)
+                                 : at.site_counts + (at.value_kinds * sizeof(uint16_t));
+    Bytes record = reader_take(reader, CLAMP(reader_left(reader), used, at.size));
+    return record.data ? read_fields(record.data, &at, pointer_size) : (RawRecord){0};
 }
 
 static bool lies_within(uint64_t first, uint64_t count, uint64_t limit) {
@@ -108,13 +122,10 @@ bool raw_record_place(const RawProfile *raw, FunctionRecord *record, uint64_t co
     return place_record(raw, record, counter_offset, bitmap_offset);
 }
 
-__attribute__((always_inline)) static inline bool walk_next(RawWalk *walk, unsigned version,
-                                                            unsigned pointer_size) {
+__attribute__((always_inline)) static inline bool walk_next(RawWalk *walk, unsigned pointer_size) {
     const RawProfile *raw = walk->raw;
-    size_t size = raw_record_size(version, pointer_size);
-    uint64_t offset = walk->done * size;
-    Reader fields = reader_of((Bytes){raw->parts.records.data + offset, size});
-    RawRecord next = read_fields(&fields, version, pointer_size);
+    uint64_t offset = (uint64_t)walk->done * raw->offsets.size;
+    RawRecord next = read_fields(raw->parts.records.data + offset, &raw->offsets, pointer_size);
 
     /* A pointer is relative to its own record, and wraps as the program's pointers do. */
     uint64_t mask = pointer_size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
@@ -134,11 +145,8 @@ bool raw_walk_next(RawWalk *walk) {
     const RawProfile *raw = walk->raw;
     if (walk->done == raw->shape.records)
         return false;
-    if (raw->pointer_size == sizeof(uint64_t) && raw->version == 8)
-        return walk_next(walk, 8, sizeof(uint64_t));
-    if (raw->pointer_size == sizeof(uint64_t) && raw->version == 10)
-        return walk_next(walk, 10, sizeof(uint64_t));
-    return walk_next(walk, raw->version, raw->pointer_size);
+    return raw->pointer_size == sizeof(uint64_t) ? walk_next(walk, sizeof(uint64_t))
+                                                 : walk_next(walk, sizeof(uint32_t));
 }
 
 static bool check_records(RawProfile *raw, GError **error) {
@@ -191,12 +199,15 @@ static bool read_version(Reader *reader, RawProfile *raw, GError **error) {
         return fail_cut_in_header(reader, error);
     raw->version = (uint32_t)word;
     raw->flags = word & PROFILE_FLAGS;
-    if (raw->version < RAW_VERSION_OLDEST || raw->version > RAW_VERSION_NEWEST)
-        return profile_fail(error, PROFILE_UNKNOWN_VERSION,
-                            "it has raw version %u, and covfarm reads versions %d to %d "
-                            "(LLVM 14 to 22)",
-                            raw->version, RAW_VERSION_OLDEST, RAW_VERSION_NEWEST);
-    return profile_flags_check(raw->flags, error);
+    return raw_version_check(raw->version, error) && profile_flags_check(raw->flags, error);
+}
+
+static uint64_t header_word(const RawProfile *raw, size_t place) {
+    return field_at(raw->parts.header.data, place * sizeof(uint64_t), sizeof(uint64_t));
+}
+
+static uint64_t header_word_after(const RawProfile *raw, size_t place) {
+    return place ? header_word(raw, place + 1) : 0;
 }
 
 static bool read_header(Reader *reader, RawProfile *raw, uint64_t sizes[static SECTIONS],
@@ -204,25 +215,30 @@ static bool read_header(Reader *reader, RawProfile *raw, uint64_t sizes[static S
     size_t start = reader->offset;
     if (!read_magic(reader, raw, error) || !read_version(reader, raw, error))
         return false;
-    sizes[BINARY_IDS] = reader_u64(reader);
-    uint64_t records = reader_u64(reader);
-    sizes[BEFORE_COUNTERS] = reader_u64(reader);
-    uint64_t counters = reader_u64(reader);
-    sizes[AFTER_COUNTERS] = reader_u64(reader);
-    sizes[BITMAP] = raw->version >= 9 ? reader_u64(reader) : 0;
-    sizes[AFTER_BITMAP] = raw->version >= 9 ? reader_u64(reader) : 0;
-    sizes[NAMES] = reader_u64(reader);
-    raw->counters_delta = reader_u64(reader);
-    raw->bitmap_delta = raw->version >= 9 ? reader_u64(reader) : 0;
-    reader_u64(reader); /* the address of the names */
-    uint64_t vtables = raw->version >= 10 ? reader_u64(reader) : 0;
-    sizes[VTABLE_NAMES] = raw->version >= 10 ? reader_u64(reader) : 0;
-    reader_u64(reader); /* the last value kind, which the version implies */
+    const RawLayout *layout = &first_release_writing(raw->version)->layout;
+    reader_seek(reader, start);
+    raw->parts.header = reader_take_array(reader, layout->words, sizeof(uint64_t));
     if (reader->failed)
         return fail_cut_in_header(reader, error);
-    raw->parts.header = (Bytes){reader->bytes.data + start, reader->offset - start};
-
-    sizes[RECORDS] = saturating_multiply(records, raw_record_size(raw->version, raw->pointer_size));
+    if (header_word(raw, layout->uniform_counters) ||
+        header_word_after(raw, layout->uniform_counters))
+        return profile_fail(error, PROFILE_UNSUPPORTED,
+                            "it has the uniform counters of code for a GPU; merge it with "
+                            "llvm-profdata");
+    raw->offsets = record_offsets(layout, raw->pointer_size);
+    raw->counters_delta = header_word(raw, layout->counters_delta);
+    raw->bitmap_delta = header_word(raw, layout->bitmap_delta);
+    uint64_t records = header_word(raw, RAW_WORD_RECORDS);
+    uint64_t counters = header_word(raw, RAW_WORD_COUNTERS);
+    uint64_t vtables = header_word(raw, layout->vtables);
+    sizes[BINARY_IDS] = header_word(raw, RAW_WORD_BINARY_IDS_SIZE);
+    sizes[BEFORE_COUNTERS] = header_word(raw, RAW_WORD_PADDING_BEFORE_COUNTERS);
+    sizes[AFTER_COUNTERS] = header_word(raw, RAW_WORD_PADDING_AFTER_COUNTERS);
+    sizes[BITMAP] = header_word(raw, layout->bitmap_size);
+    sizes[AFTER_BITMAP] = header_word_after(raw, layout->bitmap_size);
+    sizes[NAMES] = header_word(raw, layout->names_size);
+    sizes[VTABLE_NAMES] = header_word_after(raw, layout->vtables);
+    sizes[RECORDS] = saturating_multiply(records, raw->offsets.size);
     sizes[COUNTERS] = saturating_multiply(counters, profile_counter_size(raw->flags));
     sizes[VTABLES] = saturating_multiply(vtables, sizeof(uint64_t) + (2UL * raw->pointer_size));
     sizes[AFTER_NAMES] = -sizes[NAMES] % sizeof(uint64_t);
@@ -255,6 +271,23 @@ bool raw_profile_from_template(const RawTemplate *parts, RawProfile *raw, GError
     return check_records(raw, error);
 }
 
+/* On Windows the runtime takes the counters to begin just after a one-byte marker. So seven bytes
+ * of padding come before the first counter, and the header's number of counters is rounded up. */
+static void skip_windows_marker(RawProfile *raw) {
+    static const uint8_t padding[sizeof(uint64_t) - 1];
+    if (raw->flags & PROFILE_BYTE_COVERAGE || raw->shape.records == 0 || raw->shape.counters == 0)
+        return;
+    uint64_t pointer =
+        field_at(raw->parts.records.data, raw->offsets.counter_pointer, raw->pointer_size);
+    if ((pointer - raw->counters_delta) % sizeof(uint64_t) != sizeof padding ||
+        memcmp(raw->counters.data, padding, sizeof padding) != 0)
+        return;
+    raw->counters_delta += sizeof padding;
+    raw->counters =
+        (Bytes){raw->counters.data + sizeof padding, raw->counters.size - sizeof(uint64_t)};
+    raw->shape.counters--;
+}
+
 static bool read_sections(Reader *reader, RawProfile *raw, const uint64_t sizes[static SECTIONS],
                           GError **error) {
     uint64_t end = reader->offset;
@@ -273,6 +306,7 @@ static bool read_sections(Reader *reader, RawProfile *raw, const uint64_t sizes[
     raw->parts.vtable_names = sections[VTABLE_NAMES];
     raw->counters = sections[COUNTERS];
     raw->bitmap = sections[BITMAP];
+    skip_windows_marker(raw);
     return true;
 }
 

@@ -1,13 +1,9 @@
-/* A checked, zero-copy view of one profile in a raw file: versions 8 to 10, from 32-bit and 64-bit
- * programs. A view borrows the bytes that it was read from. Errors are in PROFILE_ERROR. */
+/* A checked, zero-copy view of one profile in a raw file: any version in versions.h, from 32-bit
+ * and 64-bit programs. A view borrows the bytes that it was read from. Errors are in PROFILE_ERROR.
+ */
 #pragma once
 
 #include "shared/profile/format.h"
-
-enum {
-    RAW_VERSION_OLDEST = 8,
-    RAW_VERSION_NEWEST = 10,
-};
 
 /* The parts of a profile that a Module is made from, as the runtime writes them, less padding. */
 typedef struct {
@@ -37,7 +33,11 @@ typedef struct {
     /* What the records' pointers are measured against. */
     uint64_t counters_delta;
     uint64_t bitmap_delta;
+    RecordOffsets offsets;
 } RawProfile;
+
+/* Fails with PROFILE_UNKNOWN_VERSION, and names the versions that covfarm reads. */
+bool raw_version_check(uint64_t version, GError **error);
 
 /* Whether the bytes begin with a raw profile's magic number. */
 bool raw_file_has_magic(Bytes file);
@@ -60,6 +60,7 @@ typedef struct {
     uint64_t function_pointer;
 } RawRecord;
 
+/* An unknown version fails the reader. */
 RawRecord raw_record_read(Reader *reader, unsigned version, unsigned pointer_size);
 
 /* Gives a record its places, from byte offsets into the counters and the bitmap of `raw`. Returns

@@ -17,10 +17,12 @@ bool reduce_check_version(unsigned indexed_version, GError **error) {
     if (indexed_version == 0 ||
         (indexed_version >= INDEXED_OLDEST && indexed_version <= INDEXED_NEWEST))
         return true;
-    return fail(error, ERROR_INVALID,
-                "there is no indexed version %u; covfarm writes 7 (LLVM 14), 8 (15), 9 (16), "
-                "10 (17), 11 (18), 12 (19 to 21) and 13 (22)",
-                indexed_version);
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (unsigned version = INDEXED_OLDEST; version <= INDEXED_NEWEST; version++)
+        g_string_append_printf(known, "%s%u (LLVM %u)", known->len ? ", " : "", version,
+                               llvm_major_reading(version));
+    return fail(error, ERROR_INVALID, "there is no indexed version %u; covfarm writes %s",
+                indexed_version, known->str);
 }
 
 static Module *module_of(const ReduceInput *input) {

@@ -57,8 +57,63 @@ fn main() {
 }
 """
 
+# clang 23 comes without a 32-bit runtime. This one writes what a program without value sites has,
+# and takes the header and the record from the compiler's own description of them.
+RUNTIME_32 = r"""
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include "profile/InstrProfData.inc"
+typedef void *IntPtrT;
+enum {
+#define VALUE_PROF_KIND(name, value, text) name = value,
+#include "profile/InstrProfData.inc"
+};
+struct alignas(8) Record {
+#define INSTR_PROF_DATA(type, llvm_type, name, value) type name;
+#include "profile/InstrProfData.inc"
+};
+struct Header {
+#define INSTR_PROF_RAW_HEADER(type, name, value) type name;
+#include "profile/InstrProfData.inc"
+};
+#define SECTION(name) extern char __start___llvm_prf_##name[] __attribute__((weak)), \
+                                  __stop___llvm_prf_##name[] __attribute__((weak))
+#define START(name) __start___llvm_prf_##name
+#define SIZE(name) size_t(__stop___llvm_prf_##name - START(name))
+#define WRITE(name) fwrite(START(name), 1, SIZE(name), file), \
+                    fwrite(zeros, 1, -SIZE(name) % 8, file)
+SECTION(data); SECTION(cnts); SECTION(bits); SECTION(names);
+int __llvm_profile_runtime;
+
+__attribute__((destructor, no_profile_instrument_function)) static void write_profile() {
+    char path[4096], zeros[8] = {};
+    const char *pattern = getenv("LLVM_PROFILE_FILE");
+    snprintf(path, sizeof path, "%.*s%d.profraw", int(strcspn(pattern, "%")), pattern, getpid());
+    Header header = {INSTR_PROF_RAW_MAGIC_32, INSTR_PROF_RAW_VERSION};
+    header.NumData = (SIZE(data) + 7) / sizeof(Record);
+    header.NumCounters = SIZE(cnts) / 8;
+    header.NumBitmapBytes = SIZE(bits);
+    header.PaddingBytesAfterBitmapBytes = -SIZE(bits) % 8;
+    header.NamesSize = SIZE(names);
+    header.CountersDelta = uintptr_t(START(cnts)) - uintptr_t(START(data));
+    header.BitmapDelta = uintptr_t(START(bits)) - uintptr_t(START(data));
+    header.ValueKindLast = IPVK_Last;
+    FILE *file = fopen(path, "wb");
+    fwrite(&header, sizeof header, 1, file);
+    WRITE(data), WRITE(cnts), WRITE(bits), WRITE(names);
+    fclose(file);
+}
+"""
+WITH_RUNTIME_32 = ("-noprofilelib", "--no-default-config", "--sysroot=/", "--gcc-toolchain=/usr",
+                   "--target=i386-linux-gnu", "--gcc-triple=x86_64-linux-gnu")
+
 ARGUMENTS = ("a", "bbb", "ccccccc")
-NEWER = ("clang-19", "clang-22")
+NEWEST = ("clang-22", "clang-23")
+NEWER = ("clang-19", *NEWEST)
+EVERY_CLANG = (*CLANGS, "clang-23")
 IR = ("-fprofile-generate", "-O1")
 
 
@@ -77,26 +132,27 @@ class Kind:
 
 
 KINDS = {
-    "coverage": Kind(PRODUCERS, COVERAGE, RUST_COVERAGE),
-    "coverage-32": Kind(CLANGS, (*COVERAGE, "-m32")),
-    "static-stripped": Kind(("clang-14", "clang-22"), (*COVERAGE, "-static", "-s")),
-    "pooled": Kind(("clang-14", "clang-22"), IR, pattern="%m.profraw", mark="MemOPSize"),
-    "ir": Kind(PRODUCERS, IR, ("-Cprofile-generate",), mark="IndirectCallTarget"),
+    "coverage": Kind((*PRODUCERS, "clang-23"), COVERAGE, RUST_COVERAGE),
+    "coverage-32": Kind(EVERY_CLANG, (*COVERAGE, "-m32")),
+    "static-stripped": Kind(("clang-14", *NEWEST), (*COVERAGE, "-static", "-s")),
+    "pooled": Kind(("clang-14", *NEWEST), IR, pattern="%m.profraw", mark="MemOPSize"),
+    "ir": Kind((*PRODUCERS, "clang-23"), IR, ("-Cprofile-generate",),
+               mark="IndirectCallTarget"),
     "ir-32": Kind(CLANGS, (*IR, "-m32"), mark="_ZL5twicei:"),
-    "context-sensitive": Kind(CLANGS, ("-fcs-profile-generate", "-O2"), mark=":csir"),
-    "entry-first": Kind(("clang-14", "clang-22"), (*IR, *llvm("-pgo-instrument-entry")),
+    "context-sensitive": Kind(EVERY_CLANG, ("-fcs-profile-generate", "-O2"), mark=":csir"),
+    "entry-first": Kind(("clang-14", *NEWEST), (*IR, *llvm("-pgo-instrument-entry")),
                         mark=":entry_first"),
-    "loop-entries": Kind(("clang-22",), (*IR, *llvm("-pgo-instrument-loop-entries")),
+    "loop-entries": Kind(NEWEST, (*IR, *llvm("-pgo-instrument-loop-entries")),
                          mark=":instrument_loop_entries"),
     "vtables": Kind(NEWER, (*IR, *llvm("-enable-vtable-value-profiling")), mark="_ZTV6Square:"),
     "vtables-32": Kind(("clang-22",), (*IR, "-m32", *llvm("-enable-vtable-value-profiling")),
                        mark="_ZTV6Square:"),
     "mcdc": Kind(NEWER, (*COVERAGE, "-fcoverage-mcdc"), mark="Bitmap"),
-    "mcdc-32": Kind(("clang-22",), (*COVERAGE, "-fcoverage-mcdc", "-m32"), mark="Bitmap"),
+    "mcdc-32": Kind(NEWEST, (*COVERAGE, "-fcoverage-mcdc", "-m32"), mark="Bitmap"),
     "single-byte": Kind(NEWER, (*COVERAGE, *llvm("-enable-single-byte-coverage"))),
-    "function-entries": Kind(CLANGS, (*IR, *llvm("-pgo-function-entry-coverage"))),
+    "function-entries": Kind(EVERY_CLANG, (*IR, *llvm("-pgo-function-entry-coverage"))),
     "blocks": Kind(NEWER, (*IR, *llvm("-pgo-block-coverage"))),
-    "continuous": Kind(CLANGS, (*COVERAGE, *llvm("-runtime-counter-relocation")),
+    "continuous": Kind(EVERY_CLANG, (*COVERAGE, *llvm("-runtime-counter-relocation")),
                        pattern="%p%c.profraw"),
     "temporal": Kind(NEWER, (*IR, *llvm("-pgo-temporal-instrumentation"))),
     "debug-info": Kind(("clang-14", "clang-16"),
@@ -122,13 +178,21 @@ class Sample:
         return sorted(self.raw.iterdir())
 
 
+def vtable_options(name, producer):
+    """What judges LLVM 23 cannot keep the names of vtables."""
+    keeps = name.startswith("vtables") and producer != "clang-23"
+    return ["--keep-vtable-symbols"] if keeps else []
+
+
 def sample(build, name="coverage", producer=DEFAULT_PRODUCER):
     """A program of that kind, run once with each of ARGUMENTS."""
     kind = KINDS[name]
     if producer == "rustc":
         program = build(RUST, producer=producer, instrument=kind.rust_flags)
     else:
-        program = build(CPP, "-fno-rtti", "-fno-exceptions", "-nostdlib++", "-Wl,--build-id",
+        bare = producer == "clang-23" and "-m32" in kind.flags
+        program = build(CPP + RUNTIME_32 if bare else CPP, *(WITH_RUNTIME_32 if bare else ()),
+                        "-fno-rtti", "-fno-exceptions", "-nostdlib++", "-Wl,--build-id",
                         producer=producer, language="cpp", instrument=kind.flags)
 
     def run_in(folder):
@@ -142,8 +206,7 @@ def sample(build, name="coverage", producer=DEFAULT_PRODUCER):
             shutil.move(pool, folder / "raw")
         tool(llvm_tool("llvm-profdata", producer), "merge", "-j", "1", folder / "raw",
              *([f"{kind.correlate}={program}"] if kind.correlate else []),
-             *(["--keep-vtable-symbols"] if name.startswith("vtables") else []),
-             "-o", folder / "llvm.profdata")
+             *vtable_options(name, producer), "-o", folder / "llvm.profdata")
 
     folder = build.once(f"sample {name} {producer}", run_in)
     return Sample(program, folder / "raw", folder / "llvm.profdata", producer)

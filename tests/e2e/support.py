@@ -22,6 +22,7 @@ COVFARM = Path(os.environ.get("COVFARM", ROOT / "build/covfarm")).resolve()
 TIMEOUT = 120
 MEASURED = "LLVM_PROFILE_FILE" in os.environ  # as under tests/coverage
 
+# clang-23 comes without llvm-cov, so it is not among these. Tests name it where they can judge it.
 CLANGS = ("clang-14", "clang-16", "clang-19", "clang-22")
 PRODUCERS = (*CLANGS, "rustc")
 DEFAULT_PRODUCER = "clang-19"
@@ -74,6 +75,8 @@ def llvm_major(producer):
 
 def llvm_tool(name, producer=DEFAULT_PRODUCER):
     """The producer's own llvm-profdata, llvm-cov and so on."""
+    if (name, producer) == ("llvm-profdata", "clang-23"):
+        return str(ROOT / "tests/e2e/profdata_23.py")
     return f"{name}-{llvm_major(producer)}"
 
 

@@ -21,7 +21,7 @@ FUTURE_RUNTIME = r"""
 int main(void) {
     char *name = strdup(getenv("LLVM_PROFILE_FILE"));
     strcpy(strchr(name, '%'), "1");
-    unsigned long long header[20] = {0xff6c70726f667281, 11};
+    unsigned long long header[20] = {0xff6c70726f667281, 99};
     FILE *file = fdopen(open(name, O_RDWR | O_CREAT, 0666), "r+b");
     return fwrite(header, sizeof header, 1, file) != 1 || fclose(file);
 }
@@ -242,7 +242,8 @@ def test_an_unknown_raw_version_ends_the_job(covfarm, build, way):
     program = build(FUTURE_RUNTIME, instrument=())
     job = covfarm.run([program] * 200, *way, "-j", "1", env={"TMPDIR": covfarm.folder}, expect=3)
     problems = job.problems("unknown-profile-version")
-    assert "raw version 11" in problems[0]["message"]
+    assert "raw version 99" in problems[0]["message"]
+    assert "no test ran an instrumented program" not in job.output
     assert len(problems) < 200
 
 

@@ -2,9 +2,9 @@
 producer's own llvm-profdata makes of a run without covfarm."""
 import pytest
 
-from actor import kinds
+from actor import ACTOR, assert_invisible, kinds, place_actor
 from samples import ARGUMENTS, KINDS, as_text, sample
-from support import assert_same_profile
+from support import assert_same_profile, function_counts
 
 WAYS = {"capture": (), "raw-files": ("--raw-files",)}
 CELLS = [(name, producer) for name, kind in KINDS.items() for producer in kind.producers
@@ -40,6 +40,17 @@ def test_equals_llvm_profdata(covfarm, build, name, producer):
                                   "correlated-debug-info"])
 def test_the_audit_agrees(covfarm, build, name, way):
     covfarm.run(commands_for(sample(build, name).program, name), "--audit", *WAYS[way], expect=0)
+
+
+def test_the_coverage_mapping_of_clang_23_leads_to_lines(covfarm, build, tmp_path):
+    program = place_actor(build, tmp_path, producer="clang-23")
+    commands = ["./actor red dump _exit", "./actor blue [ green _exit ]"]
+    job = assert_invisible(covfarm, commands, "--strict", "--per-test", "index")
+    assert function_counts(job.profile, "green", "clang-23") == [1]
+    line = next(number for number, text in enumerate(ACTOR.split("\n"), 1) if "void green" in text)
+    [test] = covfarm("tests-for", "--per-test", "index", f"{program.parent}/actor.c:{line}",
+                     expect=0).stdout.splitlines()
+    assert commands[1] in test
 
 
 def test_producers_and_word_sizes_in_one_job(covfarm, build):

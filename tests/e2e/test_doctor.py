@@ -36,6 +36,12 @@ def test_a_sound_program_is_described(covfarm, build, producer):
     assert "free for spools" in result.stdout
 
 
+def test_a_program_of_llvm_23_is_described(covfarm, build):
+    program = build(PLAIN, producer="clang-23")
+    assert (f"{program}: front-end coverage by LLVM 23, raw version 11, with a coverage mapping"
+            in covfarm("doctor", program, expect=0).stdout)
+
+
 def test_a_folder_is_searched_for_programs_and_libraries(covfarm, build, tmp_path):
     (tmp_path / "lib é").mkdir()
     assert "-fcoverage-mapping" in only(covfarm("doctor", expect=2), "problem")
@@ -104,8 +110,8 @@ def test_pgo_is_fine_alone_but_not_beside_coverage(covfarm, build):
 
 
 def test_a_raw_version_from_the_future(covfarm, build):
-    program = build(PLAIN + "unsigned long long __llvm_profile_raw_version = 11;\n")
-    assert "writes raw version 11" in only(covfarm("doctor", program, expect=2), "problem")
+    program = build(PLAIN + "unsigned long long __llvm_profile_raw_version = 99;\n")
+    assert "writes raw version 99" in only(covfarm("doctor", program, expect=2), "problem")
 
 
 def test_a_static_program_and_moved_sources_get_warnings(covfarm, build):

@@ -45,6 +45,25 @@ def test_profiles_and_their_binary(covfarm, build, producer):
     assert binary["mapped_functions"] == len(json.loads(exported)["data"][0]["functions"])
 
 
+def test_llvm_23(covfarm, build, tmp_path):
+    good = sample(build, "mcdc", "clang-23")
+    [raw] = inspect(covfarm, "--functions", good.files[0])["modules"]
+    indexed = inspect(covfarm, "--functions", good.indexed)
+    assert (raw["raw_version"], raw["llvm"], indexed["indexed_version"]) == (11, "23", 14)
+    for found, file in ((raw, good.files[0]), (indexed, good.indexed)):
+        assert {(each["name"], str(int(each["hash"], 16))): each["counts"]
+                for each in found["records"]} == {
+            key: counts for key, (counts, _) in profile_records(file, "clang-23")[1].items()}
+    covfarm("merge", "-o", "older", "--indexed-version", "13", good.indexed, expect=0)
+    exported = json.loads(tool("llvm-cov-22", "export", good.program, "--instr-profile",
+                               tmp_path / "older"))
+    tool("strip", "-R", ".comment", "-o", tmp_path / "bare", good.program)
+    for program in (good.program, tmp_path / "bare"):
+        binary = inspect(covfarm, program)
+        assert (binary["llvm"], binary["raw_version"]) == ("23", 11)
+        assert binary["mapped_functions"] == len(exported["data"][0]["functions"])
+
+
 def test_kinds(covfarm, build):
     def facts(kind, producer="clang-19"):
         good = sample(build, kind, producer)

@@ -9,7 +9,7 @@ Module *synthetic_module_of(const char *prefix, uint64_t flags, const FunctionRe
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) name = g_string_new(NULL);
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
-    ModuleInfo info = {.raw_version = RAW_VERSION_NEWEST, .flags = flags};
+    ModuleInfo info = {.raw_version = 10, .flags = flags};
     for (size_t i = 0; i < functions; i++) {
         g_string_printf(name, "%s%zu", prefix, i);
         names_append(names, bytes_written(name));

@@ -87,7 +87,7 @@ static Module *one_function(const char *prefix, FunctionRecord record) {
 
 static void test_every_cut_is_named(Rig *rig, const void *unused G_GNUC_UNUSED) {
     add(rig, "cc", one_function("f", (FunctionRecord){0}), RAN_TWICE);
-    for (rig->options.indexed_version = 7; rig->options.indexed_version <= 13;
+    for (rig->options.indexed_version = 7; rig->options.indexed_version <= INDEXED_NEWEST;
          rig->options.indexed_version++) {
         g_assert_true(reduce(rig));
         g_assert_cmpuint(first_word(only_function(rig).counters), ==, 2);
@@ -115,8 +115,8 @@ static void test_damage_is_named(Rig *rig, const void *unused G_GNUC_UNUSED) {
         const char *message;
     } damages[] = {
         {file, 0, "it is not an indexed profile (wrong magic number)"},
-        {file + 8, 6, "it has indexed version 6, and covfarm reads versions 7 to 13 *"},
-        {file + 8, 14, "it has indexed version 14, and covfarm reads versions 7 to 13 *"},
+        {file + 8, 6, "it has indexed version 6, and covfarm reads versions 7 to 14 *"},
+        {file + 8, 99, "it has indexed version 99, and covfarm reads versions 7 to 14 *"},
         {file + 12, 1, "*unknown flags*"},
         {file + 24, 1, "its header is damaged"}, /* another hash function */
         {file + 33, 0, "its header is damaged"}, /* the table lies within the header */

@@ -155,10 +155,10 @@ static void test_templates(void) {
     g_autoptr(GString) longer = template_of(profile, NAMES_SIZE + 1);
     g_assert_false(template_read(bytes_written(longer), &raw, &error));
     assert_refused(error, "its records and names are not of the sizes that its header gives");
-    profile->str[8] = 11;
+    profile->str[8] = 99;
     g_autoptr(GString) newer = template_of(profile, NAMES_SIZE);
     g_assert_false(template_read(bytes_written(newer), &raw, &error));
-    assert_refused(error, "it has raw version 11, and covfarm reads versions 8 to 10 *");
+    assert_refused(error, "it has raw version 99, and covfarm reads versions 8 to 11 *");
 }
 
 static void test_damaged_module(void) {

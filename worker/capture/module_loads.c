@@ -212,11 +212,7 @@ static void hear_ending(ModuleLoad *load, Ending ending) {
 
 static void hear_refusal(const SpoolReader *reader, uint64_t version, const char *path) {
     g_autoptr(GError) error = NULL;
-    if (version < RAW_VERSION_OLDEST || version > RAW_VERSION_NEWEST)
-        profile_fail(&error, PROFILE_UNKNOWN_VERSION,
-                     "it has raw version %" PRIu64 ", and covfarm reads versions %d to %d", version,
-                     RAW_VERSION_OLDEST, RAW_VERSION_NEWEST);
-    else
+    if (raw_version_check(version, &error))
         profile_fail(&error, PROFILE_UNSUPPORTED,
                      "its runtime does not write it the way LLVM's does; try --raw-files");
     report_loss(reader, path, error);

@@ -98,9 +98,9 @@ static void check_instrumented(Survey *survey, Binary *binary, const char *path)
     const BinaryFacts *facts = binary_facts(binary);
     uint64_t flags;
     unsigned version = binary_raw_version(binary, &flags);
-    if (version && (version < RAW_VERSION_OLDEST || version > RAW_VERSION_NEWEST)) {
+    if (version && !first_release_writing(version)) {
         finding_add(survey->findings, SEVERITY__FATAL,
-                    "%s writes raw version %u, and covfarm reads versions %d to %d", path, version,
+                    "%s writes raw version %u, and covfarm reads versions %u to %u", path, version,
                     RAW_VERSION_OLDEST, RAW_VERSION_NEWEST);
         return;
     }

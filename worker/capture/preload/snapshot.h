@@ -2,6 +2,7 @@
  * are the module's own sections. */
 #pragma once
 
+#include "shared/profile/versions.h"
 #include "worker/capture/preload/image.h"
 
 typedef enum {
@@ -23,7 +24,7 @@ typedef struct {
 
     Buffer head; /* the header, then the binary ids */
     size_t header_size;
-    size_t record_size;
+    RecordOffsets record;
     Span parts[PARTS];
     uint64_t offsets[PARTS];
     uint64_t values_offset;

@@ -92,8 +92,8 @@ static Targets name_targets(const Snapshot *snapshot, Buffer *memory) {
             target_slot(targets, address)->address = address;
         }
     Span records = snapshot->parts[PART_RECORDS];
-    size_t address_offset = snapshot->version == 8 ? 24 : 32;
-    for (size_t at = 0; at < records.size; at += snapshot->record_size) {
+    size_t address_offset = snapshot->record.function_pointer;
+    for (size_t at = 0; at < records.size; at += snapshot->record.size) {
         Target *target = target_slot(targets, load_u64(records.data + at + address_offset));
         if (target->address && !target->name_hash) /* folded functions share an address */
             target->name_hash = load_u64(records.data + at);
