@@ -1,5 +1,6 @@
 #include "cli/options/suite_options.h"
 
+#include "cli/options/ctest_options.h"
 #include "cli/options/options.h"
 #include "client/claims.h"
 #include "client/suites.h"
@@ -81,7 +82,7 @@ struct SuiteOptions {
     GStrv paths[KIND_COUNT];
     char *programs[KIND_COUNT];
     GStrv params[KIND_COUNT];
-    char *configuration;
+    CtestOptions ctest;
 };
 
 SuiteOptions *suite_options_new(void) {
@@ -96,7 +97,7 @@ void suite_options_free(SuiteOptions *options) {
         g_free(options->programs[kind]);
         g_strfreev(options->params[kind]);
     }
-    g_free(options->configuration);
+    ctest_options_clear(&options->ctest);
     g_free(options);
 }
 
@@ -124,8 +125,7 @@ GOptionGroup *suite_options_group(SuiteOptions *options) {
         add_option(group, &kinds[kind].params, 0, G_OPTION_ARG_FILENAME_ARRAY,
                    (void *)&options->params[kind]);
     }
-    add_entry(group, "ctest-config", 0, G_OPTION_ARG_STRING, (void *)&options->configuration,
-              "The configuration to test, as with ctest -C", "NAME");
+    ctest_options_add(group, &options->ctest);
     return group;
 }
 
@@ -135,7 +135,7 @@ const char *suite_kind_of_option(const char *option) {
             g_strcmp0(option, kinds[kind].program.name) == 0 ||
             g_strcmp0(option, kinds[kind].params.name) == 0)
             return kinds[kind].suite.name;
-    return g_str_equal(option, "ctest-config") ? kinds[SUITE_KIND__CTEST].suite.name : NULL;
+    return ctest_options_include(option) ? kinds[SUITE_KIND__CTEST].suite.name : NULL;
 }
 
 bool suite_options_given(const SuiteOptions *options) {
@@ -167,8 +167,6 @@ static bool choose_kind(const SuiteOptions *options, size_t *chosen, GError **er
         if (options->params[kind] && kind != *chosen)
             return fail(error, ERROR_INVALID, "--%s needs --%s", kinds[kind].params.name,
                         kinds[kind].suite.name);
-    if (options->configuration && *chosen != SUITE_KIND__CTEST)
-        return fail(error, ERROR_INVALID, "--ctest-config needs --ctest");
     return true;
 }
 
@@ -224,8 +222,8 @@ SuiteSpec *suite_options_spec(const SuiteOptions *options, char **words, GError 
             return NULL;
     for (char **param = options->params[kind]; param && *param; param++)
         MESSAGE_APPEND(spec, params, g_strdup(*param));
-    if (options->configuration)
-        spec->configuration = g_strdup(options->configuration);
+    if (!ctest_options_apply(&options->ctest, spec, error))
+        return NULL;
     if (!set_program(spec, options->programs[kind], error) ||
         (kinds[kind].describe && !suite_describe(spec, kinds[kind].describe, error)))
         return NULL;

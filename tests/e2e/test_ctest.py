@@ -199,6 +199,30 @@ endforeach()
     assert (folder / "order").read_text().split().index("serial") < 15
 
 
+def test_labels_choose_the_tests_that_ctest_chooses(covfarm, configure):
+    folder = configure("""
+check(quick "probe red" LABELS unit)
+check(both "probe red && false")
+set_tests_properties(both PROPERTIES LABELS "unit;slow é" FIXTURES_REQUIRED db)
+check(slow "probe red && false" LABELS "slow é")
+check(open "probe red && false" FIXTURES_SETUP db)
+""")
+    flags = {"--ctest-label": "-L", "--ctest-exclude-label": "-LE"}
+    for options, chosen in (
+            (["--ctest-label", "^un"], {"quick", "both", "open"}),
+            (["--ctest-label", "unit", "--ctest-label", "w é"], {"both", "open"}),
+            (["--ctest-exclude-label", "unit"], {"slow", "open"}),
+            (["--ctest-label", "slow", "--ctest-exclude-label", "unit"], {"slow"})):
+        job = run_suite(covfarm, "--ctest", folder, *options, expect=1)
+        assert job.verdicts == ctest_verdicts(folder, *(flags.get(word, word) for word in options))
+        assert set(job.verdicts) == chosen
+    for options, cause in (
+            (["--ctest", folder, "--ctest-label", "absent"], "no test"),
+            (["--ctest", folder, "--ctest-exclude-label", "("], "not a valid regular expression"),
+            (["--gtest", folder, "--ctest-label", "unit"], "--ctest-label needs --ctest")):
+        assert cause in covfarm.job("run", *options, expect=2).stderr
+
+
 def test_a_configuration_chooses_among_several(covfarm, configure):
     folder = configure('check(colour "probe $<IF:$<CONFIG:Debug>,red,green>")\n',
                        "-G", "Ninja Multi-Config")
