@@ -6,6 +6,7 @@ ExitCode exit_code_of(const GError *error, ExitCode otherwise) {
     static const ExitCode codes[] = {
         [ERROR_INVALID] = EXIT_USAGE,
         [ERROR_FAILED] = EXIT_INCOMPLETE,
+        [ERROR_DAMAGED] = EXIT_INCOMPLETE,
         [ERROR_UNREACHABLE] = EXIT_UNREACHABLE,
     };
     return error->domain == COVFARM_ERROR ? codes[error->code] : otherwise;

@@ -30,6 +30,8 @@ static const struct {
     {"doctor", command_doctor, "Tell whether a build will give coverage, and if not, why"},
     {"inspect", command_inspect, "Tell what a profile or a binary holds, and whose it is"},
     {"credential", command_credential, "Issue, list and revoke a coordinator's credentials"},
+    {"backup", command_backup, "Copy a coordinator's state into one file"},
+    {"restore", command_restore, "Make a state folder from such a file"},
     {"executor", command_executor, NULL},
     {"version", command_version, "Print covfarm's version"},
 };

@@ -1,6 +1,7 @@
 #include "client/client.h"
 
 #include "client/claims.h"
+#include "shared/job/spec.h"
 
 #include <nng/nng.h>
 #include <nng/supplemental/util/platform.h>
@@ -10,6 +11,7 @@ enum {
     USUAL_PATIENCE_MS = 20 * 1000,
     CALL_TIMEOUT_MS = 15 * 1000,
     FETCH_TIMEOUT_MS = 120 * 1000,
+    PROBE_INTERVAL_MS = 5 * 1000,
     PAUSE_MS = 250,
 };
 
@@ -69,13 +71,27 @@ static void pause_briefly(void) {
         g_main_context_iteration(NULL, TRUE);
 }
 
+static void ignore_reply(Reply *reply, const GError *error G_GNUC_UNUSED,
+                         void *context G_GNUC_UNUSED) {
+    message_free(reply);
+}
+
+/* A transfer may rightly take minutes. If a small call beside it times out, the link ends both. */
+static gboolean probe_network(void *link) {
+    g_autoptr(Request) request = request_for_job(0);
+    link_send(link, request, CALL_TIMEOUT_MS, ignore_reply, NULL);
+    return G_SOURCE_CONTINUE;
+}
+
 /* Returns NULL if trying again may help. */
 static Reply *try_call(Client *client, const Request *request, GError **error) {
-    bool large = request->body_case == REQUEST__BODY_FETCH ||
+    bool large = request_has_large_reply(request) || request->body_case == REQUEST__BODY_SUBMIT ||
                  request->body_case == REQUEST__BODY_OBJECT_QUERY ||
                  request->body_case == REQUEST__BODY_OBJECT_UPLOAD;
+    guint probe = large ? g_timeout_add(PROBE_INTERVAL_MS, probe_network, client->link) : 0;
     g_autoptr(Reply) reply =
         link_call(client->link, request, large ? FETCH_TIMEOUT_MS : CALL_TIMEOUT_MS, error);
+    g_clear_handle_id(&probe, g_source_remove);
     if (reply && reply->body_case == REPLY__BODY_REFUSAL &&
         reply->refusal->kind == REFUSAL_KIND__TRY_AGAIN) {
         fail(error, ERROR_UNREACHABLE, "%s", reply->refusal->message);
@@ -114,6 +130,8 @@ Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, G
     if (reply->body_case != REPLY__BODY_REFUSAL)
         fail(error, ERROR_UNREACHABLE, "the coordinator sent a reply of kind %d, not %d",
              reply->body_case, expected);
+    else if (reply->refusal->kind == REFUSAL_KIND__DAMAGED)
+        fail(error, ERROR_DAMAGED, "%s", reply->refusal->message);
     else if (reply->refusal->kind == REFUSAL_KIND__BAD_REQUEST)
         fail(error, ERROR_INVALID, "%s", reply->refusal->message);
     else
@@ -121,9 +139,24 @@ Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, G
     return NULL;
 }
 
+static bool check_identity(Client *client, const JobStatus *status, GError **error) {
+    if (status->id == client->job && client->identity && status->identity &&
+        status->identity != client->identity)
+        return fail(
+            error, ERROR_INVALID,
+            "the coordinator has lost this job, as when its state is restored from a backup, "
+            "and the number %" G_GUINT64_FORMAT " is now another job's; submit it again",
+            status->id);
+    client->job = status->id;
+    client->identity = status->identity;
+    return true;
+}
+
 JobStatus *client_call_for_status(Client *client, Request *request, GError **error) {
     g_autoptr(Reply) reply = client_call(client, request, REPLY__BODY_JOB_STATUS, error);
-    return reply ? g_steal_pointer(&reply->job_status) : NULL;
+    return reply && check_identity(client, reply->job_status, error)
+               ? g_steal_pointer(&reply->job_status)
+               : NULL;
 }
 
 JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
@@ -138,10 +171,12 @@ JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
     return NULL;
 }
 
-bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
+bool client_latest_job(Client *client, const char *owner, const JobSpec *like, uint64_t *job,
                        GError **error) {
+    g_autofree char *title = like ? job_title(like) : NULL;
     JobFilter filter = JOB_FILTER__INIT;
     filter.owner = (char *)owner;
+    filter.suite_key = like ? job_suite_key(like) : 0;
     filter.title = (char *)(title ? title : "");
     FarmQuery *query = MESSAGE_NEW(farm_query);
     query->latest = message_copy(&filter);

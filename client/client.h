@@ -9,6 +9,8 @@ typedef struct {
     char *access_path;
     Millis patience; /* with a coordinator that has stopped answering */
     GError *abort;
+    uint64_t job;      /* that the latest status was of, */
+    uint64_t identity; /* and which job had that number then */
 } Client;
 
 /* `path` is the value of --access, which may be NULL. */
@@ -22,14 +24,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 /* Takes the request over. A refusal, and a reply with another body than `expected`, are errors. */
 Reply *client_call(Client *client, Request *request, Reply__BodyCase expected, GError **error);
 
-/* The same, for a request that a job's status answers. */
+/* The same, for a request that a job's status answers. Fails if the job's number has passed to
+ * another job since the last call. */
 JobStatus *client_call_for_status(Client *client, Request *request, GError **error);
 
 /* An open job is an error. */
 JobStatus *client_finished_job(Client *client, uint64_t job, GError **error);
 
-/* The owner's latest that the coordinator still keeps. A NULL `title` stands for any suite. */
-bool client_latest_job(Client *client, const char *owner, const char *title, uint64_t *job,
+/* The owner's latest that the coordinator still keeps. It has the same suite as `like`, unless that
+ * is NULL. */
+bool client_latest_job(Client *client, const char *owner, const JobSpec *like, uint64_t *job,
                        GError **error);
 
 Request *request_for_job(uint64_t job);

@@ -15,6 +15,7 @@ static GBytes *fetch_pieces(const Download *download, const char *name, GError *
     for (;;) {
         Fetch *fetch = MESSAGE_NEW(fetch);
         fetch->job = download->status->id;
+        fetch->identity = download->status->identity;
         fetch->artifact = g_strdup(name);
         fetch->offset = whole->len;
         g_autoptr(Reply) reply =

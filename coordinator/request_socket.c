@@ -29,6 +29,7 @@ typedef struct {
     bool local;
     bool refused;
     char origin[INET6_ADDRSTRLEN];
+    uint16_t port;
     uint64_t peer; /* 0 until it is identified */
 } Connection;
 
@@ -67,10 +68,16 @@ static void hear_aio(void *data) {
 static void note_origin(Connection *connection, nng_pipe pipe) {
     nng_sockaddr address = {0};
     nng_pipe_get_addr(pipe, NNG_OPT_REMADDR, &address);
+    connection->port =
+        ntohs(address.s_family == NNG_AF_INET6 ? address.s_in6.sa_port : address.s_in.sa_port);
     if (address.s_family == NNG_AF_INET)
         inet_ntop(AF_INET, &address.s_in.sa_addr, connection->origin, sizeof connection->origin);
     else if (address.s_family == NNG_AF_INET6)
         inet_ntop(AF_INET6, address.s_in6.sa_addr, connection->origin, sizeof connection->origin);
+}
+
+static char *peer_name(const Connection *connection) {
+    return g_strdup_printf("%s %u", connection->origin, connection->port);
 }
 
 static void hear_pipe(nng_pipe pipe, nng_pipe_ev change, void *data) {
@@ -85,10 +92,13 @@ static void hear_pipe(nng_pipe pipe, nng_pipe_ev change, void *data) {
     connection->local = address.s_family == NNG_AF_IPC;
     note_origin(connection, pipe);
     connection->refused = g_atomic_int_get(&requests->connection_count) >= MAX_CONNECTIONS;
-    if (connection->refused)
+    if (connection->refused) {
         nng_pipe_close(pipe);
-    else
+    } else {
+        g_autofree char *peer = peer_name(connection);
+        idle_connections_admit(requests->owner.idle, peer);
         g_atomic_int_inc(&requests->connection_count);
+    }
     post(requests, (Event){.pipe = nng_pipe_id(pipe), .opened = connection});
 }
 
@@ -137,6 +147,8 @@ static void remove_connection(RequestSocket *requests, int pipe) {
         g_hash_table_lookup(requests->connections, GINT_TO_POINTER(pipe));
     if (!connection)
         return;
+    g_autofree char *peer = peer_name(connection);
+    idle_connections_dismiss(requests->owner.idle, peer);
     if (connection->peer)
         requests->owner.local_peer_gone(requests->owner.context, connection->peer);
     g_hash_table_remove(requests->connections, GINT_TO_POINTER(pipe));

@@ -3,6 +3,7 @@
  * process, because closing an nng socket can deadlock. */
 #pragma once
 
+#include "coordinator/idle_connections.h"
 #include "proto/wire.h"
 #include "shared/base/bytes.h"
 #include "shared/net/tls.h"
@@ -18,6 +19,7 @@ typedef struct {
     void (*local_peer_gone)(void *context, uint64_t peer);
     void (*batch_done)(void *context);
     void *context;
+    IdleConnections *idle; /* hears of each connection that has passed the handshake */
 } RequestSocketOwner;
 
 RequestSocket *request_socket_new(RequestSocketOwner owner);

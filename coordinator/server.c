@@ -31,6 +31,8 @@ typedef struct {
     TreeService *trees; /* NULL for a single job */
     Fleet *fleet;
     RequestSocket *socket;
+    IdleConnections *idle;
+    int tls_port;
     Site site;
     bool stopping;
 } Server;
@@ -101,9 +103,10 @@ static gboolean expire_jobs(void *data) {
     settle(server);
     if (coordinator_trouble(server->coordinator))
         return G_SOURCE_CONTINUE;
-    for (guint i = 0; i < expired->len; i++)
+    for (guint i = 0; i < expired->len; i++) {
         log_info("job-expired", "job", LOG_NUMBER(g_array_index(expired, uint64_t, i)));
-    artifacts_sweep(server->store, settings->state);
+        artifacts_remove(settings->state, g_array_index(expired, uint64_t, i));
+    }
     database_shrink(server->store);
     if (server->history)
         database_shrink(server->history);
@@ -131,12 +134,29 @@ static void hear_stop(void *context) {
 
 /* ---- Starting ---- */
 
+static bool open_store(Server *server, bool durable, GError **error) {
+    g_autoptr(GError) cause = NULL;
+    server->store = store_open(server->store_path, durable, &cause);
+    if (g_error_matches(cause, COVFARM_ERROR, ERROR_DAMAGED))
+        return fail(error, ERROR_INVALID,
+                    "%s. Restore a backup with 'covfarm restore', or move that file away "
+                    "to start afresh; the finished jobs' files are kept either way",
+                    cause->message);
+    if (cause) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    if (!durable)
+        return true;
+    store_skip_lease_ids(server->store, clock_now());
+    return artifacts_sweep(server->store, server->settings->state, error);
+}
+
 static bool open_state(Server *server, GError **error) {
     const ServerSettings *settings = server->settings;
     bool durable = !settings->policy.single_job;
-    server->store_path = g_build_filename(settings->state, "state.db", NULL);
-    if (!state_folder_claim(settings->state, error) ||
-        !(server->store = store_open(server->store_path, durable, error)) ||
+    server->store_path = g_build_filename(settings->state, STORE_FILE, NULL);
+    if (!state_folder_claim(settings->state, error) || !open_store(server, durable, error) ||
         !(server->authority = authority_open(settings->state, settings->listen != NULL, error)))
         return false;
     if (durable &&
@@ -164,6 +184,7 @@ static char *listen_on_tcp(Server *server, GError **error) {
     g_autoptr(nng_tls_config) tls = authority_server_tls(server->authority, error);
     if (!tls || !request_socket_listen(server->socket, url, tls, &bound.port, error))
         return NULL;
+    server->tls_port = bound.port;
     const char *host = address_is_wildcard(&bound) ? g_get_host_name() : bound.host;
     return address_url(ACCESS_TLS_SCHEME, advertised.host ? advertised.host : host,
                        advertised.port > 0 ? advertised.port : bound.port);
@@ -178,8 +199,9 @@ static bool open_fleet(Server *server, GError **error) {
 
 static bool open_sockets(Server *server, GError **error) {
     const ServerSettings *settings = server->settings;
-    server->socket =
-        request_socket_new((RequestSocketOwner){hear_request, hear_worker_gone, settle, server});
+    server->idle = idle_connections_new();
+    server->socket = request_socket_new(
+        (RequestSocketOwner){hear_request, hear_worker_gone, settle, server, server->idle});
     if (settings->local_url &&
         !request_socket_listen(server->socket, settings->local_url, NULL, NULL, error))
         return false;
@@ -187,10 +209,14 @@ static bool open_sockets(Server *server, GError **error) {
         settings->listen ? listen_on_tcp(server, error) : g_strdup(settings->local_url);
     if (!url || !authority_write_default_access(server->authority, url, error))
         return false;
-    server->site =
-        (Site){server->coordinator, server->authority, settings->state, server->store_path};
-    if (settings->http && !site_open(&server->site, settings->http, error))
+    server->site = (Site){.coordinator = server->coordinator,
+                          .authority = server->authority,
+                          .state = settings->state,
+                          .store_path = server->store_path};
+    int http_port = 0;
+    if (settings->http && !site_open(&server->site, settings->http, &http_port, error))
         return false;
+    idle_connections_watch(server->idle, server->tls_port, http_port);
     log_info("listening", "url", url, "state", settings->state, "version", COVFARM_VERSION);
     return true;
 }

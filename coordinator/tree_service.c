@@ -1,5 +1,6 @@
 #include "coordinator/tree_service.h"
 
+#include "coordinator/store/state_folder.h"
 #include "coordinator/store/tree_store.h"
 #include "shared/tree/object.h"
 
@@ -36,7 +37,7 @@ static void run_task(void *data, void *store) {
 }
 
 TreeService *tree_service_new(const char *state, uint64_t limit, GError **error) {
-    g_autofree char *path = g_build_filename(state, "trees.db", NULL);
+    g_autofree char *path = g_build_filename(state, TREES_FILE, NULL);
     TreeStore *store = tree_store_open(path, limit, error);
     if (!store)
         return NULL;

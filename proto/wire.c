@@ -47,6 +47,13 @@ uint32_t job_status_done(const JobStatus *status) {
 }
 
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
-    return !filter || (g_str_equal(job->owner, filter->owner) &&
-                       (!*filter->title || g_str_equal(job->title, filter->title)));
+    return !filter ||
+           (g_str_equal(job->owner, filter->owner) &&
+            (!filter->suite_key || !job->suite_key || filter->suite_key == job->suite_key) &&
+            (!*filter->title || g_str_equal(job->title, filter->title)));
+}
+
+bool request_has_large_reply(const Request *request) {
+    return request->body_case == REQUEST__BODY_FETCH ||
+           request->body_case == REQUEST__BODY_OBJECT_FETCH;
 }

@@ -29,6 +29,8 @@ Reply *reply_new(void *body);
 
 Reply *reply_refusal(RefusalKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+bool request_has_large_reply(const Request *request);
+
 /* What it adds to `bytes.deltas`: its probe map counts as a module, and its audit not at all. */
 size_t delta_size(const Delta *delta);
 

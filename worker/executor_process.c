@@ -13,6 +13,7 @@
 enum {
     CLEANUP_PATIENCE_MS = 3000,
     LEAVING_PATIENCE_US = 10 * 1000 * 1000,
+    ORDER_PATIENCE_S = 10,
     PAUSE_US = 5000,
 };
 
@@ -107,12 +108,19 @@ static void start_executor(ExecutorProcess *process, Millis age) {
         end_unstarted(process, error);
         return;
     }
+    /* An order to a frozen executor must not block the worker for ever. */
+    setsockopt(process->socket, SOL_SOCKET, SO_SNDTIMEO,
+               &(struct timeval){.tv_sec = ORDER_PATIENCE_S}, sizeof(struct timeval));
+    Report *started = MESSAGE_NEW(report);
+    started->what_case = REPORT__WHAT_ALIVE;
+    post((Event){.process = process, .report = started});
     g_thread_unref(g_thread_new("reports", read_reports, process));
 
     OpenJob job = OPEN_JOB__INIT;
     job.spec = process->spec;
     job.scratch = process->scratch;
     job.spool_parent = (char *)process->owner->spool_parent;
+    job.heartbeats = true;
     job.age_ms = (uint64_t)age;
     Order order = ORDER__INIT;
     order.what_case = ORDER__WHAT_OPEN;
@@ -189,10 +197,10 @@ const char *executor_process_scratch(const ExecutorProcess *process) {
 }
 
 void executor_process_order(ExecutorProcess *process, const Order *order) {
-    if (process->socket >= 0)
-        channel_send(process->socket, order); /* if it has gone, the reader will tell */
-    else
+    if (process->socket < 0)
         g_queue_push_tail(&process->waiting, message_copy(order));
+    else if (!channel_send(process->socket, order))
+        shutdown(process->socket, SHUT_RDWR); /* so that the reader tells of its end */
 }
 
 void executor_process_close(ExecutorProcess *process) {

@@ -6,6 +6,7 @@
 typedef ExitCode Command(int argc, char **argv);
 
 Command command_affected;
+Command command_backup;
 Command command_cancel;
 Command command_coordinator;
 Command command_credential;
@@ -16,6 +17,7 @@ Command command_inspect;
 Command command_merge;
 Command command_reached_by;
 Command command_report;
+Command command_restore;
 Command command_run;
 Command command_status;
 Command command_submit;

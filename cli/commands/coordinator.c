@@ -2,6 +2,7 @@
 #include "cli/options/fleet_options.h"
 #include "cli/options/options.h"
 #include "coordinator/server.h"
+#include "coordinator/store/state_folder.h"
 #include "shared/base/log.h"
 #include "shared/os/process.h"
 
@@ -98,9 +99,9 @@ static bool choose_policy(const Arguments *arguments, FarmPolicy *policy, GError
 /* The state of a `covfarm run` goes with it, but its test times should order the next one. */
 static char *history_path(const Arguments *arguments) {
     if (!arguments->single_job_url)
-        return g_build_filename(arguments->state, "times.db", NULL);
+        return g_build_filename(arguments->state, TIMES_FILE, NULL);
     g_autofree char *folder = g_build_filename(g_get_user_state_dir(), "covfarm", NULL);
-    return g_mkdir_with_parents(folder, 0700) == 0 ? g_build_filename(folder, "times.db", NULL)
+    return g_mkdir_with_parents(folder, 0700) == 0 ? g_build_filename(folder, TIMES_FILE, NULL)
                                                    : NULL;
 }
 

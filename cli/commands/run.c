@@ -6,6 +6,7 @@
 #include "cli/options/rerun.h"
 #include "cli/print/progress.h"
 #include "client/claims.h"
+#include "client/local_builds.h"
 #include "client/local_farm.h"
 #include "shared/job/limits.h"
 #include "shared/os/files.h"
@@ -99,5 +100,7 @@ ExitCode command_run(int argc, char **argv) {
         (settings.workers > 0 && !suite_spec_check(spec->suite, &error)) ||
         !outputs_check(&options.outputs, &error))
         return report_error(error, EXIT_USAGE);
+    if (settings.listen)
+        local_builds_add(spec);
     return run_job(&settings, spec, &options.outputs);
 }

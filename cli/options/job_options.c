@@ -133,10 +133,14 @@ static bool describe_selection(const JobOptions *options, Selection *selection, 
         return false;
     if (!options->tests_from)
         return true;
-    g_auto(GStrv) names = read_list_file(options->tests_from, error);
+    g_auto(GStrv) names = read_list_file_with_comments(options->tests_from, error);
     selection->by_name = true;
-    for (char **name = names; name && *name; name++)
-        MESSAGE_APPEND(selection, names, g_strdup(*name));
+    for (char **name = names; name && *name; name++) {
+        if (**name == '#')
+            MESSAGE_APPEND(selection, possible_names, g_strdup(*name));
+        else
+            MESSAGE_APPEND(selection, names, g_strdup(*name));
+    }
     return names && claim_input(options->tests_from, "the list of tests", error);
 }
 

@@ -62,11 +62,40 @@ static GStrv spell_out_numbers(char **argv) {
     return words;
 }
 
+void options_each_given(char **argv, OptionVisitor *visit, void *context) {
+    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++) {
+        if (**word != '-' || !(*word)[1])
+            continue;
+        const char *name = *word + (g_str_has_prefix(*word, "--") ? 2 : 1);
+        g_auto(GStrv) parts = g_strsplit(name, "=", 2);
+        const GOptionEntry *entry = options_find(parts[0]);
+        if (!entry)
+            continue;
+        const char *value = parts[1] ? strchr(name, '=') + 1 : NULL;
+        if (!value && word[1] && entry->arg != G_OPTION_ARG_NONE &&
+            !(entry->flags & G_OPTION_FLAG_OPTIONAL_ARG))
+            value = *++word;
+        visit(entry, value, context);
+    }
+}
+
+static void warn_of_second_file(const GOptionEntry *entry, const char *value, void *seen) {
+    const char *earlier = g_hash_table_lookup(seen, entry);
+    if (entry->arg != G_OPTION_ARG_FILENAME || !value)
+        return;
+    if (earlier && !g_str_equal(earlier, value))
+        g_printerr("covfarm: warning: --%s takes one value, so '%s' is used and '%s' is not\n",
+                   entry->long_name, value, earlier);
+    g_hash_table_insert(seen, (void *)entry, (void *)value);
+}
+
 bool options_parse(GOptionContext *context, int argc, char **argv, GError **error) {
     g_auto(GStrv) spelled = spell_out_numbers(argv);
     g_autofree char **words = g_memdup2(spelled, sizeof(char *) * ((size_t)argc + 1));
     if (options_ask_for_help(argv))
         words[1] = "--help-all"; /* or GLib would hide the groups of options */
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    options_each_given(spelled, warn_of_second_file, seen);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, &argc, &words, &cause))
         return fail(error, ERROR_INVALID, "%s; see '%s --help'", cause->message, g_get_prgname());

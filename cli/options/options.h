@@ -32,6 +32,10 @@ GOptionGroup *options_group(const char *name, const char *title, const char *hel
 /* By its long name or its letter; NULL if this command has no such option. */
 const GOptionEntry *options_find(const char *name);
 
+/* Visits the options on a command line, before it is parsed. `value` may be NULL. */
+typedef void OptionVisitor(const GOptionEntry *entry, const char *value, void *context);
+void options_each_given(char **argv, OptionVisitor *visit, void *context);
+
 bool options_ask_for_help(char **argv);
 
 /* Handles --help itself. Words that no G_OPTION_REMAINING entry takes are an error. */

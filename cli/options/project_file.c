@@ -4,6 +4,7 @@
 #include "cli/options/options.h"
 #include "cli/options/suite_options.h"
 #include "client/claims.h"
+#include "shared/job/outputs.h"
 #include "shared/os/files.h"
 
 #include <glib/gstdio.h>
@@ -28,28 +29,29 @@ typedef struct {
     GHashTable *settled; /* option's long name -> its value on the command line, or NULL */
     const char *suite;   /* the kind that the command line names, if any */
     bool names_suite;    /* the file does, and that stands */
+    bool has_output;     /* the command line does */
     GPtrArray *words;
 } Reading;
 
 /* ---- The command line ---- */
 
+static bool is_output(const GOptionEntry *entry) {
+    for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++)
+        if (g_str_equal(entry->long_name, output_types[kind].option))
+            return true;
+    return false;
+}
+
+static void note_option(const GOptionEntry *entry, const char *value, void *context) {
+    Reading *reading = context;
+    g_hash_table_insert(reading->settled, (void *)entry->long_name, (void *)value);
+    if (g_strcmp0(suite_kind_of_option(entry->long_name), entry->long_name) == 0)
+        reading->suite = entry->long_name;
+    reading->has_output |= is_output(entry);
+}
+
 static void note_command_line(Reading *reading, char **argv) {
-    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++) {
-        if (**word != '-' || !(*word)[1])
-            continue;
-        const char *name = *word + (g_str_has_prefix(*word, "--") ? 2 : 1);
-        g_auto(GStrv) parts = g_strsplit(name, "=", 2);
-        const GOptionEntry *entry = options_find(parts[0]);
-        if (!entry)
-            continue;
-        const char *value = parts[1] ? strchr(name, '=') + 1 : NULL;
-        if (!value && word[1] && entry->arg != G_OPTION_ARG_NONE &&
-            !(entry->flags & G_OPTION_FLAG_OPTIONAL_ARG))
-            value = *++word;
-        g_hash_table_insert(reading->settled, (void *)entry->long_name, (void *)value);
-        if (g_strcmp0(suite_kind_of_option(entry->long_name), entry->long_name) == 0)
-            reading->suite = entry->long_name;
-    }
+    options_each_given(argv, note_option, reading);
     /* Either of these on the command line overrides both in the file. */
     if (g_hash_table_contains(reading->settled, "ship") ||
         g_hash_table_contains(reading->settled, "shared-fs")) {
@@ -192,7 +194,7 @@ static bool add_section(Reading *reading, const char *section, bool partly, GErr
     g_auto(GStrv) keys = g_key_file_get_keys(reading->keys, section, NULL, NULL);
     for (char **key = keys; key && *key; key++) {
         const GOptionEntry *entry = options_find(*key);
-        if (!entry && partly)
+        if (partly && (!entry || (reading->has_output && is_output(entry))))
             continue;
         if (!entry || g_str_equal(*key, "config") || g_str_equal(*key, "no-config"))
             return fail(error, ERROR_INVALID, "[%s] sets %s, which is no setting of '%s'", section,
@@ -229,7 +231,7 @@ static bool add_file(Reading *reading, const char *path, Sections wanted, GError
     }
     if (!good)
         return fail(error, ERROR_INVALID, "%s: %s", path, cause->message);
-    if (wanted & SECTION_REPORT)
+    if (options_find(USUAL_PROFILE_OPTION))
         add_usual_profile(reading);
     if (reading->names_suite && !g_hash_table_contains(reading->settled, "directory"))
         add_word(reading, options_find("directory"), ".");

@@ -3,7 +3,6 @@
 #include "client/claims.h"
 #include "client/download.h"
 #include "shared/base/json.h"
-#include "shared/job/spec.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
@@ -37,8 +36,7 @@ static json_t *earlier_summary(const JobOptions *options, Client *client, const 
         fail(error, ERROR_INVALID, "--rerun-failed needs the file that an earlier --summary wrote");
         return NULL;
     }
-    g_autofree char *title = job_title(spec);
-    if (!job && !client_latest_job(client, spec->owner, title, &job, error))
+    if (!job && !client_latest_job(client, spec->owner, spec, &job, error))
         return NULL;
     g_autoptr(JobStatus) status = client_finished_job(client, job, error);
     return status ? download_summary(&(Download){client, status, NULL}, error) : NULL;

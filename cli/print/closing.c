@@ -99,10 +99,14 @@ static void print_problems(const json_t *all) {
 
 /* ---- Totals ---- */
 
-static void print_tests(const json_t *summary) {
+static void print_tests(const json_t *summary, bool on_farm) {
     const json_t *failed = json_object_get(summary, SUMMARY_FAILED_TESTS);
-    for (size_t i = 0; i < MIN(json_array_size(failed), FAILURES_NAMED); i++)
-        printf("Failed:   %s\n", json_string_value(json_array_get(failed, i)));
+    for (size_t i = 0; i < MIN(json_array_size(failed), FAILURES_NAMED); i++) {
+        const char *name = json_string_value(json_array_get(failed, i));
+        const char *worker =
+            on_farm ? json_text_at(json_object_get(summary, SUMMARY_FAILED_ON), name) : "";
+        printf(*worker ? "Failed:   %s (on %s)\n" : "Failed:   %s%s\n", name, worker);
+    }
     if (json_array_size(failed) > FAILURES_NAMED)
         printf("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
 
@@ -177,11 +181,11 @@ static void print_next_command(const json_t *summary, const char *profile) {
     putchar('\n');
 }
 
-void closing_print(const json_t *summary, const char *profile) {
+void closing_print(const json_t *summary, const char *profile, bool on_farm) {
     print_problems(json_object_get(summary, SUMMARY_PROBLEMS));
     if (json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) == 0)
         return;
-    print_tests(summary);
+    print_tests(summary, on_farm);
     print_modules("Modules:", json_object_get(summary, SUMMARY_MODULES));
     print_modules("Left out:", json_object_get(summary, SUMMARY_LEFT_OUT));
     if (json_is_true(json_object_get(summary, SUMMARY_AUDITED)))

@@ -74,6 +74,6 @@ bool filter_omits(const Filter *filter, const char *root, const char *path, bool
     for (guint i = 0; i < filter->paths->len; i++)
         if (is_written_for_output(filter->paths->pdata[i], path))
             return true;
-    return filter->lean &&
-           (g_str_equal(name, ".git") || (!is_folder && is_built_object(root, path)));
+    return (filter->omits_git && g_str_equal(name, ".git")) ||
+           (filter->omits_objects && !is_folder && is_built_object(root, path));
 }

@@ -7,7 +7,8 @@
 typedef struct {
     const char *const *globs; /* from filter_globs() */
     const GPtrArray *paths;   /* with no link in them; their spare names go too */
-    bool lean;                /* also .git, and the object files of a build */
+    bool omits_git;
+    bool omits_objects; /* the object files of a build */
 } Filter;
 
 /* The globs as typed, and those from /, ~/ or ../ also as the walk spells them: absolute, with no

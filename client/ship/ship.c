@@ -1,8 +1,10 @@
 #include "client/ship/ship.h"
 
+#include "client/local_builds.h"
 #include "client/ship/programs.h"
 #include "client/ship/roots.h"
 #include "client/ship/upload.h"
+#include "shared/os/files.h"
 #include "shared/os/paths.h"
 
 void ship_options_clear(ShipOptions *options) {
@@ -15,12 +17,35 @@ static void add_real_path(GPtrArray *paths, const char *path) {
     g_ptr_array_add(paths, path_resolve(absolute));
 }
 
+static bool names_build_tool(char *const *commands, size_t count) {
+    g_autoptr(GRegex) tool = g_regex_new(
+        "(^|[\\s;&|(/'\"])(g?make|ninja|samu|meson|cargo|bazel|cmake\\s+--build)($|[\\s;&|)'\"])",
+        G_REGEX_RAW, 0, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (g_regex_match(tool, commands[i], 0, NULL))
+            return true;
+    return false;
+}
+
+/* Without the object files, such a tool would build the programs again, and they would not count.
+ */
+static bool runs_build_tool(const SuiteSpec *suite) {
+    bool runs = names_build_tool(suite->commands, suite->n_commands);
+    for (size_t i = 0; !runs && suite->kind == SUITE_KIND__COMMANDS && i < suite->n_paths; i++) {
+        g_auto(GStrv) commands = read_list_file(suite->paths[i], NULL);
+        runs = commands && names_build_tool(commands, g_strv_length(commands));
+    }
+    return runs;
+}
+
 static void announce(const Shipment *shipment, const Filter *filter) {
     g_autoptr(GString) roots = g_string_new(NULL);
     for (size_t i = 0; i < shipment->n_roots; i++)
         g_string_append_printf(roots, "%s%s", i ? ", " : "", shipment->roots[i]);
-    g_printerr("covfarm: shipping %s%s\n", roots->str,
-               filter->lean ? ", less object files and .git" : "");
+    const char *left_out = filter->omits_git ? ", less .git" : "";
+    if (filter->omits_objects)
+        left_out = ", less object files and .git";
+    g_printerr("covfarm: shipping %s%s\n", roots->str, left_out);
 }
 
 static void conclude(const Inventory *inventory, uint64_t sent) {
@@ -33,8 +58,10 @@ static void conclude(const Inventory *inventory, uint64_t sent) {
 
 bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, JobSpec *spec,
           GError **error) {
-    if (options->shared_fs)
+    if (options->shared_fs) {
+        local_builds_add(spec);
         return true;
+    }
     Shipment *shipment = spec->shipment = MESSAGE_NEW(shipment);
     if (!roots_choose(spec, (const char *const *)options->roots, shipment, error))
         return false;
@@ -46,7 +73,8 @@ bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, Jo
     g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);
     add_real_path(paths, own_cache);
     g_auto(GStrv) globs = filter_globs((const char *const *)options->excluded);
-    Filter filter = {(const char *const *)globs, paths, .lean = !options->roots};
+    Filter filter = {(const char *const *)globs, paths, .omits_git = !options->roots,
+                     .omits_objects = !options->roots && !runs_build_tool(spec->suite)};
     announce(shipment, &filter);
 
     g_autoptr(Snapshot) snapshot = snapshot_take(shipment, &filter, error);

@@ -110,5 +110,6 @@ bool upload_snapshot(Client *client, Snapshot *snapshot, uint64_t *sent, GError 
             return true;
     }
     return fail(error, ERROR_INVALID,
-                "the coordinator has no room for this tree: ship less, or raise its --tree-store");
+                "the coordinator has no room for this tree: ship less, or raise its --tree-store "
+                "or free its disk");
 }

@@ -1,11 +1,12 @@
 #include "coordinator/core/commit.h"
 
 #include "coordinator/core/commit_hits.h"
+#include "coordinator/core/held_failures.h"
 #include "coordinator/core/modules.h"
-#include "coordinator/store/hit_set_store.h"
 #include "shared/base/log.h"
 #include "shared/job/limits.h"
 #include "shared/job/packed.h"
+#include "shared/job/result.h"
 
 /* A delta on its way in. */
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     Assignment *assignment;
     uint64_t worker;
     const Delta *delta;
-    const Results *results;
+    Results *results;
 } IncomingDelta;
 
 static Receipt *receipt_new(Outcome outcome, const char *reason) {
@@ -188,20 +189,32 @@ static const Problem *find_fatal_problem(const Results *results) {
     return NULL;
 }
 
+static bool has_only_failures(const Results *results) {
+    for (size_t i = 0; i < results->n_results; i++)
+        if (!result_may_be_sickness(results->results[i]))
+            return false;
+    return true;
+}
+
 static void accept(const IncomingDelta *incoming, const Worker *worker, const Counts *counts,
                    GPtrArray *modules) {
     Farm *farm = incoming->farm;
     Job *job = incoming->assignment->job;
     const Delta *delta = incoming->delta;
-    const Results *results = incoming->results;
-
+    Results *results = incoming->results;
     health_judge(incoming->assignment->health, worker->id, worker->poll->name, results, farm->now);
-    job_record(job, farm->store, worker->poll->name, results, BYTES_OF_FIELD(delta->results),
-               farm->now);
-    job_add_counts(job, farm->store, counts, (Module *const *)modules->pdata,
-                   BYTES_OF_FIELD(delta->counts));
+    uint64_t held_for =
+        farm->policy->second_opinions && has_only_failures(results) ? worker->id : 0;
+    job_record(job, farm->store, (Origin){worker->poll->name, held_for}, results,
+               BYTES_OF_FIELD(delta->results), farm->now);
+    job_keep_modules(job, farm->store, modules);
+    uint32_t tests = (uint32_t)results->n_results;
+    if (held_for)
+        held_failures_add(job, farm->store, held_for, tests, BYTES_OF_FIELD(delta->counts));
+    else
+        job_add_counts(job, farm->store, counts, tests, BYTES_OF_FIELD(delta->counts));
     if (delta->audit)
-        store_add_audit(farm->store, delta->job, delta->audit);
+        store_add_audit(farm->store, delta->job, held_for, delta->audit);
     for (size_t i = 0; i < results->n_results; i++) {
         Lease *lease = farm_find_lease(farm, results->results[i]->lease);
         lease->held--;
@@ -226,17 +239,22 @@ static Receipt *commit_current_delta(const IncomingDelta *incoming) {
                                       : MESSAGE_NEW(hit_sets);
     if (!hit_sets)
         return refuse_malformed(incoming, error);
+    const Worker *worker = farm_find_worker(incoming->farm, incoming->worker);
+    Health *health = incoming->assignment->health;
+    g_autofree char *objection =
+        builds_objection(incoming->assignment->job->builds, incoming->results, counts);
+    if (objection) {
+        health_set_aside(health, worker->id, worker->poll->name, objection, incoming->farm->now);
+        return refuse(incoming, objection);
+    }
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_unref);
     Receipt *obstacle = resolve_modules(incoming, counts, modules);
     if (obstacle || (obstacle = resolve_probe_maps(incoming, hit_sets)))
         return obstacle;
-    const Worker *worker = farm_find_worker(incoming->farm, incoming->worker);
     if (incoming->farm->policy->second_opinions &&
-        health_doubt(incoming->assignment->health, worker->id, worker->poll->name,
-                     incoming->results))
+        health_doubt(health, worker->id, worker->poll->name, incoming->results))
         return refuse(incoming, "it holds nothing but failures, which another worker will check");
-    for (size_t i = 0; i < hit_sets->n_hit_sets; i++)
-        store_add_hit_set(incoming->farm->store, incoming->delta->job, hit_sets->hit_sets[i]);
+    commit_hits_store(incoming->assignment->job, incoming->farm->store, hit_sets);
     accept(incoming, worker, counts, modules);
     return receipt_new(OUTCOME__ACCEPTED, "");
 }

@@ -43,6 +43,45 @@ bool commit_hits_check(Job *job, Store *store, const Delta *delta, const Results
     return true;
 }
 
+static void join_with_stored(const Job *job, Store *store, const HitSet *hit_set) {
+    ContentHash id;
+    uint32_t probes;
+    content_hash_from_bytes(BYTES_OF_FIELD(hit_set->probe_map), &id);
+    store_has_probe_map(store, job->record.id, &id, &probes);
+    size_t size = hit_set_size(probes);
+    g_autofree uint8_t *bits = g_malloc0(size);
+    g_autofree uint8_t *more = g_malloc0(size);
+    g_autoptr(GBytes) stored = store_hit_set(store, job->record.id, &id, hit_set->test);
+    hit_set_decode(bytes_of(stored), probes, bits);
+    hit_set_decode(BYTES_OF_FIELD(hit_set->probes), probes, more);
+    for (size_t i = 0; i < size; i++)
+        bits[i] |= more[i];
+    g_autoptr(GBytes) encoded = hit_set_encode((Bytes){bits, size});
+    HitSet joined = *hit_set;
+    joined.probes =
+        (ProtobufCBinaryData){bytes_of(encoded).size, (uint8_t *)bytes_of(encoded).data};
+    store_add_hit_set(store, job->record.id, &joined);
+}
+
+/* A test's hit sets come side by side. */
+static bool has_earlier_twin(const HitSets *hit_sets, size_t place) {
+    const HitSet *own = hit_sets->hit_sets[place];
+    while (place-- > 0 && hit_sets->hit_sets[place]->test == own->test)
+        if (bytes_equal(BYTES_OF_FIELD(hit_sets->hit_sets[place]->probe_map),
+                        BYTES_OF_FIELD(own->probe_map)))
+            return true;
+    return false;
+}
+
+void commit_hits_store(const Job *job, Store *store, const HitSets *hit_sets) {
+    for (size_t i = 0; i < hit_sets->n_hit_sets; i++) {
+        if (has_earlier_twin(hit_sets, i))
+            join_with_stored(job, store, hit_sets->hit_sets[i]);
+        else
+            store_add_hit_set(store, job->record.id, hit_sets->hit_sets[i]);
+    }
+}
+
 bool commit_hits_claim_upload(Job *job, Millis now) {
     if (now < job->next_probe_map_request)
         return false;

@@ -85,9 +85,9 @@ static Reply *receive_poll(Coordinator *coordinator, Call *call) {
     Worker *worker = farm_find_worker(farm, call->request->worker);
     if (worker && poll->sequence <= worker->poll->sequence)
         return reply_refusal(REFUSAL_KIND__TRY_AGAIN, "this poll is out of date");
-    if (!worker && farm->workers->len >= MAX_CONNECTIONS)
+    if (!worker && farm->workers->len >= MAX_WORKERS)
         return reply_refusal(REFUSAL_KIND__TRY_AGAIN, "the limit of %d workers is reached",
-                             MAX_CONNECTIONS);
+                             MAX_WORKERS);
     if (!worker) {
         worker = farm_add_worker(farm, call->request->worker);
         log_info("worker-joined", "worker", poll->name, "slots", LOG_NUMBER(poll->slots));
@@ -165,9 +165,11 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
     id = store_add_job(farm->store, spec, submit->nonce, farm->now);
     g_autofree char *title = job_title(spec);
     log_info("job-submitted", "job", LOG_NUMBER(id), "owner", spec->owner, "suite", title);
-    JobRecord record = {.id = id, .submitted = farm->now, .spec = g_steal_pointer(&submit->spec)};
-    farm_add_job(farm, job_new(record));
-    close_jobs_that_are_over(farm);
+    JobRecord record = {.id = id,
+                        .nonce = submit->nonce,
+                        .submitted = farm->now,
+                        .spec = g_steal_pointer(&submit->spec)};
+    health_census(farm_add_job(farm, job_new(record))->health);
     return job_status_reply(farm, id);
 }
 

@@ -1,7 +1,8 @@
 /* The coordinator's side of leases. These hold between any two calls:
  *
  * - A test is queued, leased or done. A leased test names the one lease that holds it, and a done
- *   test names the lease under which it was done. A done test never changes again.
+ *   test names the lease under which it was done. A done test changes again only if its failure is
+ * taken back (held_failures.h).
  * - A lease's list of tests never changes. A test leaves its lease by a change of its own state,
  * and `held` counts the tests that remain. The store records only the grant, so after a restart the
  *   latest lease that names an unfinished test holds it.
@@ -11,6 +12,8 @@
  * for the policy's lease time. */
 #include "coordinator/core/farm.h"
 
+#include "coordinator/core/held_failures.h"
+#include "coordinator/core/job_load.h"
 #include "coordinator/store/trend.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
@@ -119,7 +122,7 @@ static void give_up_test(Farm *farm, const Lease *lease, uint32_t index) {
     ProtobufCBinaryData packed = pack_message(results);
     health_judge(lease->assignment->health, lease->worker->id, lease->worker->poll->name, results,
                  farm->now);
-    job_record(job, farm->store, "", results, BYTES_OF_FIELD(packed), farm->now);
+    job_record(job, farm->store, (Origin){"", 0}, results, BYTES_OF_FIELD(packed), farm->now);
     g_free(packed.data);
 }
 
@@ -181,12 +184,7 @@ void farm_remove_worker(Farm *farm, Worker *worker, bool lost) {
 /* ---- Jobs ---- */
 
 Assignment *farm_find_job(const Farm *farm, uint64_t id) {
-    for (guint i = 0; i < farm->assignments->len; i++) {
-        Assignment *assignment = farm->assignments->pdata[i];
-        if (assignment->job->record.id == id)
-            return assignment;
-    }
-    return NULL;
+    return g_hash_table_lookup(farm->assignments_by_id, &id);
 }
 
 Assignment *farm_find_open_job(const Farm *farm, uint64_t id) {
@@ -220,6 +218,7 @@ Assignment *farm_add_job(Farm *farm, Job *job) {
         assignment->served = i == 0 ? served : MIN(assignment->served, served);
     }
     g_ptr_array_add(farm->assignments, assignment);
+    g_hash_table_insert(farm->assignments_by_id, &job->record.id, assignment);
     return assignment;
 }
 
@@ -250,6 +249,7 @@ void farm_start_job(Farm *farm, Assignment *assignment, const Listing *listing) 
 static void close_job(Farm *farm, Assignment *assignment) {
     JobRecord *record = &assignment->job->record;
     end_leases(farm, assignment);
+    held_failures_release(assignment->job, farm->store);
     record->closed = true;
     store_close_job(farm->store, record);
     farm->has_closed_a_job = true;
@@ -272,7 +272,8 @@ void farm_close_job_if_complete(Farm *farm, Assignment *assignment) {
     const Job *job = assignment->job;
     if (job->record.closed)
         return;
-    if (job->tests && job->done_count == job->test_count)
+    health_rerun_discredited(assignment->health);
+    if (job->is_damaged || (job->tests && job->done_count == job->test_count))
         close_job(farm, assignment);
     else if (assignment->listing_strikes >= STRIKES_TO_GIVE_UP)
         farm_close_job_early(farm, assignment, JOB_INCOMPLETE,
@@ -291,9 +292,12 @@ static void remember_times(const Farm *farm, const Job *job) {
 }
 
 void farm_finish_job(Farm *farm, Assignment *assignment, const JobStatus *status) {
-    store_finish_job(farm->store, status, farm->now);
+    store_set_final_status(farm->store, status, farm->now);
+    if (status->n_artifacts > 0) /* what is damaged may not let itself be deleted */
+        store_drop_working_data(farm->store, status->id);
     trend_add(farm->store, assignment->job->record.spec, status, farm->now);
     remember_times(farm, assignment->job);
+    g_hash_table_remove(farm->assignments_by_id, &status->id);
     g_ptr_array_remove(farm->assignments, assignment);
 }
 
@@ -313,6 +317,19 @@ static void load_lease(uint64_t id, uint64_t job, uint64_t worker_id, const char
     add_lease(farm, id, assignment, worker, tests);
 }
 
+/* Damage costs this job alone. Its rows stay until it expires. */
+static void load_job(Farm *farm, uint64_t id) {
+    g_autoptr(GError) damage = NULL;
+    Job *job = job_load(farm->store, id, &damage);
+    if (job)
+        farm_add_job(farm, job);
+    if (!damage)
+        return;
+    log_warning("job-damaged", "job", LOG_NUMBER(id), "cause", damage->message);
+    g_autoptr(JobStatus) status = damaged_job_status(id, damage->message);
+    store_set_final_status(farm->store, status, farm->now);
+}
+
 Farm *farm_load(const FarmPolicy *policy, Store *store, History *history, Millis now) {
     Farm *farm = g_new(Farm, 1);
     *farm = (Farm){
@@ -321,6 +338,7 @@ Farm *farm_load(const FarmPolicy *policy, Store *store, History *history, Millis
         .history = history,
         .now = now,
         .assignments = g_ptr_array_new_with_free_func(assignment_free),
+        .assignments_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         .workers = g_ptr_array_new_with_free_func(worker_free),
         .workers_by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         .leases_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, lease_free),
@@ -328,9 +346,7 @@ Farm *farm_load(const FarmPolicy *policy, Store *store, History *history, Millis
     };
     g_autoptr(GArray) ids = store_unfinished_jobs(store);
     for (guint i = 0; i < ids->len; i++) {
-        Job *job = job_load(store, g_array_index(ids, uint64_t, i));
-        if (job)
-            farm_add_job(farm, job);
+        load_job(farm, g_array_index(ids, uint64_t, i));
     }
     store_each_lease(store, load_lease, farm);
     for (guint i = 0; i < farm->assignments->len; i++)
@@ -345,6 +361,7 @@ void farm_free(Farm *farm) {
     g_hash_table_unref(farm->leases_by_id);
     g_hash_table_unref(farm->workers_by_id);
     g_ptr_array_unref(farm->workers);
+    g_hash_table_unref(farm->assignments_by_id);
     g_ptr_array_unref(farm->assignments);
     g_free(farm->absence);
     g_free(farm);

@@ -61,6 +61,7 @@ struct Farm {
     History *history;
     Millis now;
     GPtrArray *assignments; /* oldest first, closed ones too until they are finished */
+    GHashTable *assignments_by_id;
     GPtrArray *workers;
     GHashTable *workers_by_id;
     GHashTable *leases_by_id;

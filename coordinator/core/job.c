@@ -1,5 +1,6 @@
 #include "coordinator/core/job.h"
 
+#include "coordinator/core/failure_output.h"
 #include "shared/job/packed.h"
 
 /* A checkpoint costs about as much as one large delta, and spares a restart many of them. */
@@ -12,6 +13,8 @@ enum {
 Job *job_new(JobRecord record) {
     Job *job = g_atomic_rc_box_new0(Job);
     job->record = record;
+    job->builds = builds_new(record.spec);
+    job->held = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     job->modules = module_totals_new();
     job->strings = g_string_chunk_new(1 << 14);
     return job;
@@ -23,8 +26,9 @@ Job *job_ref(Job *job) {
 
 static void job_clear(void *data) {
     Job *job = data;
-    message_free(job->record.spec);
-    g_free(job->record.early_reason);
+    job_record_clear(&job->record);
+    builds_free(job->builds);
+    g_hash_table_unref(job->held);
     g_free(job->tests);
     module_totals_free(job->modules);
     g_queue_clear_full(&job->unprepared, (GDestroyNotify)module_unref);
@@ -51,7 +55,22 @@ void job_set_tests(Job *job, const Listing *listing) {
     }
 }
 
-static void apply_results(Job *job, const Results *results) {
+static HeldFailures *held_for_worker(Job *job, uint64_t worker) {
+    HeldFailures *held = g_hash_table_lookup(job->held, &worker);
+    if (!held) {
+        held = g_memdup2(&(HeldFailures){.worker = worker}, sizeof *held);
+        g_hash_table_insert(job->held, &held->worker, held);
+    }
+    return held;
+}
+
+void job_apply_results(Job *job, const Results *results, uint64_t held_for) {
+    builds_learn(job->builds, results);
+    if (held_for)
+        held_for_worker(job, held_for)->tests += (uint32_t)results->n_results;
+    for (size_t i = 0; i < results->n_problems; i++)
+        job->has_dropped_output |=
+            g_str_equal(results->problems[i]->kind, problem_kind_name(PROBLEM_OUTPUT_DROPPED));
     job->spool_peak = MAX(job->spool_peak, results->spool_peak);
     for (size_t i = 0; i < results->n_results; i++) {
         const TestResult *result = results->results[i];
@@ -60,10 +79,23 @@ static void apply_results(Job *job, const Results *results) {
         test->lease = result->lease;
         test->verdict = (uint8_t)result->verdict;
         test->duration_ms = result->duration_ms;
+        test->held = held_for != 0;
+        job->output_bytes += result->output.len;
         job->done_count++;
         job->verdicts[result->verdict]++;
         job->measured_ms += result->duration_ms;
     }
+}
+
+void job_forget_result(Job *job, const TestResult *result) {
+    Test *test = &job->tests[result->index];
+    test->state = TEST_QUEUED;
+    test->verdict = VERDICT__NOT_RUN;
+    test->held = false;
+    job->output_bytes -= result->output.len;
+    job->done_count--;
+    job->verdicts[result->verdict]--;
+    job->measured_ms -= result->duration_ms;
 }
 
 static bool is_notable(const Results *results) {
@@ -73,108 +105,71 @@ static bool is_notable(const Results *results) {
     return results->n_problems > 0;
 }
 
-void job_record(Job *job, Store *store, const char *worker, const Results *results, Bytes packed,
-                Millis now) {
+void job_record(Job *job, Store *store, Origin origin, Results *results, Bytes packed, Millis now) {
+    bool cut = failure_output_fit(results, job->output_bytes);
+    ProtobufCBinaryData repacked = cut ? pack_message(results) : (ProtobufCBinaryData){0};
     Entry entry = {
-        .worker = worker,
+        .worker = origin.name,
         .time = now,
         .delta_bytes = job->delta_bytes,
         .module_bytes = job->module_bytes,
+        .held_for = origin.held_for,
     };
-    store_add_entry(store, job->record.id, &entry, packed, is_notable(results));
-    apply_results(job, results);
+    store_add_entry(store, job->record.id, &entry, cut ? BYTES_OF_FIELD(repacked) : packed,
+                    is_notable(results));
+    g_free(repacked.data);
+    job_apply_results(job, results, origin.held_for);
+    if (cut && !job->has_dropped_output)
+        job_record_problem(job, store, failure_output_note(), now);
 }
 
 void job_record_problem(Job *job, Store *store, Problem *problem, Millis now) {
     g_autoptr(Results) results = MESSAGE_NEW(results);
     MESSAGE_APPEND(results, problems, problem);
     ProtobufCBinaryData packed = pack_message(results);
-    job_record(job, store, "", results, BYTES_OF_FIELD(packed), now);
+    job_record(job, store, (Origin){"", 0}, results, BYTES_OF_FIELD(packed), now);
     g_free(packed.data);
 }
 
 static void checkpoint(Job *job, Store *store) {
     g_autoptr(Counts) total = module_totals_encode(job->modules);
     ProtobufCBinaryData packed = pack_message(total);
-    store_checkpoint_counts(store, job->record.id, BYTES_OF_FIELD(packed));
+    store_replace_counts(store, job->record.id, 0, job->summed_tests, BYTES_OF_FIELD(packed));
     job->checkpoint_size = packed.len;
     job->counts_since_checkpoint = 0;
     g_free(packed.data);
 }
 
-void job_add_counts(Job *job, Store *store, const Counts *counts, Module *const *modules,
-                    Bytes packed) {
-    for (size_t i = 0; i < counts->n_modules; i++) {
-        if (modules[i] && !module_totals_find(job->modules, module_id(modules[i]))) {
-            store_keep_module(store, job->record.id, module_id(modules[i]));
-            g_queue_push_tail(&job->unprepared, module_ref(modules[i]));
-        }
-        module_totals_add(job->modules, counts->modules[i], modules[i]);
+void job_keep_modules(Job *job, Store *store, const GPtrArray *modules) {
+    for (guint i = 0; i < modules->len; i++) {
+        Module *module = modules->pdata[i];
+        if (!module || module_totals_find(job->modules, module_id(module)))
+            continue;
+        store_keep_module(store, job->record.id, module_id(module));
+        module_totals_keep(job->modules, module);
+        g_queue_push_tail(&job->unprepared, module_ref(module));
     }
+}
+
+void job_sum_counts(const Job *job, const Counts *counts, ModuleTotals *totals) {
+    for (size_t i = 0; i < counts->n_modules; i++) {
+        const ModuleUse *use = counts->modules[i];
+        ContentHash id;
+        bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
+        module_totals_add(totals, use, counted ? module_totals_find(job->modules, &id) : NULL);
+    }
+}
+
+void job_add_counts(Job *job, Store *store, const Counts *counts, uint32_t tests, Bytes packed) {
+    job_sum_counts(job, counts, job->modules);
+    job->summed_tests += tests;
     job->counts_since_checkpoint += packed.size;
     size_t spacing = CLAMP(CHECKPOINT_SPACING * job->checkpoint_size,
                            LEAST_BYTES_BETWEEN_CHECKPOINTS, MOST_BYTES_BETWEEN_CHECKPOINTS);
     if (job->checkpoint_size == 0 || job->counts_since_checkpoint > spacing)
         checkpoint(job, store);
     else
-        store_add_counts(store, job->record.id, packed);
-}
-
-typedef struct {
-    Job *job;
-    Store *store;
-} Replay;
-
-static void report_damage(const Replay *replay, const char *what) {
-    database_fail(replay->store, g_error_new(COVFARM_ERROR, ERROR_INVALID,
-                                             "job %" G_GUINT64_FORMAT " has damaged %s",
-                                             replay->job->record.id, what));
-}
-
-static bool replay_entry(const Entry *entry, void *context) {
-    Replay *replay = context;
-    for (size_t i = 0; i < entry->results->n_results; i++) {
-        const TestResult *result = entry->results->results[i];
-        if (result->index >= replay->job->test_count ||
-            (unsigned)result->verdict > VERDICT__SKIPPED) {
-            report_damage(replay, "results");
-            return false;
-        }
-    }
-    replay->job->delta_bytes = entry->delta_bytes;
-    replay->job->module_bytes = entry->module_bytes;
-    apply_results(replay->job, entry->results);
-    return true;
-}
-
-static void replay_counts(const Counts *counts, void *context) {
-    Replay *replay = context;
-    ModuleTotals *totals = replay->job->modules;
-    for (size_t i = 0; i < counts->n_modules; i++) {
-        const ModuleUse *use = counts->modules[i];
-        ContentHash id;
-        bool counted = content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id);
-        Module *known = counted ? module_totals_find(totals, &id) : NULL;
-        g_autoptr(Module) loaded = counted && !known ? store_module(replay->store, &id) : NULL;
-        Module *module = known ? known : loaded;
-        if (counted && (!module || !counts_check(module, BYTES_OF_FIELD(use->counts), NULL)))
-            report_damage(replay, "counts");
-        else
-            module_totals_add(totals, use, module);
-    }
-}
-
-Job *job_load(Store *store, uint64_t id) {
-    JobRecord record;
-    if (!store_load_job(store, id, &record))
-        return NULL;
-    Replay replay = {job_new(record), store};
-    g_autoptr(Listing) listing = store_listing(store, id);
-    if (listing)
-        job_set_tests(replay.job, listing);
-    store_each_entry(store, id, replay_entry, &replay);
-    store_each_counts(store, id, replay_counts, &replay);
-    return replay.job;
+        store_add_counts(store, job->record.id, 0, tests, packed);
 }
 
 Millis job_typical_duration(const Job *job) {

@@ -2,6 +2,7 @@
  * the store. Once closed it never changes, so the thread that reduces it may share it. */
 #pragma once
 
+#include "coordinator/core/builds.h"
 #include "coordinator/store/store.h"
 #include "shared/profile/module_totals.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     uint8_t state;        /* TestState */
     uint8_t verdict;      /* Verdict; NOT_RUN for one that was given up */
     uint8_t strikes;      /* how often its worker was lost */
+    bool held;            /* it is done, but its failure may be taken back: see held_failures.h */
 } Test;
 
 typedef struct {
@@ -28,7 +30,13 @@ typedef struct {
     uint32_t test_count;
     uint32_t done_count;
     uint32_t verdicts[VERDICT__SKIPPED + 1];
-    uint64_t measured_ms; /* over the tests that are done */
+    uint64_t measured_ms;  /* over the tests that are done */
+    uint32_t summed_tests; /* those whose counts are in `modules` */
+    uint64_t output_bytes; /* of its failures, as they are stored */
+    bool has_dropped_output;
+    bool is_damaged;  /* counts that only the store had could not be read back */
+    GHashTable *held; /* worker id to HeldFailures */
+    Builds *builds;
     ModuleTotals *modules;
     GQueue unprepared; /* references to new modules, for the main thread to take */
     uint64_t delta_bytes;
@@ -40,27 +48,45 @@ typedef struct {
     GStringChunk *strings;
 } Job;
 
+/* What the store holds back for one worker. */
+typedef struct {
+    uint64_t worker;
+    uint32_t tests;
+    uint32_t rows; /* of counts */
+} HeldFailures;
+
 Job *job_new(JobRecord record); /* takes the record's members over */
 Job *job_ref(Job *job);
 void job_unref(Job *job); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_unref)
 
-/* Rebuilds an unfinished job. NULL if there is none; damage makes the store's next commit fail. */
-Job *job_load(Store *store, uint64_t id);
-
 void job_set_tests(Job *job, const Listing *listing);
 
-/* Stores results and marks their tests done. `packed` is `results`; the caller has checked them. */
-void job_record(Job *job, Store *store, const char *worker, const Results *results, Bytes packed,
-                Millis now);
+/* Who delivered some results. */
+typedef struct {
+    const char *name;  /* empty for the coordinator itself */
+    uint64_t held_for; /* the worker's id if they are failures that may be taken back; else 0 */
+} Origin;
+
+/* Stores results and marks their tests done. `packed` is `results`; the caller has checked them.
+ * Once the job holds much output of failures, it cuts that in `results`. */
+void job_record(Job *job, Store *store, Origin origin, Results *results, Bytes packed, Millis now);
+/* Only marks them, as when the job is loaded. */
+void job_apply_results(Job *job, const Results *results, uint64_t held_for);
+/* Makes a test that is done a queued one again. */
+void job_forget_result(Job *job, const TestResult *result);
 
 /* Stores a problem that the coordinator itself found, and frees it. */
 void job_record_problem(Job *job, Store *store, Problem *problem, Millis now);
 
-/* Stores counts and adds them to the sums. `modules` has one for each use, or NULL if that was left
- * out; the caller has checked the counts against them. */
-void job_add_counts(Job *job, Store *store, const Counts *counts, Module *const *modules,
-                    Bytes packed);
+/* Keeps the modules for as long as the job. There is one for each use in some counts, or NULL if
+ * that was left out. */
+void job_keep_modules(Job *job, Store *store, const GPtrArray *modules);
+/* Stores the counts of so many tests, and adds them to the sums. The job keeps their modules, and
+ * the caller has checked the counts against those. */
+void job_add_counts(Job *job, Store *store, const Counts *counts, uint32_t tests, Bytes packed);
+/* Adds such counts to any totals. */
+void job_sum_counts(const Job *job, const Counts *counts, ModuleTotals *totals);
 
 /* What to expect of a test that has no recorded time. */
 Millis job_typical_duration(const Job *job);

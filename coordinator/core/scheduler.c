@@ -15,6 +15,23 @@ static const Holding *find_holding(const Poll *poll, uint64_t lease) {
     return NULL;
 }
 
+/* The job in that place of a poll's list, if it is open here too. After a restore, the worker's job
+ * and ours may share only their number. */
+static Assignment *open_job_in_poll(const Farm *farm, const Poll *poll, size_t place) {
+    Assignment *assignment = farm_find_open_job(farm, poll->open_jobs[place]);
+    uint64_t identity = place < poll->n_open_identities ? poll->open_identities[place] : 0;
+    return assignment && (!identity || identity == job_identity(assignment->job->record.nonce))
+               ? assignment
+               : NULL;
+}
+
+static Assignment *find_job_of_poll(const Farm *farm, const Poll *poll, uint64_t job) {
+    for (size_t i = 0; i < poll->n_open_jobs; i++)
+        if (poll->open_jobs[i] == job)
+            return open_job_in_poll(farm, poll, i);
+    return NULL;
+}
+
 static void reconcile(Farm *farm, Lease *lease, const Holding *holding) {
     for (size_t i = 0; i < holding->n_crashed; i++)
         farm_release_test(farm, lease, holding->crashed[i], true);
@@ -53,7 +70,7 @@ void scheduler_hear(Farm *farm, Worker *worker, Poll *poll) {
             farm_end_lease(farm, lease, false);
     }
     for (size_t i = 0; i < poll->n_unfit; i++) {
-        Assignment *assignment = farm_find_open_job(farm, poll->unfit[i]->job);
+        Assignment *assignment = find_job_of_poll(farm, poll, poll->unfit[i]->job);
         if (assignment)
             health_set_aside(assignment->health, worker->id, poll->name, poll->unfit[i]->reason,
                              farm->now);
@@ -62,7 +79,7 @@ void scheduler_hear(Farm *farm, Worker *worker, Poll *poll) {
         worker->has_news |=
             poll->holdings[i]->running > 0 && !farm_find_lease(farm, poll->holdings[i]->lease);
     for (size_t i = 0; i < poll->n_open_jobs; i++)
-        worker->has_news |= !farm_find_open_job(farm, poll->open_jobs[i]);
+        worker->has_news |= !open_job_in_poll(farm, poll, i);
 }
 
 /* ---- Choosing a job ---- */
@@ -164,17 +181,18 @@ static GArray *cut_shard(const Farm *farm, Assignment *assignment, const Worker 
 }
 
 static void offer_job(const Farm *farm, const Worker *worker, const Job *job, Grant *grant) {
-    for (size_t i = 0; i < worker->poll->n_open_jobs; i++)
-        if (worker->poll->open_jobs[i] == job->record.id)
-            return;
+    if (find_job_of_poll(farm, worker->poll, job->record.id))
+        return;
     JobOffer *offer = MESSAGE_NEW(job_offer);
     offer->id = job->record.id;
+    offer->identity = job_identity(job->record.nonce);
     offer->spec = message_copy(job->record.spec);
     offer->age_ms = (uint64_t)MAX(farm->now - job->record.submitted, 0);
     MESSAGE_APPEND(grant, jobs, offer);
 }
 
-static Shard *describe_shard(const Lease *lease) {
+static Shard *describe_shard(const Farm *farm, const Lease *lease) {
+    const Health *health = lease->assignment->health;
     const Job *job = lease->assignment->job;
     Shard *shard = MESSAGE_NEW(shard);
     shard->lease = lease->id;
@@ -185,6 +203,8 @@ static Shard *describe_shard(const Lease *lease) {
         test->index = g_array_index(lease->tests, uint32_t, i);
         test->name = g_strdup(job->tests[test->index].name);
         test->recipe = g_strdup(job->tests[test->index].recipe);
+        test->earlier_attempts = health_earlier_attempts(health, test->index);
+        test->no_retries = farm->policy->second_opinions && health_fit_workers(health) > 1;
         MESSAGE_APPEND(shard, tests, test);
     }
     return shard;
@@ -239,7 +259,7 @@ static void add_news(const Farm *farm, Worker *worker, Grant *grant) {
             MESSAGE_APPEND(grant, revoked, poll->holdings[i]->lease);
     }
     for (size_t i = 0; i < poll->n_open_jobs; i++)
-        if (!farm_find_open_job(farm, poll->open_jobs[i]))
+        if (!open_job_in_poll(farm, poll, i))
             MESSAGE_APPEND(grant, ended_jobs, poll->open_jobs[i]);
     for (GList *link = worker->leases.head; link; link = link->next) {
         Lease *lease = link->data;
@@ -268,7 +288,7 @@ Grant *scheduler_answer(Farm *farm, Worker *worker, bool must_answer) {
     if (job)
         offer_job(farm, worker, job, grant);
     if (lease)
-        MESSAGE_APPEND(grant, shards, describe_shard(lease));
+        MESSAGE_APPEND(grant, shards, describe_shard(farm, lease));
     add_news(farm, worker, grant);
     return grant;
 }

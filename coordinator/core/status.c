@@ -13,6 +13,8 @@ JobStatus *status_of_results(const Job *job, Millis now) {
     status->state = job->tests ? JOB_STATE__RUNNING : JOB_STATE__LISTING;
     if (job->record.closed)
         status->state = JOB_STATE__REDUCING;
+    status->identity = job_identity(job->record.nonce);
+    status->suite_key = job_suite_key(job->record.spec);
     status->title = job_title(job->record.spec);
     status->owner = g_strdup(job->record.spec->owner);
     status->priority = job->record.spec->priority;

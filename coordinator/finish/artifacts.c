@@ -1,26 +1,64 @@
 #include "coordinator/finish/artifacts.h"
 
+#include "shared/base/log.h"
 #include "shared/job/packed.h"
 #include "shared/os/files.h"
 
-char *artifact_path(Store *store, const char *state, uint64_t job, const char *name) {
-    g_autoptr(JobStatus) status = store_finished_job(store, job);
-    g_autofree char *folder = artifact_folder(state, job);
-    for (size_t i = 0; status && i < status->n_artifacts; i++)
-        if (g_str_equal(status->artifacts[i], name))
-            return g_build_filename(folder, name, NULL);
+#include <glib/gstdio.h>
+
+static size_t place_of(const JobStatus *status, const char *name) {
+    size_t place = 0;
+    while (place < status->n_artifacts && !g_str_equal(status->artifacts[place], name))
+        place++;
+    return place;
+}
+
+bool artifact_is_listed(const JobStatus *status, const char *name) {
+    return place_of(status, name) < status->n_artifacts;
+}
+
+static bool has_its_hash(const JobStatus *status, size_t place, Bytes content) {
+    if (place >= status->n_artifact_hashes) /* the first release kept none */
+        return true;
+    ContentHash hash = content_hash(content);
+    return bytes_equal(BYTES_OF_FIELD(status->artifact_hashes[place]),
+                       (Bytes){hash.bytes, sizeof hash.bytes});
+}
+
+GBytes *artifact_map(const JobStatus *status, const char *state, const char *name, bool verify,
+                     GError **error) {
+    g_autofree char *folder = artifact_folder(state, status->id);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GBytes) content = map_file(path, &cause);
+    if (content && (!verify || has_its_hash(status, place_of(status, name), bytes_of(content))))
+        return g_steal_pointer(&content);
+    if (cause && !g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return NULL;
+    }
+    log_warning("artifact-damaged", "job", LOG_NUMBER(status->id), "file", path);
+    fail(error, ERROR_DAMAGED,
+         "the coordinator's %s of job %" G_GUINT64_FORMAT
+         " is %s; restore it from a backup, or submit the job again",
+         name, status->id, content ? "damaged" : "gone");
     return NULL;
 }
 
 Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch) {
-    g_autofree char *path = artifact_path(store, state, fetch->job, fetch->artifact);
-    if (!path)
+    g_autoptr(JobStatus) status = store_finished_job(store, fetch->job);
+    if (!status || !artifact_is_listed(status, fetch->artifact) ||
+        (fetch->identity && fetch->identity != status->identity))
         return reply_refusal(REFUSAL_KIND__BAD_REQUEST,
                              "job %" G_GUINT64_FORMAT " has no such file", fetch->job);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) content = map_file(path, &error);
+    g_autoptr(GBytes) content =
+        artifact_map(status, state, fetch->artifact, fetch->offset == 0, &error);
     if (!content)
-        return reply_refusal(REFUSAL_KIND__BAD_REQUEST, "%s", error->message);
+        return reply_refusal(g_error_matches(error, COVFARM_ERROR, ERROR_DAMAGED)
+                                 ? REFUSAL_KIND__DAMAGED
+                                 : REFUSAL_KIND__TRY_AGAIN,
+                             "%s", error->message);
     Bytes whole = bytes_of(content);
     size_t start = MIN(fetch->offset, whole.size);
     g_autoptr(GBytes) part =
@@ -31,7 +69,26 @@ Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch) {
     return reply_new(piece);
 }
 
-void artifacts_sweep(Store *store, const char *state) {
+void artifacts_remove(const char *state, uint64_t job) {
+    g_autofree char *folder = artifact_folder(state, job);
+    remove_tree(folder);
+}
+
+/* The new name is unique, since the same number may be orphaned again. */
+static bool keep_orphan(const char *state, uint64_t job, GError **error) {
+    g_autofree char *folder = artifact_folder(state, job);
+    g_autofree char *parent = g_build_filename(state, "orphaned", NULL);
+    g_autofree char *place = g_strdup_printf("%s/%" G_GUINT64_FORMAT ".XXXXXX", parent, job);
+    if (g_mkdir_with_parents(parent, 0700) != 0 || !g_mkdtemp(place) ||
+        g_rename(folder, place) != 0)
+        return fail_errno(error, "cannot move %s, which the state does not know, to %s", folder,
+                          parent);
+    log_warning("job-orphaned", "job", LOG_NUMBER(job), "folder", place);
+    return true;
+}
+
+bool artifacts_sweep(Store *store, const char *state, GError **error) {
+    uint64_t latest = store_latest_job_number(store);
     g_autofree char *parent = g_build_filename(state, "jobs", NULL);
     g_autoptr(GDir) folders = g_dir_open(parent, 0, NULL);
     for (const char *name; folders && (name = g_dir_read_name(folders));) {
@@ -39,7 +96,13 @@ void artifacts_sweep(Store *store, const char *state) {
         if (!g_ascii_string_to_unsigned(name, 10, 1, G_MAXINT64, &job, NULL) ||
             !store_lacks_job(store, job))
             continue;
-        g_autofree char *folder = artifact_folder(state, job);
-        remove_tree(folder);
+        if (job <= latest) {
+            artifacts_remove(state, job);
+            continue;
+        }
+        if (!keep_orphan(state, job, error))
+            return false;
+        store_skip_job_numbers(store, job);
     }
+    return true;
 }

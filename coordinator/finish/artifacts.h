@@ -4,10 +4,15 @@
 #include "coordinator/store/store.h"
 #include "shared/job/outputs.h"
 
-/* NULL unless the job is finished and lists an artifact of that name. */
-char *artifact_path(Store *store, const char *state, uint64_t job, const char *name);
-
+bool artifact_is_listed(const JobStatus *status, const char *name);
+/* Maps an artifact that the status lists. Fails with ERROR_DAMAGED if the file is gone, or if with
+ * `verify` it does not have its hash. */
+GBytes *artifact_map(const JobStatus *status, const char *state, const char *name, bool verify,
+                     GError **error);
 Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch);
 
-/* Removes the folders of jobs that the store no longer knows. */
-void artifacts_sweep(Store *store, const char *state);
+void artifacts_remove(const char *state, uint64_t job);
+/* At the start, sees to the folders of jobs that the store does not have. Those of expired jobs are
+ * removed. Those that it has never known, because it is new or an earlier copy, are moved to
+ * STATE/orphaned, and the store's open transaction skips their numbers. */
+bool artifacts_sweep(Store *store, const char *state, GError **error);

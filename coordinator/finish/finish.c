@@ -166,6 +166,11 @@ static bool write_artifacts(Finishing *finishing, GError **error) {
         if (((ModuleTotal *)used->pdata[i])->sum)
             g_ptr_array_add(finishing->modules, used->pdata[i]);
     gather_problems(finishing);
+    if (finishing->job->is_damaged)
+        database_note_damage(finishing->store, "the counts of some failed tests cannot be read");
+    if (!database_was_sound(finishing->store, error))
+        return false;
+    builds_report(finishing->job->builds, used, finishing->problems);
     if (finishing->modules->len == 0)
         explain_empty_job(finishing, used);
     if ((finishing->modules->len > 0 || finishing->job->all_shards) &&
@@ -180,7 +185,8 @@ static bool write_artifacts(Finishing *finishing, GError **error) {
     finishing->status->elapsed_ms =
         (uint64_t)MAX(clock_now() - finishing->job->record.submitted, 0);
     return (!finishing_wants(finishing, OUTPUT_JUNIT) || junit_write(finishing, error)) &&
-           summary_write(finishing, error) && database_commit(finishing->store, error) &&
+           summary_write(finishing, error) && database_was_sound(finishing->store, error) &&
+           database_commit(finishing->store, error) &&
            (!finishing->durable || sync_ancestors(finishing->folder, error));
 }
 

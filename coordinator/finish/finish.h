@@ -4,7 +4,8 @@
 #include "coordinator/core/job.h"
 
 /* Writes the job's artifacts into `folder`, replacing what an earlier try left, and returns the
- * final status. It fails only where trying again may help, as on a full disk. It changes neither
- * the job nor the store, so any thread may call it. */
+ * final status. It fails with ERROR_DAMAGED if the store has lost some of the job, and otherwise
+ * only where trying again may help, as on a full disk. It changes neither the job nor the store, so
+ * any thread may call it. */
 JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool durable,
                       GError **error);

@@ -14,6 +14,14 @@ bool finishing_commit_artifact(Finishing *finishing, AtomicFile *file, const cha
                                GError **error) {
     if (!atomic_file_commit(file, finishing->durable, error))
         return false;
+    if (finishing->durable) {
+        g_autofree char *path = g_build_filename(finishing->folder, name, NULL);
+        g_autoptr(GBytes) content = map_file(path, error);
+        if (!content)
+            return false;
+        ContentHash hash = content_hash(bytes_of(content));
+        MESSAGE_APPEND(finishing->status, artifact_hashes, message_bytes(&hash, sizeof hash));
+    }
     MESSAGE_APPEND(finishing->status, artifacts, g_strdup(name));
     return true;
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 AtomicFile *finishing_open_artifact(const Finishing *finishing, const char *name, GError **error);
 
-/* Also lists it in the status. */
+/* Also lists it in the status, with its hash if it is to be kept. */
 bool finishing_commit_artifact(Finishing *finishing, AtomicFile *file, const char *name,
                                GError **error);
 

@@ -43,14 +43,16 @@ static void put_unfinished(FILE *out, const char *name) {
     fputs("<error message=\"the test did not run to its end\"/></testcase>\n", out);
 }
 
-static void put_result(FILE *out, const char *name, const TestResult *result) {
+static void put_result(FILE *out, const char *name, const char *worker, const TestResult *result) {
     open_case(out, name, result->duration_ms);
     if (result->verdict == VERDICT__FAILED) {
         fputs("<failure", out);
         put_attribute(out, "message", result->code);
         fputc('>', out);
         put_text(out, (const char *)result->output.data, (gssize)result->output.len);
-        fputs("</failure>", out);
+        fputs("</failure><system-out>Failed on ", out);
+        put_text(out, worker, -1);
+        fputs("</system-out>", out);
     } else if (result->verdict == VERDICT__SKIPPED) {
         fputs("<skipped", out);
         put_attribute(out, "message", result->code);
@@ -69,7 +71,8 @@ static bool put_entry(const Entry *entry, void *context) {
     for (size_t i = 0; i < entry->results->n_results; i++) {
         const TestResult *result = entry->results->results[i];
         if (result->verdict != VERDICT__NOT_RUN)
-            put_result(writing->out, writing->job->tests[result->index].name, result);
+            put_result(writing->out, writing->job->tests[result->index].name, entry->worker,
+                       result);
     }
     return true;
 }

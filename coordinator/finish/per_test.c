@@ -70,6 +70,9 @@ static bool add_probe_map(Indexing *indexing, const ContentHash *id, GError **er
     g_autoptr(ProbeMap) probe_map = encoding ? probe_map_decode(bytes_of(encoding), error) : NULL;
     if (!probe_map)
         return false;
+    ContentHash found = content_hash(bytes_of(encoding));
+    if (!content_hash_equal(&found, id))
+        return fail(error, ERROR_DAMAGED, "a probe map is damaged in the store");
     Module *module = module_totals_find(job->modules, &probe_map->module);
     if (!module || module_info(module)->shape.records != probe_map->first_probes->len)
         return fail(error, ERROR_FAILED, "a probe map belongs to none of the job's modules");

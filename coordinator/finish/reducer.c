@@ -3,6 +3,7 @@
 #include "coordinator/core/status.h"
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/finish/finish.h"
+#include "shared/base/log.h"
 
 #include <malloc.h>
 
@@ -43,12 +44,15 @@ static gboolean forget_task(void *data) {
 static gboolean hear_result(void *data) {
     Task *task = data;
     const ReducerOwner *owner = &task->reducer->owner;
-    if (task->error && owner->durable) {
+    if (g_error_matches(task->error, COVFARM_ERROR, ERROR_DAMAGED)) {
+        log_warning("job-damaged", "job", LOG_NUMBER(task->job->record.id), "cause",
+                    task->error->message);
+        task->status = damaged_job_status(task->job->record.id, task->error->message);
+    } else if (task->error && owner->durable) {
         coordinator_hold_job(owner->coordinator, task->job->record.id, task->error->message);
         g_timeout_add(RETRY_MS, forget_task, task);
         return G_SOURCE_REMOVE;
-    }
-    if (task->error) {
+    } else if (task->error) {
         task->status = status_of_results(task->job, clock_now());
         task->status->state = JOB_STATE__DONE;
         task->status->exit_code = JOB_INCOMPLETE;

@@ -24,6 +24,22 @@ static json_t *names_with_verdict(const Job *job, Verdict verdict) {
     return names;
 }
 
+static bool add_workers(const Entry *entry, void *workers) {
+    for (size_t i = 0; i < entry->results->n_results; i++) {
+        const TestResult *result = entry->results->results[i];
+        g_autofree char *name = g_utf8_make_valid(result->name, -1);
+        if (result->verdict == VERDICT__FAILED)
+            json_object_set_new(workers, name, json_text(entry->worker));
+    }
+    return true;
+}
+
+static json_t *workers_of_failures(const Finishing *finishing) {
+    json_t *workers = json_object();
+    store_each_notable_entry(finishing->store, finishing->job->record.id, 0, add_workers, workers);
+    return workers;
+}
+
 json_t *summary_of_modules(const Job *job, bool counted) {
     json_t *modules = json_array();
     g_autoptr(GPtrArray) totals = module_totals_list(job->modules);
@@ -41,6 +57,8 @@ json_t *summary_of_modules(const Job *job, bool counted) {
             json_object_set_new(module, SUMMARY_MODULE_LLVM_MAJOR, json_integer(use->llvm_major));
         } else {
             json_object_set_new(module, SUMMARY_MODULE_REASON, json_text(use->left_out));
+            json_object_set_new(module, SUMMARY_MODULE_WARNED,
+                                json_boolean(builds_warn_of(job->builds, use)));
         }
         json_array_append_new(modules, module);
     }
@@ -111,6 +129,7 @@ static json_t *describe_job(Finishing *finishing) {
     if (job->all_shards)
         json_object_set_new(summary, SUMMARY_SHARD, describe_shard(job));
     json_object_set_new(summary, SUMMARY_FAILED_TESTS, names_with_verdict(job, VERDICT__FAILED));
+    json_object_set_new(summary, SUMMARY_FAILED_ON, workers_of_failures(finishing));
     json_object_set_new(summary, SUMMARY_NOT_RUN_TESTS, names_with_verdict(job, VERDICT__NOT_RUN));
     json_object_set_new(summary, SUMMARY_REACH, reach_json(status->reach));
     json_object_set_new(summary, SUMMARY_MODULES, summary_of_modules(job, true));

@@ -8,15 +8,16 @@
 #include "shared/job/summary_keys.h"
 
 static json_t *load_summary(const Query *query, GError **error) {
-    g_autofree char *folder = artifact_folder(query->site->state, query->job->id);
-    g_autofree char *path = g_build_filename(folder, output_types[OUTPUT_SUMMARY].artifact, NULL);
-    g_autoptr(GBytes) text = map_file(path, error);
+    const char *name = output_types[OUTPUT_SUMMARY].artifact;
+    if (!artifact_is_listed(query->job, name)) /* the job is lost, and its status says why */
+        return json_pack("{s:[],s:[]}", SUMMARY_MODULES, SUMMARY_LEFT_OUT);
+    g_autoptr(GBytes) text = artifact_map(query->job, query->site->state, name, true, error);
     if (!text)
         return NULL;
     json_error_t cause;
     json_t *summary = json_loadb((const char *)bytes_of(text).data, bytes_of(text).size, 0, &cause);
     if (!summary)
-        fail(error, ERROR_FAILED, "%s is damaged: %s", path, cause.text);
+        fail(error, ERROR_FAILED, "%s is damaged: %s", name, cause.text);
     return summary;
 }
 

@@ -4,7 +4,6 @@
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/http/limits.h"
 #include "shared/job/status_json.h"
-#include "shared/os/files.h"
 
 typedef struct {
     unsigned finished_jobs;
@@ -44,14 +43,12 @@ HttpResponse answer_job(const Query *query) {
 }
 
 HttpResponse answer_artifact(const Query *query) {
-    g_autofree char *path =
-        artifact_path(query->store, query->site->state, query->job->id, query->rest);
-    if (!path)
+    if (!artifact_is_listed(query->job, query->rest))
         return http_error(NNG_HTTP_STATUS_NOT_FOUND, "job %" G_GUINT64_FORMAT " has no file '%s'%s",
                           query->job->id, query->rest,
                           query->job->state == JOB_STATE__DONE ? "" : ": it is not finished");
     g_autoptr(GError) error = NULL;
-    GBytes *content = map_file(path, &error);
+    GBytes *content = artifact_map(query->job, query->site->state, query->rest, true, &error);
     if (!content)
         return store_trouble(error->message);
     return (HttpResponse){NNG_HTTP_STATUS_OK, artifact_media_type(query->rest), content};

@@ -4,6 +4,7 @@
 enum {
     HTTP_MAX_REQUESTS = 64,    /* being answered at once */
     HTTP_MAX_BODY_SIZE = 4096, /* no request needs one */
+    HTTP_SPARE_STORES = 4,     /* connections to SQLite that stay open between requests */
     HTTP_PIECE_SIZE = 256 << 10,
     HTTP_PIECE_TIMEOUT_MS = 30 * 1000, /* a reader slower than a piece in this time is dropped */
     HTTP_DEFAULT_JOBS = 50,            /* finished ones in a list */

@@ -5,6 +5,7 @@
 #include "coordinator/http/failures.h"
 #include "coordinator/http/findings.h"
 #include "coordinator/http/jobs.h"
+#include "coordinator/http/limits.h"
 #include "coordinator/http/monitoring.h"
 #include "coordinator/http/timeline.h"
 #include "coordinator/http/trend.h"
@@ -36,7 +37,7 @@ static const Route job_routes[] = {
     {.path = "/problems", .answer = answer_problems, .reads_store = true},
     {.path = "/modules", .answer = answer_modules},
     {.path = "/timeline", .answer = answer_timeline, .reads_store = true},
-    {.path = "/artifacts/*", .answer = answer_artifact, .reads_store = true},
+    {.path = "/artifacts/*", .answer = answer_artifact},
     {0},
 };
 
@@ -46,12 +47,17 @@ static HttpResponse take_route(const Route *route, Query query) {
     if (!route->reads_store)
         return route->answer(&query);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Database) store = store_open(query.site->store_path, true, &error);
-    if (!store)
+    Store *store = g_async_queue_try_pop(query.site->spare_stores);
+    if (!store && !(store = store_open(query.site->store_path, false, &error)))
         return store_trouble(error->message);
     query.store = store;
     HttpResponse response = route->answer(&query);
-    if (database_commit(store, &error))
+    bool sound = database_was_sound(store, &error) && database_commit(store, &error);
+    if (sound && g_async_queue_length(query.site->spare_stores) < HTTP_SPARE_STORES)
+        g_async_queue_push(query.site->spare_stores, store);
+    else
+        database_close(store);
+    if (sound)
         return response;
     g_bytes_unref(response.body); /* a read failed, so something may be missing from it */
     return store_trouble(error->message);
@@ -150,11 +156,13 @@ static HttpResponse answer_request(void *site, const HttpRequest *request) {
     return admit(request, path, (Query){.site = site, .parameters = parameters});
 }
 
-bool site_open(const Site *site, const char *host_and_port, GError **error) {
+bool site_open(Site *site, const char *host_and_port, int *port, GError **error) {
+    site->spare_stores = g_async_queue_new();
     g_auto(Address) address = {0};
     if (!address_parse("--http", host_and_port, true, &address, error) ||
-        !http_listen(&address, answer_request, (void *)site, error))
+        !http_listen(&address, answer_request, site, error))
         return false;
+    *port = address.port;
     g_autofree char *url = address_url("http://", address.host, address.port);
     log_info("http-listening", "url", url);
     return true;

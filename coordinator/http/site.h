@@ -10,7 +10,8 @@ typedef struct {
     Authority *authority;
     const char *state;
     const char *store_path;
+    GAsyncQueue *spare_stores; /* site_open makes it: connections that only ever read */
 } Site;
 
 /* Listens on HOST:PORT and logs the address that was bound. Answers need the main loop to run. */
-bool site_open(const Site *site, const char *host_and_port, GError **error);
+bool site_open(Site *site, const char *host_and_port, int *port, GError **error);

@@ -12,6 +12,11 @@ typedef struct Database Database;
 /* `migrations` ends with NULL; the n-th turns version n into n + 1. A newer file is refused. */
 Database *database_open(const char *path, const char *const *migrations, bool durable,
                         GError **error);
+/* For a cache. A file that is damaged is renamed to PATH.damaged, and a new one takes its place. */
+Database *database_open_cache(const char *path, const char *const *migrations, bool durable,
+                              GError **error);
+/* Does that to a cache whose file is closed. */
+void database_set_aside(const char *path, const char *cause);
 void database_close(Database *database); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
@@ -43,11 +48,28 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rows, rows_close)
 
 bool database_in_transaction(const Database *database);
 
-/* Makes the next commit fail. Takes the error over. */
-void database_fail(Database *database, GError *error);
+/* Damage that a read meets does not fail the transaction, so that it costs only what was damaged.
+ * The read just gives fewer rows, and whoever needs them all asks database_was_sound afterwards.
+ *
+ * SQL has two functions for it: checksum(blob, owner), and checked(blob, owner, checksum), which is
+ * the blob, or NULL if its checksum is no longer that one. `owner` is any integer. */
+void database_note_damage(Database *database, const char *what);
+/* Fails with ERROR_DAMAGED if damage was noted since the last call or commit. */
+bool database_was_sound(Database *database, GError **error);
 
 /* Commits; or, if anything failed since the last call, rolls back and gives the first error. */
 bool database_commit(Database *database, GError **error);
+
+/* The bytes that it could still take up: those that are free on its disk, or inside its file. */
+uint64_t database_room(Database *database, uint64_t *disk_size);
+
+/* Leaves everything in the one file, which database_open_sealed then reads without writing
+ * anything, even on a read-only disk. That refuses a file whose version is above `latest`. */
+bool database_seal(Database *database, GError **error);
+Database *database_open_sealed(const char *path, int64_t latest, GError **error);
+
+/* Copies a database as it is at one moment, while others may write to it. */
+bool database_copy(const char *from, const char *to, GError **error);
 
 /* Gives the pages of deleted rows back to the file system, and lets the write-ahead log start over.
  * Call it between transactions. */

@@ -43,7 +43,7 @@ static void commit(History *history) {
 
 History *history_open(const char *path, bool durable) {
     g_autoptr(GError) error = NULL;
-    History *history = database_open(path, migrations, durable, &error);
+    History *history = database_open_cache(path, migrations, durable, &error);
     if (!history)
         log_warning("history-unusable", "cause", error->message);
     return history;

@@ -36,7 +36,7 @@ GArray *store_used_probe_maps(Store *store, uint64_t job) {
 }
 
 void store_add_hit_set(Store *store, uint64_t job, const HitSet *hit_set) {
-    database_write(store, "INSERT OR IGNORE INTO footprints VALUES (?, ?, ?, ?)", job,
+    database_write(store, "REPLACE INTO footprints VALUES (?1, ?2, ?3, ?4, checksum(?4, ?3))", job,
                    BYTES_OF_FIELD(hit_set->probe_map), hit_set->test,
                    BYTES_OF_FIELD(hit_set->probes));
 }
@@ -47,7 +47,16 @@ GArray *store_probe_map_users(Store *store, uint64_t job, const ContentHash *id)
 }
 
 GBytes *store_hit_set(Store *store, uint64_t job, const ContentHash *probe_map, uint32_t test) {
-    return only_blob(database_read(
-        store, "SELECT probes FROM footprints WHERE job = ? AND atlas = ? AND test = ?", job,
-        probe_map, test));
+    return only_blob(
+        database_read(store,
+                      "SELECT ifnull(checked(probes, test, checksum), x'ff') FROM footprints "
+                      "WHERE job = ? AND atlas = ? AND test = ?",
+                      job, probe_map, test));
+}
+
+void store_remove_hit_sets(Store *store, uint64_t job, uint32_t test) {
+    database_write(store,
+                   "DELETE FROM footprints WHERE job = ?1 AND test = ?2 "
+                   "AND atlas IN (SELECT id FROM atlases WHERE job = ?1)",
+                   job, test);
 }

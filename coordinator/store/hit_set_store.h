@@ -4,7 +4,7 @@
 
 #include "coordinator/store/store.h"
 
-/* Adding one again changes nothing. */
+/* Adding a probe map again changes nothing, and a hit set replaces the earlier one. */
 void store_add_probe_map(Store *store, uint64_t job, const ContentHash *id, uint32_t probes,
                          Bytes packed);
 void store_add_hit_set(Store *store, uint64_t job, const HitSet *hit_set);
@@ -15,4 +15,6 @@ GArray *store_used_probe_maps(Store *store, uint64_t job); /* of ContentHash, so
 
 /* The indexes of the tests that have a hit set in that probe map, as uint64_t. */
 GArray *store_probe_map_users(Store *store, uint64_t job, const ContentHash *id);
+/* One that is damaged reads as bytes that hit_set_decode refuses. */
 GBytes *store_hit_set(Store *store, uint64_t job, const ContentHash *probe_map, uint32_t test);
+void store_remove_hit_sets(Store *store, uint64_t job, uint32_t test);

@@ -2,7 +2,14 @@
 
 #include "shared/base/compress.h"
 #include "shared/job/packed.h"
+#include "shared/job/spec.h"
 #include "shared/os/files.h"
+
+#include <xxhash.h>
+
+enum {
+    LEASES_PER_MS = 1000 /* far more than a coordinator can grant */
+};
 
 /* Released steps never change: a new format is a new step at the end. Blobs are lz4, of the message
  * that their comment names. AUTOINCREMENT keeps identities from repeating after a restart. The
@@ -45,6 +52,22 @@ static const char *const migrations[] = {
     "CREATE TABLE job_modules ("
     "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, module BLOB NOT NULL,"
     "  PRIMARY KEY (job, module)) WITHOUT ROWID;",
+
+    /* Checksums, and failures that are held back for a worker. `tests` is NULL where it is not
+       known. */
+    "ALTER TABLE jobs ADD spec_checksum INTEGER; ALTER TABLE jobs ADD status_checksum INTEGER;"
+    "ALTER TABLE listings ADD checksum INTEGER; ALTER TABLE footprints ADD checksum INTEGER;"
+    "ALTER TABLE entries ADD checksum INTEGER; ALTER TABLE entries ADD held_for INTEGER;"
+    "ALTER TABLE counts ADD checksum INTEGER; ALTER TABLE counts ADD held_for INTEGER;"
+    "ALTER TABLE counts ADD tests INTEGER; ALTER TABLE audits ADD held_for INTEGER;"
+    "CREATE INDEX counts_by_job ON counts (job, held_for);"
+    "CREATE INDEX held_entries ON entries (job, held_for) WHERE held_for IS NOT NULL;"
+    "CREATE INDEX jobs_by_finish ON jobs (finished_ms);"
+    "UPDATE jobs SET spec_checksum = checksum(spec, nonce), status_checksum = checksum(status, id);"
+    "UPDATE listings SET checksum = checksum(listing, job);"
+    "UPDATE footprints SET checksum = checksum(probes, test);"
+    "UPDATE entries SET checksum = checksum(results, job);"
+    "UPDATE counts SET checksum = checksum(counts, job);",
     NULL,
 };
 
@@ -57,20 +80,44 @@ static GBytes *packed_blob(const void *message) {
     return g_bytes_new_take(packed.data, packed.len);
 }
 
+/* NULL, with the damage noted, if the column fails its checksum or cannot be unpacked. */
 static void *rows_message(const Rows *rows, int column, const ProtobufCMessageDescriptor *type) {
-    GError *error = NULL;
-    void *message = unpack_message(type, rows_bytes(rows, column), &error);
-    if (!message)
-        database_fail(rows->database, error);
+    void *message = unpack_message(type, rows_bytes(rows, column), NULL);
+    if (!message) {
+        g_autofree char *what =
+            g_strdup_printf("a stored %s record is not what was written", type->short_name);
+        database_note_damage(rows->database, what);
+    }
     return message;
+}
+
+static void raise_sequence(Store *store, const char *table, uint64_t least) {
+    database_write(store,
+                   "INSERT INTO sqlite_sequence SELECT ?1, 0 WHERE ?1 NOT IN (SELECT name FROM "
+                   "sqlite_sequence)",
+                   table);
+    database_write(store, "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", least,
+                   table);
 }
 
 /* ---- Jobs ---- */
 
+void job_record_clear(JobRecord *job) {
+    message_free(job->spec);
+    g_free(job->early_reason);
+}
+
+/* Never 0, which stands for an identity that is not known. */
+uint64_t job_identity(uint64_t nonce) {
+    nonce = GUINT64_TO_LE(nonce);
+    return XXH3_64bits(&nonce, sizeof nonce) | 1;
+}
+
 uint64_t store_add_job(Store *store, const JobSpec *spec, uint64_t nonce, Millis now) {
     g_autoptr(GBytes) packed = packed_blob(spec);
     return (uint64_t)database_write(store,
-                                    "INSERT INTO jobs (nonce, submitted_ms, spec) VALUES (?, ?, ?)",
+                                    "INSERT INTO jobs (nonce, submitted_ms, spec, spec_checksum) "
+                                    "VALUES (?1, ?2, ?3, checksum(?3, ?1))",
                                     nonce, now, bytes_of(packed));
 }
 
@@ -85,14 +132,30 @@ void store_close_job(Store *store, const JobRecord *job) {
                    job->early_outcome, job->early_reason, job->id);
 }
 
-void store_finish_job(Store *store, const JobStatus *status, Millis now) {
+void store_set_final_status(Store *store, const JobStatus *status, Millis now) {
     g_autoptr(GBytes) packed = packed_blob(status);
-    database_write(store, "UPDATE jobs SET status = ?, finished_ms = ? WHERE id = ?",
-                   bytes_of(packed), now, status->id);
-    database_write(store, "DELETE FROM counts WHERE job = ?", status->id);
-    database_write(store, "DELETE FROM audits WHERE job = ?", status->id);
-    database_write(store, "DELETE FROM atlases WHERE job = ?", status->id);
-    database_write(store, "DELETE FROM footprints WHERE job = ?", status->id);
+    database_write(
+        store,
+        "UPDATE jobs SET status = ?1, status_checksum = checksum(?1, id), finished_ms = ?2 "
+        "WHERE id = ?3",
+        bytes_of(packed), now, status->id);
+    database_write(store, "DELETE FROM leases WHERE job = ?", status->id);
+}
+
+void store_drop_working_data(Store *store, uint64_t job) {
+    database_write(store, "DELETE FROM counts WHERE job = ?", job);
+    database_write(store, "DELETE FROM audits WHERE job = ?", job);
+    database_write(store, "DELETE FROM atlases WHERE job = ?", job);
+    database_write(store, "DELETE FROM footprints WHERE job = ?", job);
+}
+
+uint64_t store_latest_job_number(Store *store) {
+    g_auto(Rows) rows = database_read(store, "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'");
+    return rows_next(&rows) ? (uint64_t)rows_integer(&rows, 0) : 0;
+}
+
+void store_skip_job_numbers(Store *store, uint64_t up_to) {
+    raise_sequence(store, "jobs", up_to);
 }
 
 bool store_lacks_job(Store *store, uint64_t id) {
@@ -107,35 +170,65 @@ GArray *store_unfinished_jobs(Store *store) {
 
 bool store_load_job(Store *store, uint64_t id, JobRecord *job) {
     g_auto(Rows) rows = database_read(
-        store, "SELECT spec, submitted_ms, closed, early_exit, early_reason FROM jobs WHERE id = ?",
+        store,
+        "SELECT checked(spec, nonce, spec_checksum), submitted_ms, closed, early_exit, "
+        "early_reason, nonce FROM jobs WHERE id = ?",
         id);
     JobSpec *spec = rows_next(&rows) ? rows_message(&rows, 0, &job_spec__descriptor) : NULL;
     if (!spec)
         return false;
     *job = (JobRecord){
         .id = id,
+        .nonce = (uint64_t)rows_integer(&rows, 5),
         .spec = spec,
         .submitted = rows_integer(&rows, 1),
         .closed = rows_integer(&rows, 2) != 0,
-        .early_outcome = (JobOutcome)rows_integer(&rows, 3),
+        .early_outcome = rows_integer(&rows, 3) == JOB_REFUSED ? JOB_REFUSED : JOB_INCOMPLETE,
         .early_reason = *rows_text(&rows, 4) ? g_strdup(rows_text(&rows, 4)) : NULL,
     };
     return true;
 }
 
+JobStatus *damaged_job_status(uint64_t id, const char *cause) {
+    JobStatus *status = MESSAGE_NEW(job_status);
+    status->id = id;
+    status->state = JOB_STATE__DONE;
+    status->exit_code = JOB_INCOMPLETE;
+    status->verdict = g_strdup_printf(
+        "job %" G_GUINT64_FORMAT " is lost, because %s; submit it again", id, cause);
+    return status;
+}
+
+#define SELECT_FINISHED_JOBS                                                                       \
+    "SELECT checked(status, id, status_checksum), id, nonce FROM jobs WHERE finished_ms IS NOT "   \
+    "NULL "
+
+/* The first release stored no identity or suite key in a status. */
+static JobStatus *rows_status(const Rows *rows) {
+    uint64_t id = (uint64_t)rows_integer(rows, 1);
+    JobStatus *status = unpack_message(&job_status__descriptor, rows_bytes(rows, 0), NULL);
+    if (!status)
+        status = damaged_job_status(id, "its stored status is damaged");
+    status->identity = job_identity((uint64_t)rows_integer(rows, 2));
+    JobRecord record;
+    if (!status->suite_key && store_load_job(rows->database, id, &record)) {
+        status->suite_key = job_suite_key(record.spec);
+        job_record_clear(&record);
+    }
+    return status;
+}
+
 JobStatus *store_finished_job(Store *store, uint64_t id) {
-    g_auto(Rows) rows = database_read(
-        store, "SELECT status FROM jobs WHERE id = ? AND finished_ms IS NOT NULL", id);
-    return rows_next(&rows) ? rows_message(&rows, 0, &job_status__descriptor) : NULL;
+    g_auto(Rows) rows = database_read(store, SELECT_FINISHED_JOBS "AND id = ?", id);
+    return rows_next(&rows) ? rows_status(&rows) : NULL;
 }
 
 void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
                                 FarmStatus *into) {
-    g_auto(Rows) rows = database_read(
-        store, "SELECT status FROM jobs WHERE finished_ms IS NOT NULL ORDER BY id DESC");
+    g_auto(Rows) rows = database_read(store, SELECT_FINISHED_JOBS "ORDER BY id DESC");
     while (count > 0 && rows_next(&rows)) {
-        g_autoptr(JobStatus) job = rows_message(&rows, 0, &job_status__descriptor);
-        if (job && job_filter_fits(filter, job)) {
+        g_autoptr(JobStatus) job = rows_status(&rows);
+        if (job_filter_fits(filter, job)) {
             MESSAGE_APPEND(into, jobs, g_steal_pointer(&job));
             count--;
         }
@@ -148,8 +241,10 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
         "SELECT id FROM jobs WHERE finished_ms IS NOT NULL AND (finished_ms < ? OR id "
         "NOT IN (SELECT id FROM jobs ORDER BY finished_ms DESC, id DESC LIMIT ?))",
         oldest, count));
-    for (guint i = 0; i < ids->len; i++)
+    for (guint i = 0; i < ids->len; i++) {
+        store_drop_working_data(store, g_array_index(ids, uint64_t, i));
         database_write(store, "DELETE FROM jobs WHERE id = ?", g_array_index(ids, uint64_t, i));
+    }
     if (ids->len > 0) {
         database_write(store,
                        "DELETE FROM modules WHERE id NOT IN (SELECT module FROM job_modules)");
@@ -161,11 +256,12 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
 }
 
 void store_set_listing(Store *store, uint64_t job, Bytes packed) {
-    database_write(store, "INSERT INTO listings VALUES (?, ?)", job, packed);
+    database_write(store, "INSERT INTO listings VALUES (?1, ?2, checksum(?2, ?1))", job, packed);
 }
 
 Listing *store_listing(Store *store, uint64_t job) {
-    g_auto(Rows) rows = database_read(store, "SELECT listing FROM listings WHERE job = ?", job);
+    g_auto(Rows) rows = database_read(
+        store, "SELECT checked(listing, job, checksum) FROM listings WHERE job = ?", job);
     return rows_next(&rows) ? rows_message(&rows, 0, &listing__descriptor) : NULL;
 }
 
@@ -181,6 +277,10 @@ uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char
                                     worker, worker_name, bytes_of(packed));
 }
 
+void store_skip_lease_ids(Store *store, Millis now) {
+    raise_sequence(store, "leases", (uint64_t)now * LEASES_PER_MS);
+}
+
 void store_remove_lease(Store *store, uint64_t lease) {
     database_write(store, "DELETE FROM leases WHERE id = ?", lease);
 }
@@ -188,8 +288,10 @@ void store_remove_lease(Store *store, uint64_t lease) {
 void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
     g_auto(Rows) rows =
         database_read(store, "SELECT tests, id, job, worker, worker_name FROM leases ORDER BY id");
-    for (Holding *holding;
-         rows_next(&rows) && (holding = rows_message(&rows, 0, &holding__descriptor));) {
+    while (rows_next(&rows)) {
+        Holding *holding = rows_message(&rows, 0, &holding__descriptor);
+        if (!holding) /* its tests simply run again */
+            continue;
         g_autoptr(GArray) tests = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         g_array_append_vals(tests, holding->tests, (guint)holding->n_tests);
         message_free(holding);
@@ -201,12 +303,16 @@ void store_each_lease(Store *store, LeaseVisitor *visit, void *context) {
 /* ---- Results ---- */
 
 void store_add_entry(Store *store, uint64_t job, const Entry *entry, Bytes packed, bool notable) {
-    database_write(store, "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", job, notable,
-                   entry->worker, entry->time, entry->delta_bytes, entry->module_bytes, packed);
+    database_write(store,
+                   "INSERT INTO entries VALUES "
+                   "(NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, checksum(?7, ?1), nullif(?8, 0))",
+                   job, notable, entry->worker, entry->time, entry->delta_bytes,
+                   entry->module_bytes, packed, entry->held_for);
 }
 
 #define SELECT_ENTRIES                                                                             \
-    "SELECT results, id, worker, time_ms, delta_bytes, module_bytes FROM entries "
+    "SELECT checked(results, job, checksum), id, worker, time_ms, delta_bytes, module_bytes, "     \
+    "held_for FROM entries "
 
 static void visit_entries(Rows rows, EntryVisitor *visit, void *context) {
     for (bool more = true; more && rows_next(&rows);) {
@@ -217,9 +323,10 @@ static void visit_entries(Rows rows, EntryVisitor *visit, void *context) {
             .time = rows_integer(&rows, 3),
             .delta_bytes = (uint64_t)rows_integer(&rows, 4),
             .module_bytes = (uint64_t)rows_integer(&rows, 5),
+            .held_for = (uint64_t)rows_integer(&rows, 6),
             .results = results,
         };
-        more = results && visit(&entry, context);
+        more = !results || visit(&entry, context);
     }
     rows_close(&rows);
 }
@@ -252,27 +359,57 @@ void store_gather_problems(Store *store, uint64_t job, GPtrArray *problems) {
     store_each_notable_entry(store, job, 0, gather_entry, problems);
 }
 
-void store_add_counts(Store *store, uint64_t job, Bytes packed) {
-    database_write(store, "INSERT INTO counts VALUES (?, ?)", job, packed);
+void store_add_counts(Store *store, uint64_t job, uint64_t held_for, uint32_t tests, Bytes packed) {
+    database_write(store, "INSERT INTO counts VALUES (?1, ?2, checksum(?2, ?1), nullif(?3, 0), ?4)",
+                   job, packed, held_for, tests);
 }
 
-void store_checkpoint_counts(Store *store, uint64_t job, Bytes packed) {
-    database_write(store, "DELETE FROM counts WHERE job = ?", job);
-    store_add_counts(store, job, packed);
+void store_replace_counts(Store *store, uint64_t job, uint64_t held_for, uint32_t tests,
+                          Bytes packed) {
+    database_write(store, "DELETE FROM counts WHERE job = ? AND held_for IS nullif(?, 0)", job,
+                   held_for);
+    store_add_counts(store, job, held_for, tests, packed);
 }
 
-void store_each_counts(Store *store, uint64_t job, CountsVisitor *visit, void *context) {
-    g_auto(Rows) rows = database_read(store, "SELECT counts FROM counts WHERE job = ?", job);
+void store_each_counts(Store *store, uint64_t job, uint64_t held_for, CountsVisitor *visit,
+                       void *context) {
+    g_auto(Rows) rows =
+        database_read(store,
+                      "SELECT checked(counts, job, checksum), ifnull(tests, -1) FROM counts "
+                      "WHERE job = ? AND held_for IS nullif(?, 0)",
+                      job, held_for);
     while (rows_next(&rows)) {
         g_autoptr(Counts) counts = rows_message(&rows, 0, &counts__descriptor);
         if (counts)
-            visit(counts, context);
+            visit(counts, rows_integer(&rows, 1), context);
     }
 }
 
-void store_add_audit(Store *store, uint64_t job, const AuditReference *reference) {
-    database_write(store, "INSERT INTO audits VALUES (?, ?, ?, ?)", job, reference->llvm_major,
-                   reference->failure, BYTES_OF_FIELD(reference->profile));
+void store_each_held_entry(Store *store, uint64_t job, uint64_t worker, EntryVisitor *visit,
+                           void *context) {
+    visit_entries(
+        database_read(store, SELECT_ENTRIES "WHERE job = ? AND held_for = ?", job, worker), visit,
+        context);
+}
+
+void store_drop_held(Store *store, uint64_t job, uint64_t worker) {
+    database_write(store, "DELETE FROM entries WHERE job = ? AND held_for = ?", job, worker);
+    database_write(store, "DELETE FROM counts WHERE job = ? AND held_for = ?", job, worker);
+    database_write(store, "DELETE FROM audits WHERE job = ? AND held_for = ?", job, worker);
+}
+
+void store_release_held(Store *store, uint64_t job, uint64_t worker) {
+    database_write(store, "UPDATE entries SET held_for = NULL WHERE job = ? AND held_for = ?", job,
+                   worker);
+    database_write(store, "UPDATE counts SET held_for = NULL WHERE job = ? AND held_for = ?", job,
+                   worker);
+}
+
+void store_add_audit(Store *store, uint64_t job, uint64_t held_for,
+                     const AuditReference *reference) {
+    database_write(store, "INSERT INTO audits VALUES (?, ?, ?, ?, nullif(?, 0))", job,
+                   reference->llvm_major, reference->failure, BYTES_OF_FIELD(reference->profile),
+                   held_for);
 }
 
 void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *context) {

@@ -1,6 +1,6 @@
 /* The coordinator's durable state: every table, and the statements on them but for those of trend.h
  * and hit_set_store.h. Changes take effect together at database_commit, which also reports any
- * read or write that failed. */
+ * read or write that failed. What a result depends on has a checksum: see database_was_sound. */
 #pragma once
 
 #include "coordinator/store/database.h"
@@ -18,6 +18,7 @@ Store *store_open(const char *path, bool durable, GError **error);
 
 typedef struct {
     uint64_t id;
+    uint64_t nonce; /* random, from the submitter */
     Millis submitted;
     JobSpec *spec;
     bool closed;              /* it takes no more results */
@@ -25,12 +26,21 @@ typedef struct {
     char *early_reason;       /* NULL otherwise */
 } JobRecord;
 
+void job_record_clear(JobRecord *job);
+/* What JobStatus.identity is for the job with this nonce. */
+uint64_t job_identity(uint64_t nonce);
+/* The final status of a job that cannot be read. `cause` completes "because ...". */
+JobStatus *damaged_job_status(uint64_t id, const char *cause);
+
 uint64_t store_add_job(Store *store, const JobSpec *spec, uint64_t nonce, Millis now);
 uint64_t store_job_with_nonce(Store *store, uint64_t nonce); /* 0 if there is none */
 void store_close_job(Store *store, const JobRecord *job);
 
-/* Also drops what only an unfinished job needs. */
-void store_finish_job(Store *store, const JobStatus *status, Millis now);
+void store_set_final_status(Store *store, const JobStatus *status, Millis now);
+void store_drop_working_data(Store *store, uint64_t job); /* what only an unfinished job needs */
+
+uint64_t store_latest_job_number(Store *store); /* that was given out or skipped; 0 if none */
+void store_skip_job_numbers(Store *store, uint64_t up_to);
 
 bool store_lacks_job(Store *store, uint64_t id); /* false if the store cannot be read */
 GArray *store_unfinished_jobs(Store *store);     /* of uint64_t, oldest first */
@@ -51,6 +61,9 @@ Listing *store_listing(Store *store, uint64_t job); /* NULL if there is none yet
 /* Ids never repeat. `tests` holds uint32_t indexes; none means the listing. */
 uint64_t store_add_lease(Store *store, uint64_t job, uint64_t worker, const char *worker_name,
                          const GArray *tests);
+/* Makes later ids larger than any that were given out before `now`, even if this file is an earlier
+ * copy that knows nothing of them. */
+void store_skip_lease_ids(Store *store, Millis now);
 void store_remove_lease(Store *store, uint64_t lease);
 
 typedef void LeaseVisitor(uint64_t lease, uint64_t job, uint64_t worker, const char *worker_name,
@@ -66,6 +79,7 @@ typedef struct {
     Millis time;
     uint64_t delta_bytes; /* all that the job had received by then */
     uint64_t module_bytes;
+    uint64_t held_for; /* see below */
     const Results *results;
 } Entry;
 
@@ -78,14 +92,26 @@ void store_each_notable_entry(Store *store, uint64_t job, uint64_t after, EntryV
                               void *context);
 void store_gather_problems(Store *store, uint64_t job, GPtrArray *problems); /* appends copies */
 
-/* A job's counts are the sum of all that were added. A checkpoint replaces them with that sum. */
-void store_add_counts(Store *store, uint64_t job, Bytes packed);
-void store_checkpoint_counts(Store *store, uint64_t job, Bytes packed);
+/* A job's counts are the sum of all that were added with a `held_for` of 0. Any other value is a
+ * worker whose failures may yet be taken back (coordinator/core/held_failures.h). Each row says how
+ * many tests it sums, so that a missing row is noticed. */
+void store_add_counts(Store *store, uint64_t job, uint64_t held_for, uint32_t tests, Bytes packed);
+/* Replaces all the rows with that `held_for` by their sum. */
+void store_replace_counts(Store *store, uint64_t job, uint64_t held_for, uint32_t tests,
+                          Bytes packed);
+/* `tests` is -1 in a row that the first release wrote. */
+typedef void CountsVisitor(const Counts *counts, int64_t tests, void *context);
+void store_each_counts(Store *store, uint64_t job, uint64_t held_for, CountsVisitor *visit,
+                       void *context);
 
-typedef void CountsVisitor(const Counts *counts, void *context);
-void store_each_counts(Store *store, uint64_t job, CountsVisitor *visit, void *context);
+void store_each_held_entry(Store *store, uint64_t job, uint64_t worker, EntryVisitor *visit,
+                           void *context);
+void store_drop_held(Store *store, uint64_t job, uint64_t worker);
+void store_release_held(Store *store, uint64_t job,
+                        uint64_t worker); /* its rows become the job's own */
 
-void store_add_audit(Store *store, uint64_t job, const AuditReference *reference);
+void store_add_audit(Store *store, uint64_t job, uint64_t held_for,
+                     const AuditReference *reference);
 
 typedef void AuditVisitor(const AuditReference *reference, void *context);
 void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *context);

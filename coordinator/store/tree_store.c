@@ -2,12 +2,16 @@
 
 #include "coordinator/store/database.h"
 #include "shared/base/compress.h"
+#include "shared/base/error.h"
 #include "shared/base/log.h"
 #include "shared/tree/object.h"
 
 enum {
     ROW_SIZE = 100, /* what an object costs besides its bytes */
 };
+
+/* What is left free for jobs' counts and files: this much, or a third of a small disk. */
+#define DISK_RESERVE (UINT64_C(4) << 30)
 
 /* The contents stand apart, so that marking an object as used does not rewrite them. */
 static const char *const migrations[] = {
@@ -21,8 +25,10 @@ static const char *const migrations[] = {
 
 struct TreeStore {
     Database *database;
-    uint64_t limit;
+    uint64_t wanted_limit;
+    uint64_t limit; /* for now: it is less if the disk has no room for that */
     uint64_t size;
+    bool has_free_pages;
 };
 
 static void measure(TreeStore *store) {
@@ -31,11 +37,11 @@ static void measure(TreeStore *store) {
 }
 
 TreeStore *tree_store_open(const char *path, uint64_t limit, GError **error) {
-    Database *database = database_open(path, migrations, true, error);
+    Database *database = database_open_cache(path, migrations, true, error);
     if (!database)
         return NULL;
     TreeStore *store = g_new(TreeStore, 1);
-    *store = (TreeStore){.database = database, .limit = limit};
+    *store = (TreeStore){.database = database, .wanted_limit = limit};
     measure(store);
     return store;
 }
@@ -111,19 +117,50 @@ static void shrink(TreeStore *store, const GArray *needed, uint64_t limit, Milli
     store->size = sweep.size;
 }
 
+/* The trees can all be sent again, so a damaged file is replaced by an empty one. */
+static void start_afresh(TreeStore *store, const GError *damage) {
+    g_autofree char *path = g_strdup(database_path(store->database));
+    database_close(store->database);
+    database_set_aside(path, damage->message);
+    g_autoptr(GError) error = NULL;
+    store->database = database_open(path, migrations, true, &error);
+    if (!store->database) {
+        log_warning("trees-not-stored", "cause", error->message);
+        store->database = database_open("", migrations, false, NULL); /* a temporary file */
+    }
+}
+
 static bool commit(TreeStore *store, GError **error) {
-    if (database_commit(store->database, error))
+    g_autoptr(GError) cause = NULL;
+    if (database_was_sound(store->database, &cause) && database_commit(store->database, &cause)) {
+        if (store->has_free_pages)
+            database_shrink(store->database);
+        store->has_free_pages = false;
         return true;
+    }
+    if (g_error_matches(cause, COVFARM_ERROR, ERROR_DAMAGED))
+        start_afresh(store, cause);
     measure(store);
+    g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }
 
+/* An object takes up to twice its size on the disk, in its pages and in the write-ahead log. */
+static void fit_limit_to_disk(TreeStore *store) {
+    uint64_t disk_size;
+    uint64_t room = database_room(store->database, &disk_size);
+    uint64_t reserve = MIN(DISK_RESERVE, disk_size / 3);
+    uint64_t fits = room >= reserve ? store->size + ((room - reserve) / 2)
+                                    : store->size - MIN(store->size, reserve - room);
+    store->limit = MIN(store->wanted_limit, fits);
+}
+
 void tree_store_expire(TreeStore *store, const GArray *needed, Millis oldest) {
+    fit_limit_to_disk(store);
     shrink(store, needed, store->limit, oldest);
     g_autoptr(GError) error = NULL;
-    if (commit(store, &error))
-        database_shrink(store->database);
-    else
+    store->has_free_pages = true;
+    if (!commit(store, &error))
         log_warning("trees-not-expired", "cause", error->message);
 }
 
@@ -176,6 +213,7 @@ static void add(TreeStore *store, const ContentHash *id, const Object *object, B
 
 static Reply *answer_upload(TreeStore *store, const ObjectUpload *upload, const GArray *needed,
                             Millis now) {
+    fit_limit_to_disk(store);
     g_autoptr(ObjectsLacking) lacking = MESSAGE_NEW(objects_lacking);
     for (uint32_t i = 0; i < upload->n_objects; i++) {
         Bytes packed = BYTES_OF_FIELD(upload->objects[i]);
@@ -187,11 +225,13 @@ static Reply *answer_upload(TreeStore *store, const ObjectUpload *upload, const 
         if (has(store, &id))
             continue;
         uint64_t size = stored_size(packed, &object);
-        if (store->size + size > store->limit) /* a sweep is slow, so it frees a good share */
+        if (store->size + size > store->limit) { /* a sweep is slow, so it frees a good share */
             shrink(store, needed, store->limit / 4 * 3, 0);
+            store->has_free_pages = true;
+        }
         if (store->size + size > store->limit)
             return refuse("the coordinator has no room for this tree beside those of the jobs that "
-                          "are open: wait for them, or raise its --tree-store");
+                          "are open: wait for them, or raise its --tree-store or free its disk");
         if (has_parts(store, &object))
             add(store, &id, &object, packed, now);
         else

@@ -1,6 +1,7 @@
 /* The objects of shipped trees, in a database of their own. An object is taken only after its
- * parts and kept only with them, so having an id means having all that it stands for. At its limit
- * the store drops what was asked about longest ago. One thread at a time. */
+ * parts and kept only with them, so having an id means having all that it stands for. At its limit,
+ * or before the disk is full, the store drops what was asked about longest ago. One thread at a
+ * time. */
 #pragma once
 
 #include "proto/wire.h"

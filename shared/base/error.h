@@ -8,6 +8,7 @@
 typedef enum {
     ERROR_INVALID,     /* what was asked for, an input or the set-up is wrong */
     ERROR_FAILED,      /* the work was begun, and some of its result is missing or damaged */
+    ERROR_DAMAGED,     /* stored data is no longer what was written */
     ERROR_UNREACHABLE, /* the coordinator cannot be reached, or turned the request down */
 } ErrorCode;
 

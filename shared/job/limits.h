@@ -2,7 +2,8 @@
 #pragma once
 
 enum {
-    MAX_CONNECTIONS = 4096,
+    MAX_WORKERS = 4096,
+    MAX_CONNECTIONS = 2 * MAX_WORKERS, /* a worker has a second one for large messages */
     MAX_OPEN_JOBS = 1000,
     MAX_TESTS_IN_JOB = 10 * 1000 * 1000,
     MAX_SLOTS = 4096, /* of one worker */

@@ -10,3 +10,6 @@ bool job_is_narrowed(const JobSpec *spec);
 
 /* The suite in a few words, for lists of jobs. */
 char *job_title(const JobSpec *spec);
+
+/* Tells suites apart that have the same title. Never 0. */
+uint64_t job_suite_key(const JobSpec *spec);

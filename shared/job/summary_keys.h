@@ -13,6 +13,7 @@
 #define SUMMARY_RERUN "rerun"
 #define SUMMARY_SHARD "shard"
 #define SUMMARY_FAILED_TESTS "failed_tests"
+#define SUMMARY_FAILED_ON "failed_on"
 #define SUMMARY_NOT_RUN_TESTS "not_run_tests"
 #define SUMMARY_REACH "reach"
 #define SUMMARY_MODULES "modules"

@@ -79,3 +79,10 @@ void access_free(Access *access) {
     g_free(access->token);
     g_free(access);
 }
+
+Access *access_copy(const Access *access) {
+    Access *copy = g_new(Access, 1);
+    *copy = (Access){g_strdup(access->url), g_strdup(access->ca), g_strdup(access->certificate),
+                     g_strdup(access->key), g_strdup(access->token)};
+    return copy;
+}

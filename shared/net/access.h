@@ -19,5 +19,6 @@ typedef struct {
 Access *access_load(const char *path, GError **error);
 bool access_save(const Access *access, const char *path, GError **error); /* atomic, mode 0600 */
 
+Access *access_copy(const Access *access);
 void access_free(Access *access); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Access, access_free)

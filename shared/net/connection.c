@@ -12,6 +12,8 @@ enum {
     REDIAL_SOONEST_MS = 50,
     REDIAL_LATEST_MS = 1000,
     LONGEST_CLEANUP_MS = 1000,
+    LONGEST_DIAL_MS = 10 * 1000,
+    WATCH_INTERVAL_MS = 1000,
     REJECTIONS_TO_BELIEVE = 3,
 };
 
@@ -26,6 +28,8 @@ struct Connection {
     uint64_t earlier_rejections;
     int closed_pipe; /* the latest that was closed for its silence */
     Millis closed_at;
+    Millis dialling_since; /* NEVER while it is connected */
+    bool has_connected;
 };
 
 static void track_pipe(nng_pipe pipe, nng_pipe_ev event, void *data) {
@@ -40,17 +44,32 @@ static void track_pipe(nng_pipe pipe, nng_pipe_ev event, void *data) {
     g_main_context_wakeup(NULL);
 }
 
+typedef struct {
+    Connection *connection;
+    nng_dialer dialer;
+} Dialling;
+
 /* Only a blocking dial tells why it failed. After one success, nng redials by itself. */
 static void *dial_until_connected(void *data) {
-    Connection *connection = data;
+    g_autofree Dialling *dialling = data;
+    Connection *connection = dialling->connection;
     for (int pause = REDIAL_SOONEST_MS;; pause = MIN(2 * pause, REDIAL_LATEST_MS)) {
-        int result = nng_dialer_start(connection->dialer, 0);
+        int result = nng_dialer_start(dialling->dialer, 0);
+        if (result == NNG_ECLOSED || result == NNG_ECANCELED ||
+            (result == NNG_ENOENT && connection->tls)) /* it was replaced */
+            return NULL;
         g_atomic_int_set(&connection->dial_error, result);
         g_main_context_wakeup(NULL);
         if (result == 0)
             return NULL;
         nng_msleep(pause);
     }
+}
+
+static void start_dialling_thread(Connection *connection) {
+    Dialling dialling = {connection, connection->dialer};
+    g_thread_unref(
+        g_thread_new("dialer", dial_until_connected, g_memdup2(&dialling, sizeof dialling)));
 }
 
 static int create_dialer(Connection *connection) {
@@ -69,6 +88,34 @@ static uint64_t dialer_statistic(const Connection *connection, const char *name)
     uint64_t value = statistic ? nng_stat_value(statistic) : 0;
     nng_stats_free(all);
     return value;
+}
+
+static void replace_dialer(Connection *connection) {
+    nng_dialer_close(connection->dialer);
+    connection->earlier_rejections = 0;
+    connection->dialling_since = clock_now();
+    if (create_dialer(connection) != 0)
+        g_error("out of memory");
+    if (connection->has_connected)
+        nng_dialer_start(connection->dialer, NNG_FLAG_NONBLOCK);
+    else
+        start_dialling_thread(connection);
+}
+
+/* A proxy or a tunnel may accept a connection and never answer. nng would wait for its handshake
+ * for ever, so a dialer that has had no connection for a while makes way for a new one. */
+static gboolean watch_dialer(void *data) {
+    Connection *connection = data;
+    Millis now = clock_now();
+    if (g_atomic_int_get(&connection->pipe)) {
+        connection->has_connected = true;
+        connection->dialling_since = NEVER;
+    } else if (connection->dialling_since == NEVER) {
+        connection->dialling_since = now;
+    } else if (now - connection->dialling_since >= LONGEST_DIAL_MS) {
+        replace_dialer(connection);
+    }
+    return G_SOURCE_CONTINUE;
 }
 
 static int open_socket(Connection *connection) {
@@ -98,7 +145,10 @@ Connection *connection_new(const Access *access, GError **error) {
         fail(error, ERROR_INVALID, "cannot dial %s: %s", access->url, nng_strerror(result));
         return NULL;
     }
-    g_thread_unref(g_thread_new("dialer", dial_until_connected, connection));
+    connection->dialling_since = clock_now();
+    start_dialling_thread(connection);
+    if (connection->tls)
+        g_timeout_add(WATCH_INTERVAL_MS, watch_dialer, connection);
     return connection;
 }
 
@@ -143,13 +193,9 @@ bool connection_await(Connection *connection, Millis patience, GError **error) {
 /* nng 1.5 can hang for good in cleaning up a connection that was closed as a reply arrived. Its
  * dialer then never dials again, but a new one does. */
 static void replace_stuck_dialer(Connection *connection) {
-    if (clock_now() - connection->closed_at < LONGEST_CLEANUP_MS ||
-        dialer_statistic(connection, "pipes") == 0)
-        return;
-    nng_dialer_close(connection->dialer);
-    connection->earlier_rejections = 0;
-    if (create_dialer(connection) || nng_dialer_start(connection->dialer, NNG_FLAG_NONBLOCK))
-        g_error("out of memory");
+    if (clock_now() - connection->closed_at >= LONGEST_CLEANUP_MS &&
+        dialer_statistic(connection, "pipes") > 0)
+        replace_dialer(connection);
 }
 
 void connection_replace_silent(Connection *connection) {

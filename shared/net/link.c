@@ -1,24 +1,29 @@
-/* nng's threads touch a call only between link_send and their g_idle_add. */
+/* Over TCP, a link has two connections. Large messages take the second, which is dialled when the
+ * first of them is sent. So on a slow network a poll never waits behind a transfer, and the silence
+ * of the first connection always means that the network is gone.
+ *
+ * nng's threads touch a call only between link_send and their g_idle_add. */
 #include "shared/net/link.h"
 
 #include "shared/base/error.h"
 #include "shared/net/connection.h"
 
 enum {
-    LARGE_REQUEST_SIZE = 64 << 10
+    LARGE_REQUEST_SIZE = 32 << 10
 };
 
 struct Link {
     Connection *connection;
-    char *token;
+    Connection *bulk; /* NULL until it is needed */
+    Access *access;
     GQueue calls;
 };
 
 typedef struct {
     Link *link;
+    Connection *connection;
     nng_ctx context;
     nng_aio *aio;
-    size_t size;
     bool sent;
     LinkHandler *handle;
     void *handler_context;
@@ -29,7 +34,7 @@ Link *link_new(const Access *access, GError **error) {
     if (!connection)
         return NULL;
     Link *link = g_new(Link, 1);
-    *link = (Link){.connection = connection, .token = g_strdup(access->token)};
+    *link = (Link){.connection = connection, .access = access_copy(access)};
     static GSList *kept; /* to the process's end, which a leak checker cannot know otherwise */
     kept = g_slist_prepend(kept, link);
     return link;
@@ -43,16 +48,26 @@ bool link_is_rejected(Link *link) {
     return connection_is_rejected(link->connection);
 }
 
-/* On a slow network, such a request may be all that held another call up. */
-static bool has_large_call(const Link *link) {
+static Connection *connection_for(Link *link, const Request *request, size_t size) {
+    bool large = request->body_case != REQUEST__BODY_POLL &&
+                 (size > LARGE_REQUEST_SIZE || request_has_large_reply(request));
+    if (!large || !g_str_has_prefix(link->access->url, ACCESS_TLS_SCHEME))
+        return link->connection;
+    if (!link->bulk) /* the first connection has shown that the access file is sound */
+        link->bulk = connection_new(link->access, NULL);
+    return link->bulk;
+}
+
+/* Its calls have long timeouts, and need not wait them out. */
+static void give_up_bulk(const Link *link) {
     for (const GList *each = link->calls.head; each; each = each->next)
-        if (((const Call *)each->data)->size > LARGE_REQUEST_SIZE)
-            return true;
-    return false;
+        if (((const Call *)each->data)->connection == link->bulk)
+            nng_aio_abort(((const Call *)each->data)->aio, NNG_ETIMEDOUT);
+    connection_replace_silent(link->bulk);
 }
 
 static Reply *take_reply(const Call *call, GError **error) {
-    Connection *connection = call->link->connection;
+    Connection *connection = call->connection;
     int result = nng_aio_result(call->aio);
     nng_msg *message = result == 0 || !call->sent ? nng_aio_get_msg(call->aio) : NULL;
     Reply *reply = result == 0 ? message_unpack(&reply__descriptor, nng_msg_body(message),
@@ -63,8 +78,10 @@ static Reply *take_reply(const Call *call, GError **error) {
         connection_explain(connection, result, error);
     else if (!reply)
         fail(error, ERROR_UNREACHABLE, "%s sent a malformed reply", connection_url(connection));
-    if (result == NNG_ETIMEDOUT && !has_large_call(call->link))
+    if (result == NNG_ETIMEDOUT)
         connection_replace_silent(connection);
+    if (result == NNG_ETIMEDOUT && connection != call->link->bulk && call->link->bulk)
+        give_up_bulk(call->link);
     return reply;
 }
 
@@ -92,15 +109,16 @@ static void advance_call(void *data) {
 void link_send(Link *link, const Request *request, Millis timeout, LinkHandler *handle,
                void *context) {
     Request envelope = *request;
-    envelope.token = link->token;
+    envelope.token = link->access->token;
+    size_t size = request__get_packed_size(&envelope);
     Call *call = g_new(Call, 1);
     *call = (Call){.link = link,
-                   .size = request__get_packed_size(&envelope),
+                   .connection = connection_for(link, request, size),
                    .handle = handle,
                    .handler_context = context};
     nng_msg *message;
-    if (nng_msg_alloc(&message, call->size) || nng_aio_alloc(&call->aio, advance_call, call) ||
-        nng_ctx_open(&call->context, connection_socket(link->connection)))
+    if (nng_msg_alloc(&message, size) || nng_aio_alloc(&call->aio, advance_call, call) ||
+        nng_ctx_open(&call->context, connection_socket(call->connection)))
         g_error("out of memory");
     request__pack(&envelope, nng_msg_body(message));
     g_queue_push_tail(&link->calls, call);

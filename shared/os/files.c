@@ -18,7 +18,15 @@ struct AtomicFile {
     FILE *stream;
 };
 
-static AtomicFile *open_with_mode(const char *path, int mode, GError **error) {
+/* As far as this user may. A group that cannot be kept gets no rights from the old one. */
+static void take_on_ownership(int descriptor, const struct stat *replaced) {
+    bool same_group = fchown(descriptor, replaced->st_uid, replaced->st_gid) == 0 ||
+                      fchown(descriptor, (uid_t)-1, replaced->st_gid) == 0;
+    mode_t mode = replaced->st_mode & 0777;
+    fchmod(descriptor, same_group ? mode : (mode & 0707) | (mode & 07) << 3);
+}
+
+static AtomicFile *open_for(const char *path, bool is_secret, GError **error) {
     g_autoptr(AtomicFile) file = g_new0(AtomicFile, 1);
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -30,7 +38,9 @@ static AtomicFile *open_with_mode(const char *path, int mode, GError **error) {
         char *target = exists ? realpath(path, NULL) : NULL;
         file->path = target ? target : g_strdup(path);
         g_autofree char *temporary = g_strconcat(file->path, ".XXXXXX", NULL);
-        descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode);
+        descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, is_secret ? 0600 : 0666);
+        if (descriptor >= 0 && exists && !is_secret)
+            take_on_ownership(descriptor, &status);
         if (descriptor >= 0)
             file->temporary = g_steal_pointer(&temporary);
     }
@@ -43,7 +53,7 @@ static AtomicFile *open_with_mode(const char *path, int mode, GError **error) {
 }
 
 AtomicFile *atomic_file_open(const char *path, GError **error) {
-    return open_with_mode(path, 0666, error);
+    return open_for(path, false, error);
 }
 
 FILE *atomic_file_stream(AtomicFile *file) {
@@ -85,7 +95,7 @@ void atomic_file_free(AtomicFile *file) {
 }
 
 bool write_private_file(const char *path, const char *text, GError **error) {
-    g_autoptr(AtomicFile) file = open_with_mode(path, 0600, error);
+    g_autoptr(AtomicFile) file = open_for(path, true, error);
     if (!file)
         return false;
     fputs(text, file->stream);
@@ -164,7 +174,7 @@ GString *read_text(const char *path, GError **error) {
     return read ? g_steal_pointer(&text) : NULL;
 }
 
-GStrv read_list_file(const char *path, GError **error) {
+static GStrv read_lines(const char *path, bool drops_comments, GError **error) {
     g_autoptr(GString) text = read_text(path, error);
     if (!text)
         return NULL;
@@ -172,8 +182,16 @@ GStrv read_list_file(const char *path, GError **error) {
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     for (char *line; (line = strsep(&rest, "\r\n"));) {
         line = g_strstrip(line + byte_order_mark_size(line));
-        if (*line && *line != '#')
+        if (*line && (!drops_comments || *line != '#'))
             g_strv_builder_add(lines, line);
     }
     return g_strv_builder_end(lines);
+}
+
+GStrv read_list_file(const char *path, GError **error) {
+    return read_lines(path, true, error);
+}
+
+GStrv read_list_file_with_comments(const char *path, GError **error) {
+    return read_lines(path, false, error);
 }

@@ -8,7 +8,8 @@
 /* A file that appears whole or not at all: it is written beside its path, then renamed. */
 typedef struct AtomicFile AtomicFile;
 
-/* Follows a symbolic link. A device or a pipe, such as /dev/stdout, is written in place. */
+/* A file that is replaced passes on its mode and, where possible, its owner. Follows a symbolic
+ * link. A device or a pipe, such as /dev/stdout, is written in place. */
 AtomicFile *atomic_file_open(const char *path, GError **error);
 FILE *atomic_file_stream(AtomicFile *file); /* commit reports the errors of writes to it */
 
@@ -42,3 +43,4 @@ GString *read_text(const char *path, GError **error);
 /* The lines of a text that a person wrote, without a byte-order mark, line ends, surrounding
  * spaces, blank lines and `#` lines. "-" is standard input. */
 GStrv read_list_file(const char *path, GError **error);
+GStrv read_list_file_with_comments(const char *path, GError **error); /* keeps the `#` lines */

@@ -52,6 +52,10 @@ static ModuleTotal *total_for(ModuleTotals *totals, const char *path, Module *mo
     return total;
 }
 
+void module_totals_keep(ModuleTotals *totals, Module *module) {
+    total_for(totals, "", module);
+}
+
 /* A module whose file was not found has no path, which must not win over one that has. */
 static bool names_better(const ModuleUse *use, const ModuleUse *known) {
     return *use->path && (!*known->path || strcmp(use->path, known->path) < 0);

@@ -17,6 +17,9 @@ void module_totals_free(ModuleTotals *totals); /* accepts NULL */
 /* The module with this id, if one was ever added. Borrowed. */
 Module *module_totals_find(const ModuleTotals *totals, const ContentHash *id);
 
+/* Makes module_totals_find know a module that has no counts yet. */
+void module_totals_keep(ModuleTotals *totals, Module *module);
+
 /* `module` is the one that `use` names, or NULL if that was left out. The counts have passed
  * counts_check. Of several paths to one module, the first in byte order is kept. */
 void module_totals_add(ModuleTotals *totals, const ModuleUse *use, Module *module);

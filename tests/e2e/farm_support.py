@@ -111,6 +111,9 @@ class Farm:
     def await_passed(self, job, count):
         wait_until(lambda: self.status(job)["tests"]["passed"] >= count)
 
+    def await_failed(self, job, count):
+        wait_until(lambda: self.status(job)["tests"]["failed"] >= count)
+
     def await_start(self, number):
         """Of a test that `held` made."""
         wait_until((self.folder / f"started.{number}").exists)

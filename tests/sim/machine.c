@@ -17,6 +17,8 @@ typedef struct {
     uint64_t job;
     Suite *suite;
     Millis opens_at;
+    bool has_beaten;
+    bool frozen;         /* for good */
     GHashTable *tickets; /* that have had no report */
 } Executor;
 
@@ -100,7 +102,8 @@ static Executor *require_executor(Host *host, uint64_t job) {
 static void hear_report(World *world G_GNUC_UNUSED, const Event *event) {
     Machine *machine = event->machine;
     Executor *executor = find_executor(machine, event->tag);
-    if (!executor || executor->id != event->process || is_deaf_to(machine, event))
+    if (!executor || executor->id != event->process || executor->frozen ||
+        is_deaf_to(machine, event))
         return;
     Bytes packed = bytes_of(event->message);
     Report *report = message_unpack(&report__descriptor, packed.data, packed.size);
@@ -166,24 +169,38 @@ static const char *large_path(void) {
     return path;
 }
 
-static Finished *run_test(const Machine *machine, const SimTest *test, uint32_t index) {
+static Finished *run_test(const Machine *machine, const SimTest *test, const TestCase *listed) {
+    uint32_t index = listed->index;
+    bool broken = machine->ailment == AILMENT_SICK ||
+                  (machine->ailment == AILMENT_LACKS_TOOL && index % 3 == 0);
     Finished *finished = MESSAGE_NEW(finished);
     finished->result = MESSAGE_NEW(test_result);
     finished->result->index = index;
-    finished->result->verdict =
-        machine->sick && !test->expected_to_fail ? VERDICT__FAILED : test->verdict;
+    finished->result->verdict = broken && !test->expected_to_fail ? VERDICT__FAILED : test->verdict;
     finished->result->code = g_strdup(test->expected_to_fail ? "XFAIL" : "");
     finished->result->duration_ms = (uint32_t)test->duration;
+    uint32_t retries = machine->world->scenario.retries;
+    if (finished->result->verdict == VERDICT__FAILED && listed->no_retries)
+        finished->result->retries_left = retries - MIN(listed->earlier_attempts, retries);
     finished->collected = MESSAGE_NEW(collected);
+    ProgramBuild *program = MESSAGE_NEW(program_build);
+    program->path = g_strdup(SIM_PROGRAM);
+    program->build = g_strdup(machine->ailment == AILMENT_OTHER_BUILD ? "b2" : SIM_BUILD);
+    MESSAGE_APPEND(finished->collected, programs, program);
+    if (machine->ailment == AILMENT_UNINSTRUMENTED) {
+        *program->build = '\0';
+        return finished;
+    }
 
     g_autoptr(GString) counts = g_string_new(NULL);
-    const uint64_t numbers[] = {index + 1, 1, 0, 0, 0}; /* one counter, and three lists' ends */
+    const uint64_t numbers[] = {index + 1, machine->ailment == AILMENT_OTHER_BUILD ? 7 : 1, 0, 0,
+                                0}; /* one counter, and three lists' ends */
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         write_uleb(counts, numbers[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(machine->world->modules); i++) {
         ModuleUse *use = MESSAGE_NEW(module_use);
         use->id = message_bytes(module_id(machine->world->modules[i]), sizeof(ContentHash));
-        use->path = g_strdup(test->large_delta ? large_path() : "/program");
+        use->path = g_strdup(test->large_delta ? large_path() : SIM_PROGRAM);
         use->processes = 1;
         use->counts = message_bytes(counts->str, counts->len);
         MESSAGE_APPEND(finished->collected, modules, use);
@@ -197,9 +214,10 @@ static void fall_to_test(World *world G_GNUC_UNUSED, const Event *event) {
 }
 
 /* Returns how long the test takes. */
-static Millis start_test(Machine *machine, Executor *executor, uint32_t index, Report *report) {
+static Millis start_test(Machine *machine, Executor *executor, const TestCase *listed,
+                         Report *report) {
     World *world = machine->world;
-    SimTest *test = &executor->suite->tests[index];
+    SimTest *test = &executor->suite->tests[listed->index];
     test->attempts++;
     world->tally.attempts++;
     if (test->kills_worker)
@@ -211,7 +229,7 @@ static Millis start_test(Machine *machine, Executor *executor, uint32_t index, R
         report->fault = g_strdup("the disk is full");
     } else {
         report->what_case = REPORT__WHAT_FINISHED;
-        report->finished = run_test(machine, test, index);
+        report->finished = run_test(machine, test, listed);
     }
     return test->duration;
 }
@@ -234,7 +252,7 @@ static void order_executor(Host *host, uint64_t job, const Order *order) {
     report->ticket = order->ticket;
     Millis duration = world_roll(machine->world, 1, LONGEST_CHORE_MS);
     if (order->what_case == ORDER__WHAT_RUN) {
-        duration = start_test(machine, executor, order->run->index, report);
+        duration = start_test(machine, executor, order->run, report);
     } else if (order->what_case == ORDER__WHAT_LIST) {
         report->what_case = REPORT__WHAT_LISTING;
         report->listing = list_tests(machine->world, executor->suite);
@@ -293,6 +311,39 @@ bool machine_crash_executor(Machine *machine) {
     return true;
 }
 
+bool machine_freeze_executor(Machine *machine) {
+    if (machine->executors->len == 0)
+        return false;
+    Executor *executor =
+        machine->executors->pdata[world_roll(machine->world, 0, machine->executors->len - 1)];
+    executor->frozen = true;
+    machine->has_faulted = true; /* likewise */
+    return true;
+}
+
+bool machine_end_frozen_executor(Machine *machine) {
+    for (guint i = 0; i < machine->executors->len; i++) {
+        const Executor *executor = machine->executors->pdata[i];
+        if (executor->frozen) {
+            agent_hear_executor_end(machine->agent, executor->job, "was killed by signal 9");
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The first comes from the worker itself, when it has started the executor. */
+static void send_heartbeats(Machine *machine) {
+    Report alive = REPORT__INIT;
+    alive.what_case = REPORT__WHAT_ALIVE;
+    for (guint i = 0; i < machine->executors->len; i++) {
+        Executor *executor = machine->executors->pdata[i];
+        if (!executor->frozen || !executor->has_beaten)
+            agent_hear_report(machine->agent, executor->job, &alive, local_time(machine));
+        executor->has_beaten = true;
+    }
+}
+
 void machine_tick(Machine *machine) {
     World *world = machine->world;
     if (!machine->agent && world->now >= machine->down_until)
@@ -305,6 +356,7 @@ void machine_tick(Machine *machine) {
     }
     if (!machine->agent)
         return;
+    send_heartbeats(machine);
     /* Somebody repairs the first machine, so that one is fit for every job in the end. */
     if (machine == world->machines && machine->has_faulted && world->now >= world->calm_at &&
         world->scenario.storm > 0)
@@ -329,7 +381,7 @@ void machine_init(Machine *machine, World *world) {
         .executors = g_ptr_array_new_with_free_func(executor_free),
         .clock_offset = world_roll(world, 0, LARGEST_CLOCK_OFFSET_MS),
         .down_until = index < scenario->machines ? 0 : NEVER,
-        .sick = scenario->one_is_sick && index == scenario->machines - 1,
+        .ailment = index == scenario->machines - 1 ? scenario->ailment : AILMENT_NONE,
     };
     if (!scenario->slots)
         machine->settings.slots = (uint32_t)world_roll(world, 1, MOST_SLOTS);

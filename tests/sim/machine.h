@@ -11,5 +11,8 @@ void machine_start(Machine *machine);
 void machine_kill(Machine *machine);
 void machine_drain(Machine *machine);
 bool machine_crash_executor(Machine *machine); /* returns whether there was one */
+bool machine_freeze_executor(Machine *machine);
+/* Has the worker notice one that is frozen at once. False if there is none. */
+bool machine_end_frozen_executor(Machine *machine);
 
 EventHandler machine_hear_reply;

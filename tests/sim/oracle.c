@@ -1,5 +1,7 @@
 #include "tests/sim/oracle.h"
 
+#include "coordinator/core/job_load.h"
+#include "shared/job/result.h"
 #include "tests/sim/site.h"
 
 static Suite *suite_of_job(World *world, uint64_t job) {
@@ -13,8 +15,10 @@ void oracle_hear_grant(World *world, const Grant *grant) {
             world_violate(world, "lease %" G_GUINT64_FORMAT " is granted twice", shard->lease);
         for (size_t j = 0; j < shard->n_tests; j++) {
             SimTest *test = &suite_of_job(world, shard->job)->tests[shard->tests[j]->index];
-            if (test->acknowledged)
+            if (test->acknowledged && !test->may_be_taken_back)
                 world_violate(world, "%s is acknowledged, yet leased again", shard->tests[j]->name);
+            world->tally.failures_taken_back += test->acknowledged;
+            test->acknowledged = false;
             test->lease = shard->lease;
         }
     }
@@ -33,6 +37,7 @@ void oracle_hear_receipt(World *world, uint64_t job, const Results *results,
             world_violate(world, "test %u is accepted under a lease that had lost it",
                           result->index);
         tests[result->index].acknowledged = true;
+        tests[result->index].may_be_taken_back = result_may_be_sickness(result);
     }
 }
 
@@ -46,13 +51,12 @@ void oracle_hear_job(World *world, Suite *suite, uint64_t job) {
 
 static void check_counters(World *world, const Job *job) {
     g_autoptr(GPtrArray) totals = module_totals_list(job->modules);
-    if (totals->len != G_N_ELEMENTS(world->modules) &&
-        job->done_count > job->verdicts[VERDICT__NOT_RUN])
+    if (totals->len != G_N_ELEMENTS(world->modules) && job->summed_tests > 0)
         world_violate(world, "a job with results has the counters of %u modules", totals->len);
     for (guint i = 0; i < totals->len; i++) {
         const uint64_t *counters = counter_sum_counters(((ModuleTotal *)totals->pdata[i])->sum);
         for (uint32_t test = 0; test < job->test_count; test++) {
-            unsigned due = job->tests[test].verdict != VERDICT__NOT_RUN;
+            unsigned due = job->tests[test].verdict != VERDICT__NOT_RUN && !job->tests[test].held;
             if (counters[test] != due)
                 world_violate(world, "the counter of test %u is %" G_GUINT64_FORMAT ", not %u",
                               test, counters[test], due);
@@ -67,7 +71,7 @@ void oracle_review(World *world, const Farm *farm) {
         oracle_hear_job(world, suite, job->record.id);
         check_counters(world, job);
         for (uint32_t test = 0; test < world->scenario.tests; test++)
-            if (suite->tests[test].acknowledged &&
+            if (suite->tests[test].acknowledged && !suite->tests[test].may_be_taken_back &&
                 (!job->tests || job->tests[test].state != TEST_DONE))
                 world_violate(world, "test %u was acknowledged, and is lost", test);
         if (job->record.closed && !suite->closed)
@@ -87,8 +91,11 @@ static void check_verdicts(World *world, Suite *suite, const Job *job) {
         SimTest *test = &suite->tests[i];
         Verdict due = test->kills_worker ? VERDICT__NOT_RUN : test->verdict;
         test->final_verdict = job->tests[i].verdict;
-        if (test->final_verdict != due &&
-            !(world->scenario.one_is_sick && test->final_verdict == VERDICT__FAILED))
+        Ailment ailment = world->scenario.ailment;
+        bool excusable = ailment == AILMENT_SICK || (ailment == AILMENT_LACKS_TOOL && i % 3 == 0);
+        if (job->tests[i].held)
+            world_violate(world, "the counts of test %u are still held back", i);
+        if (test->final_verdict != due && !(excusable && test->final_verdict == VERDICT__FAILED))
             world_violate(world, "test %u ends with the verdict %d, not %d", i, test->final_verdict,
                           due);
     }
@@ -97,8 +104,12 @@ static void check_verdicts(World *world, Suite *suite, const Job *job) {
 void oracle_verify(World *world, const Job *job) {
     Disk undisturbed = *world->site.disk;
     world->site.disk->fault_step = 0;
-    g_autoptr(Job) stored = job_load(world->site.store, job->record.id);
+    g_autoptr(Job) stored = job_load(world->site.store, job->record.id, NULL);
     *world->site.disk = undisturbed;
+    if (!stored || job->is_damaged) {
+        world_violate(world, "a job is taken for damaged");
+        return;
+    }
 
     Suite *suite = world_suite(world, job->record.spec);
     if (stored->record.early_reason)
@@ -108,6 +119,7 @@ void oracle_verify(World *world, const Job *job) {
                       job->done_count, world->scenario.tests);
     check_verdicts(world, suite, stored);
     check_counters(world, stored);
+    check_counters(world, job);
     world->tally.tests += suite->verified ? 0 : stored->done_count;
     suite->verified = true;
 }

@@ -9,6 +9,7 @@ const char *const mishap_names[MISHAPS] = {
     [MISHAP_KILL] = "workers killed",
     [MISHAP_DRAIN] = "workers drained",
     [MISHAP_EXECUTOR_CRASH] = "executors crashed",
+    [MISHAP_EXECUTOR_FREEZE] = "executors frozen",
     [MISHAP_FULL_SPOOL] = "workers' disks filled",
     [MISHAP_COORDINATOR_KILL] = "coordinators killed",
     [MISHAP_POWER_CUT] = "power cuts",
@@ -21,7 +22,9 @@ Scenario scenario_of_seed(uint32_t seed) {
     Scenario scenario = {.seed = seed};
     scenario.lease = SECONDS(g_rand_int_range(chance, 3, 7));
     scenario.machines = (unsigned)g_rand_int_range(chance, 1, 5);
-    scenario.one_is_sick = scenario.machines > 1 && g_rand_int_range(chance, 0, 6) == 0;
+    if (scenario.machines > 1 && g_rand_boolean(chance))
+        scenario.ailment = (Ailment)g_rand_int_range(chance, 1, AILMENTS);
+    scenario.retries = g_rand_boolean(chance) ? 0 : (uint32_t)g_rand_int_range(chance, 1, 4);
     scenario.suites = g_rand_int_range(chance, 0, 4) == 0 ? 2 : 1;
     scenario.tests = (uint32_t)g_rand_int_range(chance, 1, 20);
     scenario.longest_test = 200 << g_rand_int_range(chance, 0, 6);

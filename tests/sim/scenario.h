@@ -20,6 +20,7 @@ typedef enum {
     MISHAP_KILL,
     MISHAP_DRAIN,
     MISHAP_EXECUTOR_CRASH,
+    MISHAP_EXECUTOR_FREEZE,
     MISHAP_FULL_SPOOL,
     MISHAP_COORDINATOR_KILL,
     MISHAP_POWER_CUT,
@@ -29,6 +30,15 @@ typedef enum {
 } Mishap;
 
 extern const char *const mishap_names[MISHAPS];
+
+typedef enum {
+    AILMENT_NONE,
+    AILMENT_SICK,           /* every test fails there */
+    AILMENT_LACKS_TOOL,     /* every third test does */
+    AILMENT_OTHER_BUILD,    /* its program counts differently */
+    AILMENT_UNINSTRUMENTED, /* its program counts nothing */
+    AILMENTS,
+} Ailment;
 
 /* A bug that is put in on purpose, to show that the oracle can fail. */
 typedef enum {
@@ -43,7 +53,8 @@ typedef struct {
     Millis lease;
     unsigned machines; /* that are started at once */
     uint32_t slots;    /* of each; 0 for a random number */
-    bool one_is_sick;  /* every test fails on the last of them */
+    Ailment ailment;   /* of the last of them */
+    uint32_t retries;
     unsigned suites;
     uint32_t tests; /* in each */
     Millis longest_test;

@@ -10,6 +10,7 @@ static void add_tally(Tally *sum, const Tally *tally) {
     sum->attempts += tally->attempts;
     sum->deltas_repeated += tally->deltas_repeated;
     sum->deltas_refused += tally->deltas_refused;
+    sum->failures_taken_back += tally->failures_taken_back;
     sum->checkpoints += tally->checkpoints;
 }
 
@@ -22,6 +23,7 @@ static void print_tally(const Tally *tally) {
     print_count(tally->attempts, "attempts started");
     print_count(tally->deltas_repeated, "deltas accepted again");
     print_count(tally->deltas_refused, "deltas refused");
+    print_count(tally->failures_taken_back, "failures taken back");
     print_count(tally->checkpoints, "checkpoints");
     for (Mishap mishap = 0; mishap < MISHAPS; mishap++)
         print_count(tally->mishaps[mishap], mishap_names[mishap]);

@@ -42,6 +42,11 @@ static JobSpec *describe_job(const World *world, uint64_t index) {
     spec->capture = MESSAGE_NEW(capture_spec);
     spec->output = MESSAGE_NEW(output_spec);
     spec->directory = g_strdup_printf("%" G_GUINT64_FORMAT, index); /* for world_suite */
+    ProgramBuild *program = MESSAGE_NEW(program_build);
+    program->path = g_strdup(SIM_PROGRAM);
+    program->build = g_strdup(SIM_BUILD);
+    MESSAGE_APPEND(spec, programs, program);
+    spec->retries = world->scenario.retries;
     spec->priority = (int32_t)((world->scenario.seed >> (index + 1)) & 1);
     return spec;
 }
@@ -141,13 +146,7 @@ static void plant_double_count(World *world, const Delta *delta, const Results *
         return;
     Bytes packed = BYTES_OF_FIELD(delta->counts);
     g_autoptr(Counts) counts = unpack_message(&counts__descriptor, packed, NULL);
-    Module *modules[G_N_ELEMENTS(world->modules)];
-    for (size_t i = 0; i < counts->n_modules; i++) {
-        ContentHash id;
-        content_hash_from_bytes(BYTES_OF_FIELD(counts->modules[i]->id), &id);
-        modules[i] = module_totals_find(assignment->job->modules, &id);
-    }
-    job_add_counts(assignment->job, world->site.store, counts, modules, packed);
+    job_add_counts(assignment->job, world->site.store, counts, 0, packed);
 }
 
 static bool has_stored_deltas(const World *world, uint64_t job) {

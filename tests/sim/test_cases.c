@@ -186,10 +186,11 @@ static void test_identities_do_not_repeat_after_a_restart(void) {
 
 /* ---- Each fault has an owner ---- */
 
-static void test_a_sick_worker_fails_no_test(void) {
+static void test_an_ailing_worker_fails_no_test(const void *ailment) {
     for (uint32_t seed = 1; seed <= 30; seed++) {
         Scenario scenario = calm(seed, 2 + (seed % 3), 30);
-        scenario.one_is_sick = true;
+        scenario.ailment = (Ailment)GPOINTER_TO_INT(ailment);
+        scenario.retries = seed % 2;
         g_autoptr(World) world = world_new(scenario);
         finish(world);
         const SimTest *tests = world->suites[0].tests;
@@ -197,6 +198,22 @@ static void test_a_sick_worker_fails_no_test(void) {
             if (tests[i].final_verdict != tests[i].verdict)
                 g_error("seed %u: test %u failed", seed, i);
     }
+}
+
+/* It is alone at first, so its failures stand until its disk fills. */
+static void test_the_failures_of_a_worker_that_is_set_aside_run_again(void) {
+    Scenario scenario = calm(1, 1, 30);
+    scenario.ailment = AILMENT_SICK;
+    g_autoptr(World) world = world_new(scenario);
+    const SimTest *tests = world->suites[0].tests;
+    RUN_UNTIL(world, tests[0].acknowledged);
+    world->machines[0].spool_full = true;
+    RUN_UNTIL(world, known_test(world, 0)->state == TEST_QUEUED);
+    machine_start(&world->machines[1]);
+    finish(world);
+    g_assert_cmpuint(world->tally.failures_taken_back, >, 0);
+    for (uint32_t i = 0; i < scenario.tests; i++)
+        g_assert_cmpint(tests[i].final_verdict, ==, tests[i].verdict);
 }
 
 static void test_only_a_test_that_kills_workers_is_given_up(void) {
@@ -229,8 +246,10 @@ static void test_a_second_run_is_close_to_ideal(const void *longest_seconds) {
     g_autoptr(World) world = world_new(scenario);
     finish(world);
     Millis work = 0;
-    for (uint32_t i = 0; i < scenario.tests; i++)
-        work += world->suites[0].tests[i].duration;
+    for (uint32_t i = 0; i < scenario.tests; i++) { /* a failure runs on two workers */
+        const SimTest *test = &world->suites[0].tests[i];
+        work += test->duration * (test->verdict == VERDICT__FAILED ? 2 : 1);
+    }
     double ideal = (double)work / (scenario.machines * scenario.slots);
     const Suite *second = &world->suites[1];
     double ratio = (double)(second->closed - second->submitted) / ideal;
@@ -254,7 +273,16 @@ int main(int argc, char **argv) {
     g_test_add_func("/spark/6614", test_a_losers_failure_leaves_the_winners_claim);
     g_test_add_func("/spark/19631", test_an_attempt_declared_lost_stays_out);
     g_test_add_func("/spark/24589", test_identities_do_not_repeat_after_a_restart);
-    g_test_add_func("/owner/sick-worker", test_a_sick_worker_fails_no_test);
+    g_test_add_data_func("/owner/sick-worker", GINT_TO_POINTER(AILMENT_SICK),
+                         test_an_ailing_worker_fails_no_test);
+    g_test_add_data_func("/owner/missing-tool", GINT_TO_POINTER(AILMENT_LACKS_TOOL),
+                         test_an_ailing_worker_fails_no_test);
+    g_test_add_data_func("/owner/other-build", GINT_TO_POINTER(AILMENT_OTHER_BUILD),
+                         test_an_ailing_worker_fails_no_test);
+    g_test_add_data_func("/owner/uninstrumented", GINT_TO_POINTER(AILMENT_UNINSTRUMENTED),
+                         test_an_ailing_worker_fails_no_test);
+    g_test_add_func("/owner/failures-taken-back",
+                    test_the_failures_of_a_worker_that_is_set_aside_run_again);
     g_test_add_func("/owner/killer", test_only_a_test_that_kills_workers_is_given_up);
     g_test_add_func("/large-module", test_a_module_arrives_in_pieces_through_a_storm);
     g_test_add_data_func("/schedule/short-tests", GINT_TO_POINTER(2),

@@ -96,6 +96,8 @@ static bool strike_machine(World *world, Machine *machine, Mishap mishap) {
         return true;
     case MISHAP_EXECUTOR_CRASH:
         return machine_crash_executor(machine);
+    case MISHAP_EXECUTOR_FREEZE:
+        return machine_freeze_executor(machine);
     default:
         machine->spool_full = true;
         return true;
@@ -153,6 +155,8 @@ static void show_mercy(World *world) {
     for (unsigned i = 0; i < world->scenario.machines; i++) {
         Machine *machine = &world->machines[i];
         machine->paused_until = machine->cut_off_until = 0;
+        while (machine_end_frozen_executor(machine)) {
+        }
     }
 }
 

@@ -6,6 +6,9 @@
 #include "tests/sim/scenario.h"
 #include "worker/core/agent.h"
 
+#define SIM_PROGRAM "/program"
+#define SIM_BUILD "b1"
+
 typedef struct World World;
 typedef struct Machine Machine;
 typedef struct Event Event;
@@ -33,6 +36,7 @@ typedef struct {
     unsigned attempts;
     uint64_t lease; /* the latest that was granted for it */
     bool acknowledged;
+    bool may_be_taken_back; /* what was acknowledged is a failure */
     Verdict final_verdict;
 } SimTest;
 
@@ -57,7 +61,7 @@ struct Machine {
     Millis paused_until;
     Millis cut_off_until;
     GQueue backlog; /* the events that came while it was paused */
-    bool sick;
+    Ailment ailment;
     bool spool_full;
     bool has_faulted;
     bool holds_deltas; /* its deltas get no further than `held_delta` */
@@ -81,6 +85,7 @@ typedef struct {
     uint64_t attempts;
     uint64_t deltas_repeated;
     uint64_t deltas_refused;
+    uint64_t failures_taken_back;
     uint64_t checkpoints; /* that replaced stored deltas */
 } Tally;
 

@@ -1,6 +1,7 @@
 /* What the coordinator does with deliveries that no sound worker sends, and with a damaged store.
  * tests/sim has the sound ones. */
 #include "coordinator/core/coordinator.h"
+#include "coordinator/core/job_load.h"
 #include "coordinator/store/hit_set_store.h"
 #include "coverage/index/probe_map.h"
 #include "shared/base/log.h"
@@ -174,7 +175,7 @@ static const char *unfit_reason(const Rig *rig) {
  * the tests that are done have counted once, and the others not at all. */
 static void assert_tests(const Rig *rig, const char *states) {
     const Job *live = the_assignment(rig)->job;
-    g_autoptr(Job) stored = job_load(rig->store, JOB);
+    g_autoptr(Job) stored = job_load(rig->store, JOB, NULL);
     g_assert_true(database_commit(rig->store, NULL));
     for (const Job *const *job = (const Job *const[]){live, stored, NULL}; *job; job++) {
         g_autoptr(GPtrArray) totals = module_totals_list((*job)->modules);
@@ -439,30 +440,81 @@ typedef struct {
     const char *message;
 } StoreDamage;
 
-#define NO_MESSAGE "x'0100000010ff'" /* lz4 of the byte ff */
+/* Each changes the last bit of a blob, which leaves most of them well formed. */
+#define FLIP(table, column) "UPDATE " table " SET " column " = flip(" column ")"
+#define NOT_WRITTEN(type) "a stored " type " record is not what was written"
+#define NO_MODULE "a module is missing, or its counts do not fit it"
+#define MISMATCH "the counts are not those of the tests that have results"
 
 static const StoreDamage store_damages[] = {
-    {"spec", "UPDATE jobs SET spec = " NO_MESSAGE, "a JobSpec message is malformed"},
-    {"listing", "UPDATE listings SET listing = x'00'", "1 bytes cannot be lz4 data"},
-    {"no-listing", "DELETE FROM listings", "job 1 has damaged results"},
-    {"lease", "UPDATE leases SET tests = " NO_MESSAGE, "a Holding message is malformed"},
-    {"results", "UPDATE entries SET results = " NO_MESSAGE, "a Results message is malformed"},
-    {"counts", "UPDATE counts SET counts = " NO_MESSAGE, "a Counts message is malformed"},
-    {"module", "UPDATE module_pieces SET data = " NO_MESSAGE, "job 1 has damaged counts"},
-    {"no-module", "DELETE FROM modules", "job 1 has damaged counts"},
-    {"no-table", "DROP TABLE counts", "no such table: counts"},
+    {"spec", FLIP("jobs", "spec"), NOT_WRITTEN("JobSpec")},
+    {"nonce", "UPDATE jobs SET nonce = 3", NOT_WRITTEN("JobSpec")},
+    {"listing", FLIP("listings", "listing"), NOT_WRITTEN("Listing")},
+    {"no-listing", "DELETE FROM listings", "the results do not fit the list of tests"},
+    {"results", FLIP("entries", "results"), NOT_WRITTEN("Results")},
+    {"no-results", "DELETE FROM entries", MISMATCH},
+    {"counts", FLIP("counts", "counts"), NOT_WRITTEN("Counts")},
+    {"no-counts", "DELETE FROM counts", MISMATCH},
+    {"counts-of-another-job", "UPDATE counts SET job = 3", MISMATCH},
+    {"counts-twice", "INSERT INTO counts SELECT * FROM counts", MISMATCH},
+    {"module", FLIP("module_pieces", "data"), NO_MODULE},
+    {"no-module", "DELETE FROM modules", NO_MODULE},
 };
 
-/* Going on without what was acknowledged would give a wrong profile. */
-static void test_damaged_store_is_refused(Rig *rig, const void *data) {
-    const StoreDamage *damage = data;
+static void flip(sqlite3_context *call, int count G_GNUC_UNUSED, sqlite3_value **arguments) {
+    int size = sqlite3_value_bytes(arguments[0]);
+    uint8_t *blob = g_memdup2(sqlite3_value_blob(arguments[0]), (size_t)size);
+    blob[size - 1] ^= 1;
+    sqlite3_result_blob(call, blob, size, g_free);
+}
+
+static bool restart_after(Rig *rig, const char *sql, GError **error) {
     g_clear_pointer(&rig->coordinator, coordinator_free);
-    database_write(rig->store, damage->sql);
+    g_auto(Rows) any = database_read(rig->store, "SELECT 1");
+    sqlite3_create_function(sqlite3_db_handle(any.statement), "flip", 1, SQLITE_UTF8, NULL, flip,
+                            NULL, NULL);
+    database_write(rig->store, sql);
     g_assert_true(database_commit(rig->store, NULL));
+    rig->coordinator = coordinator_new(policy, rig->store, NULL, keep_reply, NOW, error);
+    return rig->coordinator != NULL;
+}
+
+/* Going on without what was acknowledged would give a wrong profile. */
+static void test_damage_costs_its_job(Rig *rig, const void *data) {
+    const StoreDamage *damage = data;
+    g_assert_true(restart_after(rig, damage->sql, NULL));
+    JobQuery *query = MESSAGE_NEW(job_query);
+    query->job = JOB;
+    const JobStatus *lost = ask(rig, 0, query)->job_status;
+    g_assert_cmpint(lost->state, ==, JOB_STATE__DONE);
+    g_assert_cmpuint(lost->exit_code, ==, JOB_INCOMPLETE);
+    g_assert_cmpuint(lost->n_artifacts, ==, 0);
+    g_autofree char *verdict = g_strconcat(
+        "job 1 is lost, because :memory: is damaged: ", damage->message, "; submit it again", NULL);
+    g_assert_cmpstr(lost->verdict, ==, verdict);
+    g_assert_cmpuint(ask(rig, 0, new_submit(2))->job_status->id, ==, JOB + 1);
+}
+
+static void test_a_damaged_lease_only_runs_again(Rig *rig, const void *unused G_GNUC_UNUSED) {
+    g_assert_true(restart_after(rig, "UPDATE leases SET tests = x'0100000010ff'", NULL));
+    assert_tests(rig, "DQQ");
+}
+
+static void test_a_store_without_a_table_is_refused(Rig *rig, const void *unused G_GNUC_UNUSED) {
     g_autoptr(GError) error = NULL;
-    g_assert_null(coordinator_new(policy, rig->store, NULL, keep_reply, NOW, &error));
-    g_autofree char *message = g_strconcat(":memory:: ", damage->message, NULL);
-    assert_refused(error, message);
+    g_assert_false(restart_after(rig, "DROP TABLE counts", &error));
+    assert_refused(error, ":memory:: no such table: counts");
+}
+
+/* The worker has another job of this number open, from before a restore. */
+static void test_a_job_is_known_by_its_identity(Rig *rig, const void *unused G_GNUC_UNUSED) {
+    Poll *poll = new_poll(rig, TESTS, TESTS);
+    MESSAGE_APPEND(poll, open_jobs, JOB);
+    MESSAGE_APPEND(poll, open_identities, job_identity(77));
+    const Grant *grant = ask(rig, SENDER, poll)->grant;
+    g_assert_cmpuint(grant->n_ended_jobs, ==, 1);
+    g_assert_cmpuint(grant->n_jobs, ==, 1);
+    g_assert_cmpuint(grant->jobs[0]->identity, ==, job_identity(1));
 }
 
 typedef void Step(Rig *rig, const void *data);
@@ -481,13 +533,17 @@ int main(int argc, char **argv) {
     add("module", "wrong", until_upload, test_wrong_module_is_asked_for_again, NULL);
     add("delta", "of-another-worker", until_one_is_done, test_delta_of_another_worker, NULL);
     add("delta", "probe-map", until_one_is_done, test_probe_map_is_asked_for_once, NULL);
+    add("damaged-store", "lease", until_one_is_done, test_a_damaged_lease_only_runs_again, NULL);
+    add("damaged-store", "no-table", until_one_is_done, test_a_store_without_a_table_is_refused,
+        NULL);
+    add("request", "identity", until_one_is_done, test_a_job_is_known_by_its_identity, NULL);
     add("request", "senseless", until_one_is_done, test_senseless_requests, NULL);
     add("request", "full-queue", until_listing, test_full_queue, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(flaw_cases); i++)
         add("flawed-delta", flaw_cases[i].name, until_one_is_done, test_flawed_delta,
             &flaw_cases[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(store_damages); i++)
-        add("damaged-store", store_damages[i].name, until_one_is_done,
-            test_damaged_store_is_refused, &store_damages[i]);
+        add("damaged-store", store_damages[i].name, until_one_is_done, test_damage_costs_its_job,
+            &store_damages[i]);
     return g_test_run();
 }

@@ -4,6 +4,8 @@
 
 enum {
     MOST_IDLE_EXECUTORS = 4,
+    EXECUTOR_SILENCE_MS = 20 * 1000,
+    LONGEST_STEP_MS = 1000,
     LISTING_TIMEOUT_MS = 60 * 60 * 1000,
 };
 
@@ -18,7 +20,9 @@ typedef struct {
     Millis began;
     Outbox *outbox;
     ExecutorState executor;
-    char *fault; /* why this machine cannot serve it */
+    bool has_spoken; /* the executor has; until then, its tree may still be on the way */
+    Millis silence;  /* since it last did, not counting time in which this process did not run */
+    char *fault;     /* why this machine cannot serve it */
 } LocalJob;
 
 static void local_job_free(void *data) {
@@ -43,6 +47,7 @@ static void open_executor(Dispatcher *dispatcher, LocalJob *job) {
     if (job->executor != EXECUTOR_CLOSED)
         return;
     job->executor = EXECUTOR_OPENING;
+    job->has_spoken = false;
     host->open(host, job->offer, job->began);
 }
 
@@ -215,7 +220,22 @@ static void end_overdue_listings(Dispatcher *dispatcher, Millis now) {
     }
 }
 
+/* An executor enforces its tests' timeouts, so one that is frozen would hold them for ever. */
+static void end_silent_executors(Dispatcher *dispatcher, Millis now) {
+    Millis step = MIN(now - dispatcher->advanced_at, LONGEST_STEP_MS);
+    dispatcher->advanced_at = now;
+    for (guint i = 0; i < dispatcher->jobs->len; i++) {
+        LocalJob *job = dispatcher->jobs->pdata[i];
+        if (job->executor == EXECUTOR_CLOSED || !job->has_spoken)
+            continue;
+        job->silence += step;
+        if (job->silence > EXECUTOR_SILENCE_MS)
+            dispatcher_hear_executor_end(dispatcher, job->offer->id, "stopped answering");
+    }
+}
+
 void dispatcher_advance(Dispatcher *dispatcher, Millis now) {
+    end_silent_executors(dispatcher, now);
     end_overdue_listings(dispatcher, now);
     start_tasks(dispatcher, now);
     for (guint i = 0; i < dispatcher->jobs->len; i++) {
@@ -249,6 +269,8 @@ static bool take_outcome(Dispatcher *dispatcher, LocalJob *job, Task *task, Repo
 void dispatcher_hear_report(Dispatcher *dispatcher, uint64_t id, Report *report, Millis now) {
     LocalJob *job = find_job(dispatcher, id);
     Task *task = leases_find(&dispatcher->leases, report->ticket);
+    job->has_spoken = true;
+    job->silence = 0;
     if (report->what_case == REPORT__WHAT_OPENED)
         job->executor = EXECUTOR_OPEN;
     if (report->what_case == REPORT__WHAT_FAULT)
@@ -305,6 +327,7 @@ void dispatcher_describe(Dispatcher *dispatcher, Poll *poll) {
     for (guint i = 0; i < dispatcher->jobs->len; i++) {
         const LocalJob *job = dispatcher->jobs->pdata[i];
         MESSAGE_APPEND(poll, open_jobs, job->offer->id);
+        MESSAGE_APPEND(poll, open_identities, job->offer->identity);
         if (!job->fault)
             continue;
         Unfit *unfit = MESSAGE_NEW(unfit);

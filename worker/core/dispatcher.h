@@ -9,6 +9,7 @@ typedef struct {
     Leases leases;
     uint32_t slots;
     GPtrArray *jobs;
+    Millis advanced_at;
     bool has_news; /* something has been given back, which should not wait for the next poll */
 } Dispatcher;
 

@@ -4,8 +4,8 @@
  * checked completely before any of them are added, so a test is either in the sum or not in it at
  * all.
  * - A sealed delta never changes, and can be sent again any number of times.
- * - The coordinator accepts or refuses a delta as a whole. Failures since the last pass may be this
- *   machine's fault, so they are kept out of the sum, and sealed as a delta of their own. The
+ * - The coordinator accepts or refuses a delta as a whole. Failures may be this
+ *   machine's fault, so they are kept out of the sum, and sealed as deltas of their own. The
  *   coordinator can then have them checked elsewhere without losing the passes. */
 #include "worker/core/premerge.h"
 
@@ -22,6 +22,14 @@ enum {
     MOST_RESULT_BYTES = 4 << 20,
 };
 
+/* Failures that the coordinator is likely to treat alike. */
+typedef enum {
+    FAILURES_TO_REPEAT, /* at the first attempt, or with retries left */
+    FAILURES_REPEATED,
+    FAILURES_EXPECTED,
+    FAILURE_GROUPS,
+} FailureGroup;
+
 typedef struct {
     uint64_t ticket;
     Finished *finished;
@@ -34,11 +42,10 @@ struct Premerge {
     GHashTable *probe_maps; /* ContentHash to GBytes */
     ModuleTotals *totals;
     Results *results;
+    GHashTable *programs; /* "BUILD PATH" of each that `results` lists */
     HitSets *hit_sets;
     PendingRequest *pending;
-    /* Of Addend: the failures since the last pass. They may be this machine's fault, and the
-     * coordinator can have them checked elsewhere only if they come in a delta of their own. */
-    GArray *failures;
+    GArray *failures[FAILURE_GROUPS]; /* of Addend */
     size_t result_bytes;
     uint64_t deltas_made;
     Millis interval;
@@ -73,25 +80,30 @@ Premerge *premerge_new(Host *host, uint64_t job) {
         .probe_maps = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
                                             (GDestroyNotify)g_bytes_unref),
         .hit_sets = MESSAGE_NEW(hit_sets),
+        .programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .totals = module_totals_new(),
         .results = MESSAGE_NEW(results),
         .pending = pending_request_new(),
-        .failures = g_array_new(FALSE, FALSE, sizeof(Addend)),
         .interval = SHORTEST_INTERVAL_MS,
         .due = NEVER,
     };
-    g_array_set_clear_func(premerge->failures, addend_clear);
+    for (FailureGroup group = 0; group < FAILURE_GROUPS; group++) {
+        premerge->failures[group] = g_array_new(FALSE, FALSE, sizeof(Addend));
+        g_array_set_clear_func(premerge->failures[group], addend_clear);
+    }
     return premerge;
 }
 
 void premerge_free(Premerge *premerge) {
     if (!premerge)
         return;
-    g_array_unref(premerge->failures);
+    for (FailureGroup group = 0; group < FAILURE_GROUPS; group++)
+        g_array_unref(premerge->failures[group]);
     pending_request_free(premerge->pending);
     message_free(premerge->results);
     message_free(premerge->hit_sets);
     g_hash_table_unref(premerge->probe_maps);
+    g_hash_table_unref(premerge->programs);
     module_totals_free(premerge->totals);
     g_hash_table_unref(premerge->modules);
     g_free(premerge);
@@ -141,8 +153,15 @@ static bool check_collected(Premerge *premerge, const Collected *collected, GErr
     return true;
 }
 
+static void add_program(Premerge *premerge, const ProgramBuild *program) {
+    if (g_hash_table_add(premerge->programs, g_strconcat(program->build, " ", program->path, NULL)))
+        MESSAGE_APPEND(premerge->results, programs, message_copy(program));
+}
+
 static void add_checked(Premerge *premerge, const Addend *addend) {
     const Collected *collected = addend->finished->collected;
+    for (size_t i = 0; i < collected->n_programs; i++)
+        add_program(premerge, collected->programs[i]);
     for (size_t i = 0; i < collected->n_modules; i++) {
         const ModuleUse *use = collected->modules[i];
         ContentHash id;
@@ -163,10 +182,10 @@ static void add_checked(Premerge *premerge, const Addend *addend) {
     MESSAGE_APPEND(premerge->results, results, g_steal_pointer(&addend->finished->result));
 }
 
-static void add_failures(Premerge *premerge) {
-    for (guint i = 0; i < premerge->failures->len; i++)
-        add_checked(premerge, &g_array_index(premerge->failures, Addend, i));
-    g_array_set_size(premerge->failures, 0);
+static void add_failures(Premerge *premerge, GArray *failures) {
+    for (guint i = 0; i < failures->len; i++)
+        add_checked(premerge, &g_array_index(failures, Addend, i));
+    g_array_set_size(failures, 0);
 }
 
 static bool is_fatal(const TestResult *result) {
@@ -174,6 +193,12 @@ static bool is_fatal(const TestResult *result) {
         if (result->problems[i]->severity == SEVERITY__FATAL)
             return true;
     return false;
+}
+
+static FailureGroup group_of(const TestCase *test, const TestResult *result) {
+    if (test->earlier_attempts > 0 && result->retries_left == 0)
+        return FAILURES_REPEATED;
+    return result->verdict == VERDICT__FAILED ? FAILURES_TO_REPEAT : FAILURES_EXPECTED;
 }
 
 bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Millis now,
@@ -185,6 +210,9 @@ bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Mill
         return false;
     }
     TestResult *result = finished->result;
+    if (result_may_be_sickness(result)) /* its counts wait in memory until the seal */
+        for (size_t i = 0; i < finished->collected->n_modules; i++)
+            premerge->result_bytes += finished->collected->modules[i]->counts.len;
     result->lease = task->lease;
     premerge->result_bytes += test_result__get_packed_size(result);
     for (size_t i = 0; i < finished->collected->n_hit_sets; i++)
@@ -198,11 +226,9 @@ bool premerge_add(Premerge *premerge, const Task *task, Finished *finished, Mill
     if (result->verdict == VERDICT__FAILED)
         result->name = g_strdup(task->test->name);
     if (result_may_be_sickness(result)) {
-        g_array_append_val(premerge->failures, addend);
+        g_array_append_val(premerge->failures[group_of(task->test, result)], addend);
         return true;
     }
-    if (result_shows_health(result))
-        add_failures(premerge);
     add_checked(premerge, &addend);
     addend_clear(&addend);
     return true;
@@ -216,9 +242,11 @@ bool premerge_has_lease(const Premerge *premerge, uint64_t lease) {
     for (size_t i = 0; i < premerge->results->n_results; i++)
         if (premerge->results->results[i]->lease == lease)
             return true;
-    for (guint i = 0; i < premerge->failures->len; i++)
-        if (g_array_index(premerge->failures, Addend, i).finished->result->lease == lease)
-            return true;
+    for (FailureGroup group = 0; group < FAILURE_GROUPS; group++)
+        for (guint i = 0; i < premerge->failures[group]->len; i++)
+            if (g_array_index(premerge->failures[group], Addend, i).finished->result->lease ==
+                lease)
+                return true;
     return false;
 }
 
@@ -244,13 +272,16 @@ static void seal_sum(Premerge *premerge, GQueue *queue) {
                                LONGEST_INTERVAL_MS);
     premerge->pending = pending_request_new();
     premerge->results = MESSAGE_NEW(results);
+    g_hash_table_remove_all(premerge->programs);
     module_totals_clear(premerge->totals);
 }
 
 void premerge_seal(Premerge *premerge, GQueue *queue) {
     seal_sum(premerge, queue);
-    add_failures(premerge);
-    seal_sum(premerge, queue);
+    for (FailureGroup group = 0; group < FAILURE_GROUPS; group++) {
+        add_failures(premerge, premerge->failures[group]);
+        seal_sum(premerge, queue);
+    }
     premerge->result_bytes = 0;
     premerge->due = NEVER;
 }

@@ -18,7 +18,8 @@
 #include <unistd.h>
 
 enum {
-    STOP_PATIENCE_US = 500 * 1000
+    STOP_PATIENCE_US = 500 * 1000,
+    HEARTBEAT_MS = 2000,
 };
 
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
 
 typedef struct {
     int socket;
+    bool heartbeats;
     Session *session;
     GThreadPool *threads;
     GMutex sending;
@@ -141,10 +143,20 @@ static void cancel_test(Executor *executor, uint64_t ticket) {
     }
 }
 
+static void send_heartbeat(Executor *executor) {
+    Report report = REPORT__INIT;
+    report.what_case = REPORT__WHAT_ALIVE;
+    report.alive = true;
+    send_report(executor, &report);
+}
+
 static bool serve_orders(Executor *executor, int stop, GError **error) {
     for (;;) {
         struct pollfd events[] = {{stop, POLLIN, 0}, {executor->socket, POLLIN, 0}};
-        if (poll(events, G_N_ELEMENTS(events), -1) <= 0)
+        int ready = poll(events, G_N_ELEMENTS(events), executor->heartbeats ? HEARTBEAT_MS : -1);
+        if (ready == 0)
+            send_heartbeat(executor);
+        if (ready <= 0)
             continue;
         g_autoptr(Order) order =
             events[0].revents ? NULL : channel_receive(executor->socket, &order__descriptor);
@@ -178,7 +190,9 @@ static void stop_tasks(Executor *executor) {
 }
 
 static bool serve_job(int socket, const Order *first, int stop, GError **error) {
-    Executor executor = {.socket = socket, .tasks = g_ptr_array_new_with_free_func(task_free)};
+    Executor executor = {.socket = socket,
+                         .heartbeats = first->open->heartbeats,
+                         .tasks = g_ptr_array_new_with_free_func(task_free)};
     process_raise_file_limit();
     executor.session = session_new(first->open, &executor.open_error);
     executor.threads = g_thread_pool_new(run_task, &executor, -1, FALSE, NULL);

@@ -119,6 +119,8 @@ bool selection_apply(const Selection *selection, Listing *listing, GError **erro
     for (size_t i = 0; i < selection->n_names; i++)
         g_hash_table_add(wanted, selection->names[i]);
 
+    for (size_t i = 0; i < selection->n_possible_names; i++)
+        g_hash_table_add(wanted, selection->possible_names[i]);
     make_unique(listing);
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < listing->n_tests; i++) {
@@ -131,6 +133,8 @@ bool selection_apply(const Selection *selection, Listing *listing, GError **erro
     keep_only(listing, chosen);
     if (selection->shards > 0 && listing->n_tests > 0)
         keep_shard(selection, listing);
+    for (size_t i = 0; i < selection->n_possible_names; i++)
+        g_hash_table_remove(wanted, selection->possible_names[i]);
     report_unknown(selection, wanted, listing);
     return true;
 }

@@ -148,9 +148,9 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
                               int cancel, GStrv *scaffolding, GError **error) {
     const JobSpec *spec = session->job->spec;
     const char *recipe = *test->recipe ? test->recipe : test->name;
-    uint32_t retries = 0;
+    uint32_t retries = MIN(test->earlier_attempts, spec->retries);
     unsigned repeat = 0;
-    for (uint32_t attempts = 1;; attempts++) {
+    for (uint32_t attempts = test->earlier_attempts + 1;; attempts++) {
         g_autoptr(Spool) spool = spool_new(session->collector, error);
         g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
         attempt.repeat = repeat;
@@ -163,10 +163,14 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
         if ((failed || g_str_equal(attempt.code, "XFAIL")) &&
             !diagnose_machine(session->job, &attempt.output, error))
             return NULL;
-        if (!attempt.again && (!failed || retries++ == spec->retries)) {
+        if (!attempt.again && (!failed || test->no_retries || retries == spec->retries)) {
             *scaffolding = g_steal_pointer(&attempt.scaffolding);
-            return finish(session, test, &attempt, attempts, error);
+            Finished *finished = finish(session, test, &attempt, attempts, error);
+            if (finished && failed)
+                finished->result->retries_left = spec->retries - retries;
+            return finished;
         }
+        retries += !attempt.again;
         repeat = attempt.again ? repeat + 1 : 0;
     }
 }

@@ -1,0 +1,68 @@
+#include "client/local_builds.h"
+
+#include "client/ship/named.h"
+#include "client/ship/roots.h"
+#include "shared/binary/binary.h"
+#include "shared/os/descriptor.h"
+#include "shared/os/paths.h"
+
+#include <sys/stat.h>
+
+enum {
+    MOST_ENTRIES = 2 * 1000 * 1000, /* that are looked at; beyond them, the first worker decides */
+    MOST_PROGRAMS = 10 * 1000,
+};
+
+static void add_if_instrumented(JobSpec *spec, const char *path) {
+    g_autoptr(Binary) binary = binary_open(path, NULL);
+    if (!binary || !binary_facts(binary)->is_linked || !binary_facts(binary)->is_instrumented)
+        return;
+    ProgramBuild *program = MESSAGE_NEW(program_build);
+    program->path = g_strdup(path);
+    program->build = binary_build(binary);
+    MESSAGE_APPEND(spec, programs, program);
+}
+
+/* A source tree has few files without a suffix, and this spares a stat for each of the others. */
+static bool may_be_program(const char *name) {
+    const char *suffix = strrchr(name, '.');
+    return !suffix || g_ascii_isdigit(suffix[1]) ||
+           g_strv_contains((const char *[]){".so", ".out", ".exe", ".bin", ".elf", NULL}, suffix);
+}
+
+static void add_under(JobSpec *spec, const char *path, size_t *entries) {
+    g_autoptr(DIR) folder = opendir(path);
+    if (!folder)
+        add_if_instrumented(spec, path);
+    for (const struct dirent *entry; folder && ++*entries < MOST_ENTRIES &&
+                                     spec->n_programs < MOST_PROGRAMS &&
+                                     (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (g_strv_contains((const char *[]){".", "..", ".git", NULL}, name) ||
+            entry->d_type == DT_LNK || (entry->d_type == DT_REG && !may_be_program(name)))
+            continue;
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        struct stat status;
+        if (lstat(child, &status) == 0 && (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+            add_under(spec, child, entries);
+    }
+}
+
+static void add_named(JobSpec *spec) {
+    g_autoptr(GPtrArray) named = programs_named_by(spec);
+    for (guint i = 0; i < named->len; i++) {
+        g_autofree char *real = path_resolve(named->pdata[i]);
+        add_if_instrumented(spec, real);
+    }
+}
+
+void local_builds_add(JobSpec *spec) {
+    Shipment *shipment = MESSAGE_NEW(shipment);
+    size_t entries = 0;
+    if (roots_choose(spec, NULL, shipment, NULL))
+        for (size_t i = 0; i < shipment->n_roots; i++)
+            add_under(spec, shipment->roots[i], &entries);
+    else /* as from a home folder, which is too wide to look through */
+        add_named(spec);
+    message_free(shipment);
+}

@@ -1,0 +1,8 @@
+/* The builds that a job on a shared file system is about: those that its submitter sees. */
+#pragma once
+
+#include "proto/message.h"
+
+/* Lists in the job the instrumented programs and libraries under the folders that shipping would
+ * choose. It finds none if the suite's files are only on the workers. */
+void local_builds_add(JobSpec *spec);
