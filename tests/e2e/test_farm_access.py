@@ -135,19 +135,19 @@ def test_the_queue_has_a_limit(farm):
 
 
 def test_connections_have_a_limit(farm, marker, tmp_path):
-    """On the local socket of `run`, where 4,096 cost no handshakes."""
+    """On the local socket of `run`, where 8,192 cost no handshakes."""
     (tmp_path / "list").write_text(f"{marker} 0; {held(tmp_path, 0)}\n")
     run = farm.launch("run", "-v", "--commands", "list")
     path = run.await_event("listening")["url"].removeprefix("ipc://")
     farm.await_start(0)
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     with ExitStack() as stack:
-        for _ in range(4096 - 2 + 1):  # the client and the worker have one each
+        for _ in range(8192 - 2 + 1):  # the client and the worker have one each
             peer = stack.enter_context(socket.socket(socket.AF_UNIX))
             peer.connect(path)
             peer.sendall(b"\0SP\0\0\x30\0\0")
             peer.recv(8)
-        assert run.await_event("connection-refused")["limit"] == "4096"
+        assert run.await_event("connection-refused")["limit"] == "8192"
         farm.release()
         wait_until(lambda: run.process.poll() is not None)
     assert run.process.returncode == 0 and len(run.events("connection-refused")) == 1

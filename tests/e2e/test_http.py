@@ -133,6 +133,7 @@ def test_metrics_and_scale_follow_a_job(farm, marker, tmp_path):
     farm.release()
     done = farm.job("wait", job, expect=0)
     assert worker.stop(signal.SIGTERM) == 0
+    wait_until(lambda: metrics(site)["workers"] == 0)
     after = metrics(site)
     assert after.items() >= {"jobs running": 0, "tests_left": 0, "jobs_finished_total": 1,
                              "workers": 0, "workers_lost_total": 0,
@@ -174,7 +175,7 @@ def test_the_api_tells_of_a_job_while_it_runs_and_after_a_restart(farm, marker, 
                       "--junit", "junit.xml", "--per-module", "modules")
     farm.await_passed(job, 2)
 
-    def check_findings(tests):
+    def check_findings(tests, processes):
         page = site.api(f"jobs/{job}/failures")
         (failure,) = page["failures"]
         assert (failure["test"], failure["worker"], page["more"]) == (failing, MARKUP, False)
@@ -184,7 +185,7 @@ def test_the_api_tells_of_a_job_while_it_runs_and_after_a_restart(farm, marker, 
         (group,) = site.api(f"jobs/{job}/problems")["problems"]
         assert (group["count"], group["first"][0]["test"]) == (1, crashing)
         (module,) = site.api(f"jobs/{job}/modules")["modules"]
-        assert (module["path"], module["processes"]) == (str(marker), tests - 1)
+        assert (module["path"], module["processes"]) == (str(marker), processes)
         (lane,) = site.api(f"jobs/{job}/timeline")["workers"]
         assert lane["name"] == MARKUP
         assert sum(span["tests"] for span in lane["spans"]) == tests
@@ -192,12 +193,12 @@ def test_the_api_tells_of_a_job_while_it_runs_and_after_a_restart(farm, marker, 
         seconds = site.api(f"jobs/{job}")["seconds"]
         assert all(0 <= span["start"] <= span["end"] <= seconds for span in lane["spans"])
 
-    check_findings(3)
+    check_findings(3, processes=1)  # a failure's counts are held until the job closes
     farm.release()
     done = farm.job("wait", job, expect=1)
     assert farm.coordinator.stop(signal.SIGTERM) == 0
     site = Site(farm)
-    check_findings(4)
+    check_findings(4, processes=3)
     status = site.api(f"jobs/{job}")
     assert status == farm.status(job) and site.api("jobs") == {"jobs": [status]}
     assert site.api("jobs?finished=0") == {"jobs": []}
