@@ -268,12 +268,14 @@ def test_caches_keep_to_their_limits(farm, laptop, marker):
 
 
 def slow_line(port, limit):
-    """Returns the port of a relay that passes on about 4 MB a second, and `limit` bytes in all."""
+    """Returns the port of a relay that passes on about 4 MB a second, and `limit` bytes in all,
+    on each connection."""
     listener = socket.create_server(("127.0.0.1", 0))
 
     def relay():
-        with listener, listener.accept()[0] as near, suppress(OSError), \
+        with listener.accept()[0] as near, suppress(OSError), \
                 socket.create_connection(("127.0.0.1", port)) as far:
+            threading.Thread(target=relay, daemon=True).start()
             passed = 0
             while True:
                 source = select.select([far, near] if passed < limit else [far], [], [])[0][0]
