@@ -2,14 +2,14 @@
  *
  * - A test is queued, leased or done. A leased test names the one lease that holds it, and a done
  *   test names the lease under which it was done. A done test changes again only if its failure is
- * taken back (held_failures.h).
+ *   taken back (held_failures.h).
  * - A lease's list of tests never changes. A test leaves its lease by a change of its own state,
- * and `held` counts the tests that remain. The store records only the grant, so after a restart the
- *   latest lease that names an unfinished test holds it.
+ *   and `held` counts the tests that remain. The store records only the grant, so after a restart
+ *   the latest lease that names an unfinished test holds it.
  * - Lease ids come from the store and never repeat. A result that names an ended lease can
- * therefore never be taken for a current one.
+ *   therefore never be taken for a current one.
  * - A lease has no timer of its own. All of a worker's leases end when the worker has been silent
- * for the policy's lease time. */
+ *   for the policy's lease time. */
 #include "coordinator/core/farm.h"
 
 #include "coordinator/core/held_failures.h"

@@ -3,11 +3,11 @@
  * - A failure may be its machine's fault. So it is doubted: it does not count, and the test runs on
  *   another worker. A retry travels the same way.
  * - A worker is proven once it has passed a test, and until a test that failed there passes
- * elsewhere. Doubted tests go to a proven worker if there is one, and its verdict stands.
+ *   elsewhere. Doubted tests go to a proven worker if there is one, and its verdict stands.
  * - A failure stands at once if there is no other worker, or if the suite is plainly broken: most
- * tests fail on this worker, and others have agreed each time.
+ *   tests fail on this worker, and others have agreed each time.
  * - A worker is set aside if it reports a fault of its own, or if it has nothing but failures that
- * pass elsewhere.
+ *   pass elsewhere.
  * - The failures that stood run again when their worker is set aside, or stops being proven. */
 #pragma once
 

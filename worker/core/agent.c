@@ -1,8 +1,8 @@
 /* The worker's side of leases.
  *
  * - Each poll lists all that the worker holds, and the coordinator takes back whatever a poll
- * leaves out. So only the reply to the latest poll is heeded: a later poll has already given back
- * the tests of an earlier reply.
+ *   leaves out. So only the reply to the latest poll is heeded: a later poll has already given
+ *   back the tests of an earlier reply.
  * - A grant renews all leases, counted from the moment at which its poll was sent. The coordinator
  *   counts from when it heard that poll, so the worker's leases always lapse first. The worker then
  *   kills its tests, and no test runs in two places at once.

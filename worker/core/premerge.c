@@ -1,12 +1,12 @@
 /* A sum cannot be taken apart again, so what goes into one is decided here, once.
  *
  * - A delta's counts are the sum over exactly the results in that delta. A test's counts are
- * checked completely before any of them are added, so a test is either in the sum or not in it at
- * all.
+ *   checked completely before any of them are added, so a test is either in the sum or not in it
+ *   at all.
  * - A sealed delta never changes, and can be sent again any number of times.
- * - The coordinator accepts or refuses a delta as a whole. Failures may be this
- *   machine's fault, so they are kept out of the sum, and sealed as deltas of their own. The
- *   coordinator can then have them checked elsewhere without losing the passes. */
+ * - The coordinator accepts or refuses a delta as a whole. Failures may be this machine's fault, so
+ *   they are kept out of the sum, and sealed as deltas of their own. The coordinator can then have
+ *   them checked elsewhere without losing the passes. */
 #include "worker/core/premerge.h"
 
 #include "shared/job/packed.h"
