@@ -132,7 +132,7 @@ def test_a_damaged_backup_restores_nothing(running, tmp_path):
     covfarm("backup", "--state", running.state, backup, expect=0)
     backup.write_bytes(backup.read_bytes().replace(b"BEGIN CERT", b"BEGIN CURT"))
     (tmp_path / "text").write_text("not a backup\n" * 100)
-    for file, code, message in ((backup, 3, "is damaged"), ("text", 3, "not a database"),
+    for file, code, message in ((backup, 3, "is damaged"), ("text", 2, "not a file that"),
                                 (running.state / "times.db", 2, "not a file that"),
                                 ("absent", 2, "unable to open")):
         assert message in covfarm("restore", "--state", "new", file, expect=code).stderr
