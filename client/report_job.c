@@ -2,11 +2,16 @@
 
 #include "client/download.h"
 #include "client/profile_records.h"
+#include "coverage/bundle/join.h"
+#include "coverage/bundle/shards.h"
 #include "shared/base/json.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 void report_job_clear(ReportJob *job) {
+    g_free(job->name);
+    g_free(job->loss);
+    bundle_free(job->bundle);
     subject_free(job->subject);
     figures_free(job->figures);
     if (job->scratch)
@@ -40,6 +45,24 @@ static Subject *open_on_farm(ReportJob *job, uint64_t id, const char *access, GE
                                                     : NULL;
 }
 
+/* The summary that a farm serves names no profile, since no client has written one. Its profile is
+ * downloaded beside it, under the farm's name for it or under the summary's. */
+static Subject *open_farms_summary(const char *path, json_t *summary, GError **error) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *stem =
+        g_strndup(path, strlen(path) - (g_str_has_suffix(path, ".json") ? strlen(".json") : 0));
+    g_autofree char *namesake = g_strconcat(stem, ".profdata", NULL);
+    g_autofree char *served = g_build_filename(folder, output_types[OUTPUT_PROFILE].artifact, NULL);
+    const char *profile = g_file_test(namesake, G_FILE_TEST_EXISTS) ? namesake : served;
+    if (!g_file_test(profile, G_FILE_TEST_EXISTS)) {
+        fail(error, ERROR_INVALID, "the profile of %s is neither at %s nor at %s", path, served,
+             namesake);
+        return NULL;
+    }
+    g_printerr("covfarm: %s names no profile, so %s is taken to be its job's\n", path, profile);
+    return subject_new(path, profile, summary, error);
+}
+
 /* The two may have travelled together, and a later job may have written to the same path. */
 static Subject *open_summary(const char *path, json_t *summary, GError **error) {
     const char *recorded = json_text_at(summary, SUMMARY_PROFILE);
@@ -47,6 +70,8 @@ static Subject *open_summary(const char *path, json_t *summary, GError **error) 
         fail(error, ERROR_INVALID, "%s is neither a job's summary nor a saved report", path);
         return NULL;
     }
+    if (!json_object_get(summary, SUMMARY_PROFILE))
+        return open_farms_summary(path, summary, error);
     if (!*recorded) {
         fail(error, ERROR_FAILED, "no profile was written with the summary %s", path);
         return NULL;
@@ -79,8 +104,8 @@ static bool open_file(ReportJob *job, const char *path, GError **error) {
     json_auto_t *document = text ? json_loads(text->str, 0, NULL) : NULL;
     if (!document)
         return fail(error, ERROR_INVALID,
-                    "%s is neither an indexed profile nor whole JSON in UTF-8. Raw profiles go "
-                    "through 'covfarm merge' first",
+                    "%s is neither an indexed profile, a bundle nor whole JSON in UTF-8. Raw "
+                    "profiles go through 'covfarm merge' first",
                     path);
     if (!figures_are_in(document))
         return (job->subject = open_summary(path, document, error));
@@ -90,15 +115,82 @@ static bool open_file(ReportJob *job, const char *path, GError **error) {
     return job->figures != NULL;
 }
 
-bool report_job_open(ReportJob *job, const char *name, const char *access, GError **error) {
-    uint64_t id;
-    if (g_ascii_string_to_unsigned(name, 10, 1, G_MAXINT64, &id, NULL))
-        job->subject = open_on_farm(job, id, access, error);
-    else if (!open_file(job, name, error))
-        return false;
-    if (job->subject) {
-        g_autofree char *title = subject_title(job->subject);
-        job->figures = figures_new(title, subject_is_incomplete(job->subject));
+static bool is_bundle(const char *path) {
+    g_autoptr(GBytes) content =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? map_file(path, NULL) : NULL;
+    return content && bundle_has_magic(bytes_of(content));
+}
+
+static char *local_path(const char *recorded, const void *scope) {
+    return scope_local_path(scope, recorded);
+}
+
+static Bundle *open_bundles(const char *const *names, const Scope *scope, GError **error) {
+    g_autoptr(GPtrArray) bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free);
+    for (; *names; names++) {
+        if (g_file_test(*names, G_FILE_TEST_EXISTS) && !is_bundle(*names)) {
+            fail(error, ERROR_INVALID,
+                 "name one job, or several bundles; %s is no bundle. Sum profiles with 'covfarm "
+                 "merge', and name a program with --binary",
+                 *names);
+            return NULL;
+        }
+        Bundle *bundle = bundle_open(*names, error);
+        if (!bundle)
+            return NULL;
+        g_ptr_array_add(bundles, bundle);
     }
-    return job->figures != NULL;
+    return bundle_join(bundles, local_path, scope, error);
+}
+
+static json_t *summaries_of(const ReportJob *job, GError **error) {
+    if (!job->bundle)
+        return json_pack("[O?]", job->subject->summary);
+    json_auto_t *summaries = json_array();
+    for (guint i = 0; i < job->bundle->jobs->len; i++)
+        if (json_array_append_new(summaries, bundle_summary(job->bundle, i, error)) != 0)
+            return NULL;
+    return json_incref(summaries);
+}
+
+/* One shard may be looked at alone, but several are taken to be meant as their whole suite. */
+static bool start_figures(ReportJob *job, GError **error) {
+    json_auto_t *summaries = summaries_of(job, error);
+    if (!summaries)
+        return false;
+    g_free(job->loss);
+    job->loss = json_array_size(summaries) > 1 ? bundle_missing_shard(job->bundle) : NULL;
+    bool incomplete = job->loss != NULL;
+    for (size_t i = 0; !incomplete && i < json_array_size(summaries); i++) {
+        incomplete = summary_is_incomplete(json_array_get(summaries, i));
+        job->loss = incomplete ? g_strdup(summary_first_loss(json_array_get(summaries, i))) : NULL;
+    }
+    g_autofree char *title = summaries_title(job->name, summaries);
+    figures_free(job->figures);
+    job->figures = figures_new(title, incomplete);
+    return true;
+}
+
+bool report_job_open(ReportJob *job, const char *const *names, const Scope *scope,
+                     const char *access, GError **error) {
+    uint64_t id;
+    if (!names[1] && g_ascii_string_to_unsigned(names[0], 10, 1, G_MAXINT64, &id, NULL))
+        job->subject = open_on_farm(job, id, access, error);
+    else if (names[1] || is_bundle(names[0]))
+        job->bundle = open_bundles(names, scope, error);
+    else if (!open_file(job, names[0], error))
+        return false;
+    const char *name = job->bundle ? job->bundle->name : names[0];
+    job->name = g_strdup(job->subject ? job->subject->name : name);
+    return job->figures || ((job->subject || job->bundle) && start_figures(job, error));
+}
+
+bool report_job_take_totals(ReportJob *job, GError **error) {
+    if (!start_figures(job, error))
+        return false;
+    for (guint i = 0; i < job->bundle->files->len; i++) {
+        const BundleFile *file = &g_array_index(job->bundle->files, BundleFile, i);
+        figures_file(job->figures, file->path)->shares = file->totals;
+    }
+    return true;
 }

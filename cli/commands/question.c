@@ -1,13 +1,21 @@
 #include "cli/commands/question.h"
 
+#include "coverage/bundle/bundle.h"
+#include "shared/os/files.h"
+
 #include <stdio.h>
 
 TestIndex *question_open(const char *path, GError **error) {
-    if (path)
-        return index_open(path, error);
-    fail(error, ERROR_INVALID,
-         "name the index with --per-test; 'covfarm run --per-test' writes one");
-    return NULL;
+    if (!path)
+        fail(error, ERROR_INVALID,
+             "name the index with --per-test; 'covfarm run --per-test' writes one");
+    g_autoptr(GBytes) file = path ? map_file(path, error) : NULL;
+    if (!file)
+        return NULL;
+    if (!bundle_has_magic(bytes_of(file)))
+        return index_new(file, path, error);
+    g_autoptr(Bundle) bundle = bundle_read(file, path, error);
+    return bundle ? bundle_index(bundle, error) : NULL;
 }
 
 bool question_check(const TestIndex *index, GError **error) {

@@ -8,10 +8,11 @@
 #define PER_TEST_OPTION(path)                                                                      \
     {"per-test",  0,                                                                               \
      OPTION_PATH, G_OPTION_ARG_FILENAME,                                                           \
-     (path),      "The index that a job's --per-test wrote",                                       \
+     (path),      "The index that a job's --per-test wrote, or a bundle",                             \
      "FILE"}
 
-TestIndex *question_open(const char *path, GError **error); /* accepts NULL, and fails */
+/* Of an index, or of a bundle that holds one. It accepts NULL, and fails. */
+TestIndex *question_open(const char *path, GError **error);
 
 /* Whether an answer may be printed. Damage takes the place of any error that it caused. */
 bool question_check(const TestIndex *index, GError **error);

@@ -12,25 +12,29 @@ enum {
 };
 
 static const Usage usage = {
-    .arguments = "[PROFILE|SUMMARY|JOB]",
-    .summary = "Tells what a job covered. It finds the job's binaries and the right llvm-cov.\n"
+    .arguments = "[PROFILE|SUMMARY|JOB|BUNDLE...]",
+    .summary = "Tells what a job covered. It finds a profile's binaries; a bundle needs none.\n"
                "The default job is covfarm.conf's output, or " DEFAULT_PROFILE ".",
     .examples = "  covfarm report mc.profdata --only llvm/lib/MC --files\n"
                 "  covfarm report --html coverage --lcov coverage.info --fail-under 80\n"
                 "  covfarm report 42 --access client.access --remap /farm/llvm=$HOME/llvm\n"
+                "  covfarm report --bundle night.bundle\n"
+                "  covfarm report shard-*.bundle --lcov coverage.info\n"
                 "  covfarm report --save main.json\n"
                 "  covfarm report --compare main.json --markdown comment.md\n",
 };
 
 void report_options_clear(ReportOptions *options) {
-    g_free(options->job);
+    g_strfreev(options->jobs);
     g_free(options->compare);
     g_free(options->access);
     g_free(options->llvm_cov);
     g_strfreev(options->binaries);
     g_strfreev(options->search);
     scope_clear(&options->scope);
+    g_free(options->per_test);
     g_free(options->html);
+    g_free(options->bundle);
     g_free(options->lcov);
     g_free(options->markdown);
     g_free(options->save);
@@ -55,9 +59,9 @@ static bool parse_limit(ReportOptions *options, const char *text, GError **error
                 text);
 }
 
-/* llvm-cov can take minutes, so they are checked first. */
+/* They are checked first, since llvm-cov can take minutes. */
 static bool check_outputs(ReportOptions *options, GError **error) {
-    const char *files[] = {options->lcov, options->markdown, options->save};
+    const char *files[] = {options->lcov, options->markdown, options->save, options->bundle};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         if (g_strcmp0(files[i], "-") == 0) {
             if (options->stdout_is_taken)
@@ -88,7 +92,9 @@ static void add_source_options(GOptionContext *context, ReportOptions *options) 
         {"binary", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->binaries,
          "Report on this program or library, in place of those that the job ran", "FILE"},
         {"llvm-cov", 0, OPTION_PATH_IF_SLASH, G_OPTION_ARG_FILENAME, &options->llvm_cov,
-         "Use this one (default: that of the LLVM that built the binaries)", "PROGRAM"},
+         "Take the figures, lcov and HTML from this llvm-cov", "PROGRAM"},
+        {"per-test", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->per_test,
+         "Put the profile's per-test index into the bundle that --bundle writes", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
     g_option_context_add_group(context, options_group("sources", "Sources and binaries:",
@@ -109,6 +115,8 @@ static void add_output_options(GOptionContext *context, ReportOptions *options) 
          "FILE"},
         {"markdown", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->markdown,
          "Write the tables for a pull request", "FILE"},
+        {"bundle", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->bundle,
+         "Write one file that later reports read without binaries or sources", "FILE"},
         {"save", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->save,
          "Write the figures as JSON, which --compare reads without the binaries", "FILE"},
         G_OPTION_ENTRY_NULL,
@@ -125,7 +133,7 @@ bool report_options_parse(ReportOptions *options, int argc, char **argv, GError 
     options->top = USUAL_TOP;
     const GOptionEntry entries[] = {
         {"compare", 0, OPTION_PATH_UNLESS_NUMBER, G_OPTION_ARG_FILENAME, &options->compare,
-         "Tell what gained or lost since that job or saved report", "FILE|JOB"},
+         "Tell what gained or lost since that job, bundle or saved report", "FILE|JOB"},
         {"fail-under", 0, 0, G_OPTION_ARG_STRING_ARRAY, &limits,
          "Exit 1 below this share of lines, functions, regions, branches or mcdc",
          "[MEASURE=]PERCENT"},
@@ -142,13 +150,9 @@ bool report_options_parse(ReportOptions *options, int argc, char **argv, GError 
     add_output_options(context, options);
     if (!project_file_parse(context, SECTION_FARM | SECTION_REPORT, argc, argv, error))
         return false;
-    if (words && words[1])
-        return fail(error, ERROR_INVALID,
-                    "name one job. Sum several with 'covfarm merge', and name a program with "
-                    "--binary");
-    if (!usual)
-        usual = g_strdup(DEFAULT_PROFILE);
-    options->job = g_strdup(words ? words[0] : usual);
+    if (options->per_test && !options->bundle)
+        return fail(error, ERROR_INVALID, "--per-test goes with --bundle");
+    options->jobs = g_strdupv(words ? words : (char *[]){usual ? usual : DEFAULT_PROFILE, NULL});
     for (char **limit = limits; limit && *limit; limit++)
         if (!parse_limit(options, *limit, error))
             return false;

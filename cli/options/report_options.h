@@ -4,7 +4,7 @@
 #include "coverage/report/figures.h"
 
 typedef struct {
-    char *job;
+    GStrv jobs;    /* at least one */
     char *compare; /* this and every other pointer is NULL if it was not given */
     char *access;
     gboolean allow_incomplete;
@@ -12,10 +12,12 @@ typedef struct {
     char *llvm_cov;
     GStrv binaries;
     GStrv search;
+    char *per_test;
     Scope scope;
 
     char *html;
-    char *lcov; /* this and the next two may be "-" */
+    char *lcov; /* this and the next three may be "-" */
+    char *bundle;
     char *markdown;
     char *save;
     bool stdout_is_taken; /* by one of those */

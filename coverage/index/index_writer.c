@@ -24,6 +24,7 @@ struct IndexWriter {
     uint32_t tests;
     GHashTable *sets;    /* of KnownSet, by hash */
     GHashTable *sources; /* path to a GArray of ReachedArea */
+    GHashTable *tables;  /* path to the offset of its block, for those that came encoded */
     GArray *functions;
 };
 
@@ -58,6 +59,7 @@ IndexWriter *index_writer_new(FILE *out, uint32_t tests) {
         .sets = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free, NULL),
         .sources =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
+        .tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .functions = g_array_new(FALSE, FALSE, sizeof(Function)),
     };
     g_autoptr(GString) header = g_string_new(INDEX_MAGIC);
@@ -71,11 +73,12 @@ void index_writer_free(IndexWriter *writer) {
         return;
     g_hash_table_unref(writer->sets);
     g_hash_table_unref(writer->sources);
+    g_hash_table_unref(writer->tables);
     g_array_unref(writer->functions);
     g_free(writer);
 }
 
-static SetId put_set(IndexWriter *writer, Bytes turns) {
+SetId index_writer_add_set(IndexWriter *writer, Bytes turns) {
     if (turns.size == 0)
         return 0;
     KnownSet set = {content_hash(turns), 0};
@@ -97,18 +100,28 @@ static GArray *areas_of(IndexWriter *writer, const char *path) {
     return areas;
 }
 
+void index_writer_add_function(IndexWriter *writer, Bytes name, SetId set) {
+    if (name.size > 0 && !memchr(name.data, '\0', name.size))
+        g_array_append_vals(writer->functions, &(Function){name, set}, 1);
+}
+
+void index_writer_add_table(IndexWriter *writer, const char *path, GString *table) {
+    areas_of(writer, path);
+    g_hash_table_insert(writer->tables, g_strdup(path),
+                        GSIZE_TO_POINTER(put_packed(writer, table)));
+    g_string_free(table, TRUE);
+}
+
 void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClasses *classes,
                       const Bytes *names) {
     uint32_t class_count = probe_classes_close(classes);
     g_autofree SetId *sets = g_new(SetId, class_count);
     for (uint32_t i = 0; i < class_count; i++)
-        sets[i] = put_set(writer, probe_class_turns(classes, i));
+        sets[i] = index_writer_add_set(writer, probe_class_turns(classes, i));
 
     for (guint i = 0; i < probe_map->first_probes->len; i++) {
         uint32_t probe = g_array_index(probe_map->first_probes, uint32_t, i);
-        Function function = {names[i], sets[probe_class(classes, probe)]};
-        if (names[i].size > 0 && !memchr(names[i].data, '\0', names[i].size))
-            g_array_append_val(writer->functions, function);
+        index_writer_add_function(writer, names[i], sets[probe_class(classes, probe)]);
     }
     g_autofree GArray **sources = g_new0(GArray *, probe_map->files->len);
     for (guint i = 0; i < probe_map->areas->len; i++) {
@@ -177,9 +190,10 @@ bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexSco
     g_autofree gpointer *paths = g_hash_table_get_keys_as_array(writer->sources, &count);
     qsort(paths, count, sizeof *paths, compare_string_pointers);
     for (guint i = 0; i < count; i++) {
-        g_autoptr(GString) table = line_table_encode(areas_of(writer, paths[i]));
+        uint64_t offset = GPOINTER_TO_SIZE(g_hash_table_lookup(writer->tables, paths[i]));
+        g_autoptr(GString) table = offset ? NULL : line_table_encode(areas_of(writer, paths[i]));
         write_string(root, paths[i]);
-        write_uleb(root, put_packed(writer, table));
+        write_uleb(root, offset ? offset : put_packed(writer, table));
     }
     g_autoptr(GString) trailer = g_string_new(NULL);
     write_u64(trailer, put_packed(writer, root));

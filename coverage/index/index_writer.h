@@ -17,6 +17,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IndexWriter, index_writer_free)
 void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClasses *classes,
                       const Bytes *names);
 
+/* The parts of an index one by one, for index_join. `turns` are as for test_set_store, a name must
+ * outlive the writer, and a table is a source block, which the writer takes. */
+SetId index_writer_add_set(IndexWriter *writer, Bytes turns);
+void index_writer_add_function(IndexWriter *writer, Bytes name, SetId set);
+void index_writer_add_table(IndexWriter *writer, const char *path, GString *table);
+
 /* Fails if a block is over INDEX_BLOCK_LIMIT. */
 bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexScope scope,
                          GError **error);

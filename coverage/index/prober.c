@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     const Module *module;
+    const CoverageMapping *mapping;
     Prober *prober;
     ProbeMap *probe_map;
     GHashTable *last_records;  /* name hash to 1 + the last record of that name */
@@ -91,9 +92,9 @@ static bool is_unused(const MappedFunction *function) {
     return true;
 }
 
-static uint32_t find_record(const Compiler *compiler, const MappedFunction *function) {
-    uint32_t next = GPOINTER_TO_UINT(
-        g_hash_table_lookup(compiler->last_records, hash_key(function->name_hash)));
+/* The function's last record among the one given (plus 1) and the earlier ones of its name. */
+static uint32_t find_record(const Compiler *compiler, const MappedFunction *function,
+                            uint32_t next) {
     while (next &&
            module_record(compiler->module, next - 1).function_hash != function->function_hash)
         next = compiler->earlier_records[next - 1];
@@ -109,23 +110,39 @@ static void compile_program(Compiler *compiler, const MappedFunction *function, 
     g_array_append_vals(compiler->prober->steps, formula.steps->data, formula.steps->len);
 }
 
-static void compile_function(const MappedFunction *function, void *context) {
-    Compiler *compiler = context;
-    Placed placed = {function->name_hash, NO_RECORD, compiler->areas->len, 0};
-    if (is_unused(function)) {
+static void place_function(Compiler *compiler, const MappedFunction *function, uint32_t record) {
+    Placed placed = {function->name_hash, record, compiler->areas->len, 0};
+    if (record == NO_RECORD) {
         add_areas(compiler, function, NULL);
     } else {
-        g_hash_table_add(compiler->used_names, hash_key(function->name_hash));
-        placed.record = find_record(compiler, function);
-        if (placed.record == NO_RECORD) /* the linker or --only-source dropped it */
-            return;
-        Program *program = &g_array_index(compiler->prober->programs, Program, placed.record);
+        Program *program = &g_array_index(compiler->prober->programs, Program, record);
         if (program->is_mapped)
             return;
         compile_program(compiler, function, program);
     }
     placed.end_area = compiler->areas->len;
     g_array_append_val(compiler->placed, placed);
+}
+
+/* There is no record if the linker or --only-source dropped it. There are several for a static
+ * function of two units with one name: all are this function if it lies in a header, and otherwise
+ * only the first is. */
+static void compile_function(const MappedFunction *function, void *context) {
+    Compiler *compiler = context;
+    if (is_unused(function)) {
+        place_function(compiler, function, NO_RECORD);
+        return;
+    }
+    gpointer name = hash_key(function->name_hash);
+    g_hash_table_add(compiler->used_names, name);
+    uint32_t record = find_record(
+        compiler, function, GPOINTER_TO_UINT(g_hash_table_lookup(compiler->last_records, name)));
+    for (uint32_t earlier; record != NO_RECORD; record = earlier) {
+        earlier = find_record(compiler, function, compiler->earlier_records[record]);
+        if (earlier == NO_RECORD || !coverage_mapping_has_namesake_unit(
+                                        compiler->mapping, mapped_function_source(function)))
+            place_function(compiler, function, record);
+    }
 }
 
 static void list_records(Compiler *compiler, uint32_t records) {
@@ -194,6 +211,7 @@ Prober *prober_new(const Module *module, const CoverageMapping *mapping, ProbeMa
     g_autoptr(GArray) areas = g_array_new(FALSE, FALSE, sizeof(Area));
     g_autoptr(GArray) placed = g_array_new(FALSE, FALSE, sizeof(Placed));
     Compiler compiler = {.module = module,
+                         .mapping = mapping,
                          .prober = prober,
                          .probe_map = made,
                          .last_records = last_records,

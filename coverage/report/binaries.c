@@ -9,6 +9,8 @@ typedef struct {
     const Subject *subject;
     const char *const *folders;
     GPtrArray *found;
+    json_t *absent;  /* the paths of the programs that are gone */
+    GError *absence; /* says so of the first */
 
     /* Each is made when it is first needed, since that reads a whole tree or profile. */
     BinaryIndex *index;
@@ -17,6 +19,8 @@ typedef struct {
 } BinaryFinder;
 
 static void search_clear(BinaryFinder *search) {
+    json_decref(search->absent);
+    g_clear_error(&search->absence);
     binary_index_free(search->index);
     g_strfreev(search->owners);
     function_set_free(search->functions);
@@ -108,11 +112,27 @@ static bool find_module(BinaryFinder *search, const Scope *scope, const json_t *
     bool rebuilt =
         g_file_test(recorded, G_FILE_TEST_IS_REGULAR) || g_file_test(local, G_FILE_TEST_IS_REGULAR);
     const char *build_id = json_text_at(module, SUMMARY_MODULE_BUILD_ID);
-    return fail(error, ERROR_INVALID,
-                "%s ran %s (build id: %s), which %s. Name a folder that holds that build with "
-                "--search. A report that --save kept needs no binary",
-                search->subject->name, *recorded ? recorded : "a program without a name",
-                *build_id ? build_id : "none", rebuilt ? "has been rebuilt since" : "is not there");
+    const char *name = *recorded ? recorded : "a program without a name";
+    if (rebuilt || !search->absence)
+        fail(rebuilt ? error : &search->absence, ERROR_INVALID,
+             "%s ran %s (build id: %s), which %s. Name a folder that holds that build with "
+             "--search. A bundle needs no binary",
+             search->subject->name, name, *build_id ? build_id : "none",
+             rebuilt ? "has been rebuilt since" : "is not there");
+    json_array_append_new(search->absent, json_text(name));
+    return !rebuilt;
+}
+
+/* A test may build a program, run it and remove it. That must not cost the whole report. */
+static bool pass_over_absent(BinaryFinder *search, GError **error) {
+    if (search->found->len == 0) {
+        g_propagate_error(error, g_steal_pointer(&search->absence));
+        return false;
+    }
+    g_printerr("covfarm: warning: %s\n  The report goes on without %zu of the job's programs\n",
+               search->absence->message, json_array_size(search->absent));
+    json_object_set(search->subject->summary, SUMMARY_ABSENT_MODULES, search->absent);
+    return true;
 }
 
 /* A stripped copy may lie beside the whole one, so neither is worth a warning. */
@@ -135,11 +155,13 @@ static bool find_owners(BinaryFinder *search, GError **error) {
 GPtrArray *binaries_find(const Subject *subject, const Scope *scope, const char *const *folders,
                          GError **error) {
     g_autoptr(GPtrArray) found = binary_array_new();
-    g_auto(BinaryFinder) search = {.subject = subject, .folders = folders, .found = found};
+    g_auto(BinaryFinder) search = {.subject = subject, .folders = folders, .found = found, .absent = json_array()};
     const json_t *modules = json_object_get(subject->summary, SUMMARY_MODULES);
     bool good = modules || find_owners(&search, error);
     for (size_t i = 0; good && i < json_array_size(modules); i++)
         good = find_module(&search, scope, json_array_get(modules, i), error);
+    if (good && search.absence)
+        good = pass_over_absent(&search, error);
     if (good && found->len == 0)
         good = fail(error, ERROR_INVALID,
                     "no binary of %s has a coverage mapping: build with -fprofile-instr-generate "

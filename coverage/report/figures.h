@@ -1,36 +1,10 @@
 /* What a job covered, by source file. LLVM has about 5,000 files and 200,000 functions. */
 #pragma once
 
+#include "coverage/engine/measures.h"
 #include "coverage/report/scope.h"
 
 #include <jansson.h>
-#include <stdint.h>
-
-typedef enum {
-    MEASURE_LINES,
-    MEASURE_FUNCTIONS,
-    MEASURE_REGIONS,
-    MEASURE_BRANCHES,
-    MEASURE_MCDC,
-    MEASURES,
-} Measure;
-
-/* As llvm-cov's JSON has them, and as people read them. */
-extern const char *const measure_keys[MEASURES];
-extern const char *const measure_titles[MEASURES];
-
-typedef struct {
-    uint64_t covered;
-    uint64_t count;
-} Share;
-
-double share_percent(Share share); /* 0 of nothing */
-
-typedef struct {
-    Share of[MEASURES];
-} Shares;
-
-void shares_add(Shares *sum, const Shares *more);
 
 /* Reads an object in which each measure has "covered" and "count". An absent one is 0 of 0. */
 bool shares_from_json(const json_t *object, Shares *shares);

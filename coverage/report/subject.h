@@ -13,11 +13,17 @@ typedef struct {
     IndexedProfile profile;
 } Subject;
 
+/* Under this key of its own, a report notes the paths of the job's programs that it did not find. */
+#define SUMMARY_ABSENT_MODULES "absent_modules"
+
 /* Takes a reference to the summary. */
 Subject *subject_new(const char *name, const char *profile, json_t *summary, GError **error);
 void subject_free(Subject *subject); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
 
-bool subject_is_incomplete(const Subject *subject);
-const char *subject_first_loss(const Subject *subject); /* NULL if none is known */
-char *subject_title(const Subject *subject);
+/* What a job's summary says. A summary may be NULL or JSON's null, if the job is not known. */
+bool summary_is_incomplete(const json_t *summary);
+const char *summary_first_loss(const json_t *summary); /* NULL if none is known */
+
+/* The heading for an array of summaries, whose jobs are read as one. */
+char *summaries_title(const char *name, const json_t *summaries);

@@ -17,6 +17,7 @@ enum {
     EXPANSION_BIT = 1 << TERM_BITS,
     KIND_SHIFT = TERM_BITS + 1,
     PATH_LIMIT = 1 << 16,
+    SMALLEST_REGION = 5, /* bytes */
 };
 
 #define GAP_BIT (UINT32_C(1) << 31) /* of the end column */
@@ -24,6 +25,8 @@ enum {
 struct CoverageMapping {
     GHashTable *file_lists; /* the hash of a list's bytes -> GPtrArray of paths */
     GStringChunk *paths;
+    GHashTable *units;          /* the last component of a unit's path -> the first such path */
+    GHashTable *namesake_units; /* paths */
     Bytes functions;
 };
 
@@ -44,6 +47,9 @@ static uint32_t read_count(Reader *reader) {
 
 static const char *keep_path(CoverageMapping *mapping, const char *directory, Bytes name) {
     g_autofree char *path = text_of_bytes(name);
+    if (path[0] == '/' && !strstr(path, "/.") && !strstr(path, "//") &&
+        !g_str_has_suffix(path, "/"))
+        return g_string_chunk_insert_const(mapping->paths, path);
     bool resolvable = g_path_is_absolute(path) || g_path_is_absolute(directory);
     g_autofree char *whole =
         resolvable ? g_canonicalize_filename(path, g_path_is_absolute(path) ? NULL : directory)
@@ -76,6 +82,21 @@ static GPtrArray *read_file_list(CoverageMapping *mapping, Bytes list, uint32_t 
     return g_steal_pointer(&paths);
 }
 
+static void note_unit(CoverageMapping *mapping, char *path) {
+    char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    char *first = g_hash_table_lookup(mapping->units, name);
+    if (!first) {
+        g_hash_table_insert(mapping->units, name, path);
+    } else if (first != path) {
+        g_hash_table_add(mapping->namesake_units, first);
+        g_hash_table_add(mapping->namesake_units, path);
+    }
+}
+
+bool coverage_mapping_has_namesake_unit(const CoverageMapping *mapping, const char *path) {
+    return g_hash_table_contains(mapping->namesake_units, path);
+}
+
 static bool read_file_lists(CoverageMapping *mapping, Bytes section, GError **error) {
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     for (Reader reader = reader_of(section); reader_left(&reader) > 0; skip_padding(&reader)) {
@@ -94,6 +115,9 @@ static bool read_file_lists(CoverageMapping *mapping, Bytes section, GError **er
         if (!paths)
             return fail_damaged(error, "file names", offset);
         g_hash_table_insert(mapping->file_lists, hash_key(name_hash(md5, list)), paths);
+        guint unit = version >= VERSION_WITH_DIRECTORY;
+        if (unit < paths->len)
+            note_unit(mapping, paths->pdata[unit]);
     }
     return true;
 }
@@ -103,6 +127,8 @@ CoverageMapping *coverage_mapping_new(Bytes file_lists, Bytes functions, GError 
     mapping->file_lists =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     mapping->paths = g_string_chunk_new(PATH_LIMIT);
+    mapping->units = g_hash_table_new(g_str_hash, g_str_equal);
+    mapping->namesake_units = g_hash_table_new(NULL, NULL);
     mapping->functions = functions;
     return read_file_lists(mapping, file_lists, error) ? g_steal_pointer(&mapping) : NULL;
 }
@@ -121,6 +147,8 @@ void coverage_mapping_free(CoverageMapping *mapping) {
     if (!mapping)
         return;
     g_hash_table_unref(mapping->file_lists);
+    g_hash_table_unref(mapping->units);
+    g_hash_table_unref(mapping->namesake_units);
     g_string_chunk_free(mapping->paths);
     g_free(mapping);
 }
@@ -158,52 +186,64 @@ static void read_region_kind(Reader *reader, const MappedFunction *function, Reg
         region->count = read_term(reader, function);
         region->false_count = read_term(reader, function);
     }
-    /* What places an MC/DC region among its test vectors is not kept. */
-    unsigned parameters = 0;
-    if (region->kind == REGION_MCDC_DECISION)
-        parameters = 2;
-    else if (region->kind == REGION_MCDC_BRANCH)
-        parameters = 3;
-    else if (region->kind > REGION_MCDC_BRANCH || region->kind == REGION_EXPANSION)
+    if (region->kind == REGION_MCDC_DECISION) {
+        region->decision.bitmap_place = read_u32_uleb(reader);
+        region->decision.conditions = reader_at_most(reader, INT16_MAX);
+    } else if (region->kind == REGION_MCDC_BRANCH) {
+        region->condition.number = (uint16_t)reader_at_most(reader, INT16_MAX);
+        region->condition.next[true] = (uint16_t)reader_at_most(reader, INT16_MAX);
+        region->condition.next[false] = (uint16_t)reader_at_most(reader, INT16_MAX);
+    } else if (region->kind > REGION_MCDC_BRANCH || region->kind == REGION_EXPANSION) {
         reader_fail(reader);
-    for (; parameters > 0; parameters--)
-        reader_uleb(reader);
+    }
 }
 
 static void read_regions(Reader *reader, MappedFunction *function, uint32_t file) {
     uint64_t line = 0;
-    for (uint32_t left = read_count(reader); left > 0 && !reader->failed; left--) {
-        Region region = {.kind = REGION_CODE, .file = file};
-        read_region_kind(reader, function, &region);
+    guint first = function->regions->len;
+    uint32_t count = reader_at_most(
+        reader, (uint32_t)MIN(reader_left(reader) / SMALLEST_REGION, UINT32_MAX - first));
+    g_array_set_size(function->regions, first + count);
+    for (guint i = first; i < first + count; i++) {
+        Region *region = &g_array_index(function->regions, Region, i);
+        *region = (Region){.kind = REGION_CODE, .file = file};
+        read_region_kind(reader, function, region);
         line += read_u32_uleb(reader);
-        region.first_column = read_u32_uleb(reader);
+        region->first_column = read_u32_uleb(reader);
         uint64_t last_line = line + read_u32_uleb(reader);
-        region.end_column = read_u32_uleb(reader);
+        region->end_column = read_u32_uleb(reader);
         if (last_line > UINT32_MAX)
             reader_fail(reader);
-        region.first_line = (uint32_t)line;
-        region.last_line = (uint32_t)last_line;
-        if (region.end_column & GAP_BIT) {
-            region.kind = REGION_GAP;
-            region.end_column &= ~GAP_BIT;
+        region->first_line = (uint32_t)line;
+        region->last_line = (uint32_t)last_line;
+        if (region->end_column & GAP_BIT) {
+            region->kind = REGION_GAP;
+            region->end_column &= ~GAP_BIT;
         }
-        if (region.first_column == 0 && region.end_column == 0) { /* whole lines */
-            region.first_column = 1;
-            region.end_column = UINT32_MAX;
+        if (region->first_column == 0 && region->end_column == 0) { /* whole lines */
+            region->first_column = 1;
+            region->end_column = UINT32_MAX;
         }
-        g_array_append_val(function->regions, region);
     }
 }
 
-static bool read_function(Bytes encoded, const GPtrArray *paths, MappedFunction *function) {
-    Reader reader = reader_of(encoded);
-    g_ptr_array_set_size(function->files, 0);
-    for (uint32_t left = read_count(&reader); left > 0; left--) {
-        uint64_t index = reader_uleb(&reader);
-        if (index >= paths->len)
-            return false;
-        g_ptr_array_add(function->files, paths->pdata[index]);
-    }
+/* ---- Functions ---- */
+
+MappedFunction mapped_function_new(void) {
+    return (MappedFunction){.files = g_ptr_array_new(),
+                            .expressions = g_array_new(FALSE, FALSE, sizeof(Expression)),
+                            .regions = g_array_new(FALSE, FALSE, sizeof(Region))};
+}
+
+void mapped_function_clear(MappedFunction *function) {
+    g_ptr_array_unref(function->files);
+    g_array_unref(function->expressions);
+    g_array_unref(function->regions);
+}
+
+static bool read_body(MappedFunction *function, Bytes body) {
+    Reader reader = reader_of(body);
+    function->body = body;
     g_array_set_size(function->expressions, read_count(&reader));
     for (guint i = 0; i < function->expressions->len; i++) {
         Expression *expression = &g_array_index(function->expressions, Expression, i);
@@ -216,37 +256,90 @@ static bool read_function(Bytes encoded, const GPtrArray *paths, MappedFunction 
     return !reader.failed;
 }
 
-bool coverage_mapping_each(const CoverageMapping *mapping, FunctionVisitor *visit, void *context,
-                           GError **error) {
-    g_autoptr(GPtrArray) files = g_ptr_array_new();
-    g_autoptr(GArray) expressions = g_array_new(FALSE, FALSE, sizeof(Expression));
-    g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(Region));
-    MappedFunction function = {.files = files, .expressions = expressions, .regions = regions};
+bool mapped_function_decode(MappedFunction *function, uint32_t file_count, Bytes body) {
+    if (file_count > MIN(body.size, G_MAXINT))
+        return false;
+    g_ptr_array_set_size(function->files, 0);
+    g_ptr_array_set_size(function->files, (gint)file_count);
+    return read_body(function, body);
+}
+
+bool mapping_record_read_files(const MappingRecord *record, MappedFunction *function) {
+    Reader reader = reader_of(record->encoded);
+    function->name_hash = record->name_hash;
+    function->function_hash = record->function_hash;
+    g_ptr_array_set_size(function->files, 0);
+    for (uint32_t left = read_count(&reader); left > 0; left--) {
+        uint64_t index = reader_uleb(&reader);
+        if (index >= record->unit_paths->len)
+            return false;
+        g_ptr_array_add(function->files, record->unit_paths->pdata[index]);
+    }
+    function->body = reader_take(&reader, reader_left(&reader));
+    return !reader.failed;
+}
+
+bool mapping_record_decode(const MappingRecord *record, MappedFunction *function) {
+    return mapping_record_read_files(record, function) && read_body(function, function->body);
+}
+
+static bool read_record(const CoverageMapping *mapping, Reader *reader, MappingRecord *record) {
+    record->name_hash = reader_u64(reader);
+    uint32_t size = reader_u32(reader);
+    record->function_hash = reader_u64(reader);
+    record->unit_paths = g_hash_table_lookup(mapping->file_lists, hash_key(reader_u64(reader)));
+    record->encoded = reader_take(reader, size);
+    return !reader->failed && record->unit_paths;
+}
+
+GArray *coverage_mapping_records(const CoverageMapping *mapping, GError **error) {
+    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(MappingRecord));
     for (Reader reader = reader_of(mapping->functions); reader_left(&reader) > 0;
          skip_padding(&reader)) {
         size_t offset = reader.offset;
-        function.name_hash = reader_u64(&reader);
-        uint32_t size = reader_u32(&reader);
-        function.function_hash = reader_u64(&reader);
-        const GPtrArray *paths =
-            g_hash_table_lookup(mapping->file_lists, hash_key(reader_u64(&reader)));
-        Bytes encoded = reader_take(&reader, size);
-        if (reader.failed || !paths || !read_function(encoded, paths, &function))
+        MappingRecord record;
+        if (!read_record(mapping, &reader, &record)) {
+            fail_damaged(error, "functions", offset);
+            return NULL;
+        }
+        g_array_append_val(records, record);
+    }
+    return g_steal_pointer(&records);
+}
+
+bool coverage_mapping_each(const CoverageMapping *mapping, FunctionVisitor *visit, void *context,
+                           GError **error) {
+    g_auto(MappedFunction) function = mapped_function_new();
+    for (Reader reader = reader_of(mapping->functions); reader_left(&reader) > 0;
+         skip_padding(&reader)) {
+        size_t offset = reader.offset;
+        MappingRecord record;
+        if (!read_record(mapping, &reader, &record) || !mapping_record_decode(&record, &function))
             return fail_damaged(error, "functions", offset);
         visit(&function, context);
     }
     return true;
 }
 
-const char *mapped_function_source(const MappedFunction *function) {
+uint32_t mapped_function_own_file(const MappedFunction *function) {
+    const Region *regions = (const Region *)function->regions->data;
+    guint first = 0;
+    while (first < function->regions->len &&
+           (regions[first].kind != REGION_EXPANSION || regions[first].expanded_file != 0))
+        first++;
+    if (first == function->regions->len) /* as nearly always */
+        return 0;
     g_autofree bool *expanded = g_new0(bool, function->files->len);
-    for (guint i = 0; i < function->regions->len; i++) {
-        const Region *region = &g_array_index(function->regions, Region, i);
-        if (region->kind == REGION_EXPANSION)
-            expanded[region->expanded_file] = true;
-    }
-    for (guint file = 0; file < function->files->len; file++)
-        if (!expanded[file])
-            return function->files->pdata[file];
-    return NULL;
+    for (guint i = 0; i < function->regions->len; i++)
+        if (regions[i].kind == REGION_EXPANSION)
+            expanded[regions[i].expanded_file] = true;
+    uint32_t file = 0;
+    while (file < function->files->len && expanded[file])
+        file++;
+    return file;
+}
+
+const char *mapped_function_source(const MappedFunction *function) {
+    uint32_t file = mapped_function_own_file(function);
+    return file < function->files->len ? function->files->pdata[file] : NULL;
 }

@@ -41,6 +41,16 @@ typedef struct {
     uint32_t end_column; /* one past the last */
     Term count;          /* of a branch, when it was true */
     Term false_count;
+    union {
+        struct {
+            uint32_t bitmap_place; /* of its test vectors, in the function's bitmap */
+            uint32_t conditions;
+        } decision;
+        struct { /* The conditions of a decision are numbered from 1. */
+            uint16_t number;
+            uint16_t next[2]; /* when it is false and when true; 0 if that settles the decision */
+        } condition;
+    };
 } Region;
 
 /* A function is listed once for each source file that emitted it. The hash is 0 where it was
@@ -51,7 +61,16 @@ typedef struct {
     GPtrArray *files;    /* paths, borrowed from the mapping; one may come several times */
     GArray *expressions; /* of Expression; a damaged one may depend on itself */
     GArray *regions;     /* of Region, by file */
+    Bytes body;          /* the encoding of the expressions and regions, which names no path */
 } MappedFunction;
+
+/* Room to decode one function after another into. */
+MappedFunction mapped_function_new(void);
+void mapped_function_clear(MappedFunction *function);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MappedFunction, mapped_function_clear)
+
+/* Decodes a `body` that was kept apart from its mapping. Every path is NULL. False if damaged. */
+bool mapped_function_decode(MappedFunction *function, uint32_t file_count, Bytes body);
 
 typedef struct CoverageMapping CoverageMapping;
 
@@ -71,6 +90,26 @@ typedef void FunctionVisitor(const MappedFunction *function, void *context);
 bool coverage_mapping_each(const CoverageMapping *mapping, FunctionVisitor *visit, void *context,
                            GError **error);
 
-/* The file in which the function is defined, as llvm-cov sees it: the one that no expansion leads
- * to. NULL if there is none. */
+/* A function that has not been decoded yet, for those who decode on several threads. */
+typedef struct {
+    uint64_t name_hash;
+    uint64_t function_hash;
+    const GPtrArray *unit_paths;
+    Bytes encoded;
+} MappingRecord;
+
+GArray *coverage_mapping_records(const CoverageMapping *mapping, GError **error);
+bool mapping_record_decode(const MappingRecord *record, MappedFunction *function); /* as above */
+
+/* Sets only the function's hashes, `files` and `body`. */
+bool mapping_record_read_files(const MappingRecord *record, MappedFunction *function);
+
+/* Whether one of the mapping's paths was compiled as a unit, and so was another path with the same
+ * last component. Static functions of a/util.c and b/util.c are both named "util.c:NAME", and the
+ * linker keeps the mapping of only the first. */
+bool coverage_mapping_has_namesake_unit(const CoverageMapping *mapping, const char *path);
+
+/* The file in which the function is defined, as llvm-cov sees it: the first that no expansion leads
+ * to. If there is none, they return the number of its files, and NULL. */
+uint32_t mapped_function_own_file(const MappedFunction *function);
 const char *mapped_function_source(const MappedFunction *function);

@@ -63,13 +63,17 @@ uint64_t *mapped_function_counts(const MappedFunction *function, Bytes counters)
     for (size_t slot = 1; slot < first_result; slot++)
         slots[slot] = reader_u64(&reader);
 
-    uint64_t *counts = g_new(uint64_t, function->regions->len);
-    for (guint i = 0, done = 0; i < function->regions->len; i++) {
-        uint32_t slot = formula_slot(&formula, g_array_index(function->regions, Region, i).count);
+    guint regions = function->regions->len;
+    uint64_t *counts = g_new(uint64_t, 2 * (size_t)regions);
+    for (guint i = 0, done = 0; i < regions; i++) {
+        const Region *region = &g_array_index(function->regions, Region, i);
+        uint32_t slot = formula_slot(&formula, region->count);
+        uint32_t false_slot = formula_slot(&formula, region->false_count);
         for (; done < formula.steps->len; done++)
             slots[first_result + done] =
                 step_result(g_array_index(formula.steps, Step, done), slots);
         counts[i] = slots[slot];
+        counts[regions + i] = slots[false_slot];
     }
     return counts;
 }

@@ -32,6 +32,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Formula, formula_clear)
  * `counter_count` is zero, as is an expression where it depends on itself. */
 uint32_t formula_slot(Formula *formula, Term term);
 
-/* How often each of the function's regions ran, given its counters in an indexed profile. The
- * caller frees them. */
+/* How often each of the function's regions ran, given its counters in an indexed profile. As
+ * many counts follow, of how often each region was false as a branch. The caller frees them. */
 uint64_t *mapped_function_counts(const MappedFunction *function, Bytes counters);

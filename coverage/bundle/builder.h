@@ -1,0 +1,58 @@
+/* Makes the bundle of one job from its modules' mappings and counts. It opens no file. Add the
+ * modules, then the sources that they ask for, and finish. It uses every CPU. */
+#pragma once
+
+#include "coverage/bundle/bundle.h"
+
+typedef enum {
+    BUNDLE_TOTALS_ONLY, /* of each file; it can neither be written nor asked for coverage */
+    BUNDLE_IN_MEMORY,   /* complete, and packed in haste */
+    BUNDLE_TO_KEEP,
+} BundlePurpose;
+
+typedef struct {
+    const char *name; /* for messages */
+    BundlePurpose purpose;
+    PathMapper *map; /* may be NULL. A function that is defined in a file left out goes too */
+    const void *map_context;
+    bool without_texts; /* keep only the hashes of the sources */
+} BundleSettings;
+
+typedef struct BundleBuilder BundleBuilder;
+
+BundleBuilder *bundle_builder_new(const BundleSettings *settings);
+void bundle_builder_free(BundleBuilder *builder); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BundleBuilder, bundle_builder_free)
+
+typedef struct {
+    const char *path;
+    const char *build; /* as from binary_build */
+    Bytes file_lists;  /* the section __llvm_covmap */
+    Bytes functions;   /* and __llvm_covfun */
+    Bytes names[2];    /* packed: ModuleInfo's, or __llvm_prf_names and __llvm_covnames */
+    /* The module's own, or those of a profile. Modules that share a profile's table share its
+     * records too, and each record counts once. */
+    CountTable *counts;
+} ModuleInput;
+
+/* Borrows `functions` and `counts` until the builder is freed. After a failure, only free it. */
+bool bundle_builder_add_module(BundleBuilder *builder, const ModuleInput *module, GError **error);
+
+/* The sources of the modules so far that have not been added: mapped paths, borrowed. */
+GPtrArray *bundle_builder_missing_sources(const BundleBuilder *builder);
+
+/* Takes a reference to the text, which is NULL if it could not be read. `is_newer` is as in
+ * BundleFile. A path that no module has is ignored. */
+void bundle_builder_add_source(BundleBuilder *builder, const char *path, GBytes *text,
+                               bool is_newer);
+
+/* Any of them may be absent. */
+typedef struct {
+    const json_t *summary;
+    const BundleTest *tests;
+    size_t test_count;
+    Bytes index; /* the file of a per-test index */
+} JobInput;
+
+/* The bundle borrows nothing. After this, only free the builder. */
+Bundle *bundle_builder_finish(BundleBuilder *builder, const JobInput *job);

@@ -1,0 +1,143 @@
+#include "coverage/engine/counts.h"
+
+#include "shared/profile/indexed_format.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    RAW_WITH_NEW_BITMAPS = 10,
+};
+
+typedef struct {
+    uint64_t function_hash;
+    FunctionCounts counts;
+    guint earlier; /* 1 + the place of the record before it with the same name, or 0 */
+} Record;
+
+struct CountTable {
+    GArray *records;
+    GHashTable *latest; /* name hash -> 1 + the place of its last record */
+    GPtrArray *memory;
+    bool is_of_one_module;
+    bool has_old_bitmaps;
+};
+
+static Bytes add_words(Bytes a, Bytes b, size_t width, GPtrArray *owner) {
+    if (a.size == 0 || b.size == 0)
+        return a.size ? a : b;
+    size_t size = MAX(a.size, b.size);
+    uint8_t *sum = g_malloc(size);
+    g_ptr_array_add(owner, sum);
+    Reader readers[] = {reader_of(a), reader_of(b)};
+    for (size_t at = 0; at < size; at += width) {
+        uint64_t left = reader_number(&readers[0], width);
+        uint64_t right = reader_number(&readers[1], width);
+        uint64_t both = width == 1 ? left | right : left + MIN(right, UINT64_MAX - left);
+        both = GUINT64_TO_LE(both);
+        memcpy(sum + at, &both, width);
+    }
+    return (Bytes){sum, size};
+}
+
+FunctionCounts counts_add(FunctionCounts a, FunctionCounts b, GPtrArray *owner) {
+    return (FunctionCounts){add_words(a.counters, b.counters, WORD, owner),
+                    add_words(a.bitmap, b.bitmap, 1, owner)};
+}
+
+static CountTable *table_new(void) {
+    CountTable *table = g_new0(CountTable, 1);
+    table->records = g_array_new(FALSE, FALSE, sizeof(Record));
+    table->latest = g_hash_table_new(NULL, NULL);
+    table->memory = g_ptr_array_new_with_free_func(g_free);
+    return table;
+}
+
+void count_table_free(CountTable *table) {
+    if (!table)
+        return;
+    g_array_unref(table->records);
+    g_hash_table_unref(table->latest);
+    g_ptr_array_unref(table->memory);
+    g_free(table);
+}
+
+static Bytes unless_zero(Bytes bytes) {
+    bool is_zero = bytes.size == 0 ||
+                   (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0);
+    return is_zero ? (Bytes){0} : bytes;
+}
+
+static void add_record(CountTable *table, const FunctionRecord *function, FunctionCounts counts) {
+    gpointer name = hash_key(function->name_hash);
+    Record record = {function->function_hash,
+                     {unless_zero(counts.counters), unless_zero(counts.bitmap)},
+                     GPOINTER_TO_UINT(g_hash_table_lookup(table->latest, name))};
+    g_array_append_val(table->records, record);
+    g_hash_table_insert(table->latest, name, GUINT_TO_POINTER(table->records->len));
+}
+
+/* Up to version 13, an indexed profile spends a word on each byte. */
+static Bytes packed_bitmap(CountTable *table, const IndexedFunction *function) {
+    size_t size = function->record.bitmap_size;
+    if (size == 0 || function->bitmap.size < size * WORD)
+        return (Bytes){function->bitmap.data, size};
+    uint8_t *bitmap = g_malloc(size);
+    g_ptr_array_add(table->memory, bitmap);
+    for (size_t i = 0; i < size; i++)
+        bitmap[i] = function->bitmap.data[i * WORD];
+    return (Bytes){bitmap, size};
+}
+
+CountTable *count_table_of_profile(const IndexedProfile *profile) {
+    CountTable *table = table_new();
+    table->has_old_bitmaps = profile->version == INDEXED_WITH_BITMAPS;
+    for (IndexedWalk walk = indexed_walk(profile); indexed_walk_next(&walk);)
+        add_record(table, &walk.function.record,
+                   (FunctionCounts){walk.function.counters, packed_bitmap(table, &walk.function)});
+    return table;
+}
+
+CountTable *count_table_of_sum(const CounterSum *sum) {
+    G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
+    const Module *module = counter_sum_module(sum);
+    const ModuleInfo *info = module_info(module);
+    CountTable *table = table_new();
+    table->is_of_one_module = true;
+    table->has_old_bitmaps = info->raw_version ? info->raw_version == RAW_WITH_NEW_BITMAPS - 1
+                                               : info->indexed_version == INDEXED_WITH_BITMAPS;
+    for (uint32_t i = 0; i < info->shape.records; i++) {
+        FunctionRecord record = module_record(module, i);
+        FunctionCounts counts = {
+            .counters = {(const uint8_t *)(counter_sum_counters(sum) + record.first_counter),
+                         (size_t)record.counter_count * WORD}};
+        if (record.bitmap_size > 0)
+            counts.bitmap =
+                (Bytes){counter_sum_bitmap(sum) + record.first_bitmap_byte, record.bitmap_size};
+        add_record(table, &record, counts);
+    }
+    return table;
+}
+
+bool count_table_is_of_one_module(const CountTable *table) {
+    return table->is_of_one_module;
+}
+
+bool count_table_has_old_bitmaps(const CountTable *table) {
+    return table->has_old_bitmaps;
+}
+
+bool count_table_find(CountTable *table, uint64_t name_hash, uint64_t function_hash,
+                      bool first_only, FunctionCounts *counts) {
+    *counts = (FunctionCounts){0};
+    guint next = GPOINTER_TO_UINT(g_hash_table_lookup(table->latest, hash_key(name_hash)));
+    bool fits = next == 0;
+    while (next > 0) {
+        const Record *record = &g_array_index(table->records, Record, next - 1);
+        if (record->function_hash == function_hash) {
+            fits = true;
+            *counts =
+                first_only ? record->counts : counts_add(*counts, record->counts, table->memory);
+        }
+        next = record->earlier;
+    }
+    return fits;
+}

@@ -1,0 +1,121 @@
+#include "coverage/report/lcov.h"
+
+#include "coverage/engine/parallel.h"
+
+enum {
+    FILES_AT_ONCE = 128
+};
+
+/* LLVM's file has millions of numbers, for which printf is too slow. */
+static void put_number(GString *out, const char *before, uint64_t number) {
+    char digits[24];
+    char *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + (number % 10));
+    while (number /= 10);
+    for (; *before; before++)
+        g_string_append_c(out, *before);
+    for (; first < digits + sizeof digits; first++)
+        g_string_append_c(out, *first);
+}
+
+/* The format has no way to escape the end of a line. */
+static void put_name(GString *out, const char *before, const char *name) {
+    size_t start = g_string_append(out, before)->len;
+    g_string_append(out, name);
+    for (char *end = out->str + start; (end = strpbrk(end, "\r\n"));)
+        *end = '?';
+}
+
+static void put_share(GString *out, const char *found, const char *hit, Share share) {
+    put_number(out, found, share.count);
+    put_number(out, hit, share.covered);
+}
+
+static void put_functions(GString *out, const GArray *functions) {
+    const SourceFunction *all = (const SourceFunction *)functions->data;
+    for (guint i = 0; i < functions->len; i++) {
+        put_number(out, "\nFN:", all[i].extent.first_line);
+        put_name(out, ",", all[i].name);
+    }
+    for (guint i = 0; i < functions->len; i++) {
+        put_number(out, "\nFNDA:", all[i].calls);
+        put_name(out, ",", all[i].name);
+    }
+}
+
+static void put_lines(GString *out, const GArray *runs) {
+    for (guint i = 0; i < runs->len; i++) {
+        const LineRun *run = &g_array_index(runs, LineRun, i);
+        for (uint64_t line = run->first_line; line <= run->last_line; line++) {
+            put_number(out, "\nDA:", line);
+            put_number(out, ",", run->count);
+        }
+    }
+}
+
+/* On each line, the conditions are numbered, and so are their outcomes. */
+static void put_branches(GString *out, const GArray *branches) {
+    const Point *all = (const Point *)branches->data;
+    uint64_t condition = 0;
+    uint64_t outcome = 0;
+    for (guint first = 0, end; first < branches->len; first = end, condition++) {
+        uint32_t line = all[first].extent.first_line;
+        if (first > 0 && all[first - 1].extent.first_line != line)
+            condition = outcome = 0;
+        end = first + 1;
+        end += end < branches->len && points_are_one_condition(&all[first], &all[end]);
+        bool was_reached = all[first].count || all[end - 1].count;
+        for (guint i = first; i < end; i++) {
+            put_number(out, "\nBRDA:", line);
+            put_number(out, ",", condition);
+            put_number(out, ",", outcome++);
+            if (was_reached)
+                put_number(out, ",", all[i].count);
+            else
+                g_string_append(out, ",-");
+        }
+    }
+}
+
+typedef struct {
+    const Bundle *bundle;
+    FileFigures **files;
+    GString *records[FILES_AT_ONCE];
+    GError *errors[FILES_AT_ONCE];
+} Batch;
+
+static void make_record(size_t number, void *context) {
+    Batch *batch = context;
+    const BundleFile *file = bundle_find_file(batch->bundle, batch->files[number]->path);
+    GString *out = batch->records[number] = g_string_new(NULL);
+    g_autoptr(SourceCoverage) coverage = bundle_coverage(
+        batch->bundle, file, SOURCE_LINES | SOURCE_BRANCHES, &batch->errors[number]);
+    if (!coverage)
+        return;
+    put_name(out, "SF:", file->path);
+    put_functions(out, coverage->functions);
+    put_share(out, "\nFNF:", "\nFNH:", coverage->totals.of[MEASURE_FUNCTIONS]);
+    put_lines(out, coverage->lines);
+    put_branches(out, coverage->branches);
+    put_share(out, "\nBRF:", "\nBRH:", coverage->totals.of[MEASURE_BRANCHES]);
+    put_share(out, "\nLF:", "\nLH:", coverage->totals.of[MEASURE_LINES]);
+    g_string_append(out, "\nend_of_record\n");
+}
+
+bool lcov_write(const Bundle *bundle, const Figures *figures, FILE *out, GError **error) {
+    g_autoptr(GPtrArray) files = figures_list(figures);
+    bool sound = true;
+    for (guint first = 0; sound && first < files->len; first += FILES_AT_ONCE) {
+        Batch batch = {.bundle = bundle, .files = (FileFigures **)files->pdata + first};
+        guint count = MIN(files->len - first, FILES_AT_ONCE);
+        parallel_for(count, make_record, &batch);
+        sound = propagate_first_error(batch.errors, count, error);
+        for (guint i = 0; i < count; i++) {
+            g_autoptr(GString) record = batch.records[i];
+            if (sound)
+                fwrite(record->str, 1, record->len, out);
+        }
+    }
+    return sound;
+}

@@ -1,0 +1,85 @@
+#include "coverage/report/profile_bundle.h"
+
+#include "shared/base/order.h"
+#include "shared/job/summary_keys.h"
+#include "shared/os/files.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    const Scope *scope;
+    Scope counted;
+} Placing;
+
+/* The profile has no counts for what --only-source left out, so that must not look unreached. */
+static GStrv counted_folders(const Subject *subject, const Scope *scope) {
+    const json_t *folders = json_object_get(subject->summary, SUMMARY_ONLY_SOURCES);
+    if (!json_is_string(json_array_get(folders, 0)))
+        return NULL;
+    GStrv local = g_new0(char *, json_array_size(folders) + 1);
+    for (size_t i = 0; json_is_string(json_array_get(folders, i)); i++)
+        local[i] = scope_local_path(scope, json_string_value(json_array_get(folders, i)));
+    return local;
+}
+
+static char *place_source(const char *recorded, const void *context) {
+    const Placing *placing = context;
+    g_autofree char *local = scope_local_path(placing->scope, recorded);
+    return scope_covers(&placing->counted, local) ? g_steal_pointer(&local) : NULL;
+}
+
+/* In nanoseconds; 0 unless it is a regular file. */
+static int64_t change_time(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    return (status.st_mtim.tv_sec * INT64_C(1000000000)) + status.st_mtim.tv_nsec;
+}
+
+static int compare_ages(const void *first, const void *second) {
+    int64_t a = change_time(binary_facts(*(Binary *const *)first)->path);
+    int64_t b = change_time(binary_facts(*(Binary *const *)second)->path);
+    return ORDER(a, b);
+}
+
+static void add_sources(BundleBuilder *builder, int64_t built, bool with_texts) {
+    g_autoptr(GPtrArray) paths = bundle_builder_missing_sources(builder);
+    for (guint i = 0; i < paths->len; i++) {
+        int64_t changed = change_time(paths->pdata[i]);
+        g_autoptr(GBytes) text = changed && with_texts ? map_file(paths->pdata[i], NULL) : NULL;
+        bundle_builder_add_source(builder, paths->pdata[i], text, changed > built);
+    }
+}
+
+static bool add_binary(BundleBuilder *builder, Binary *binary, CountTable *counts,
+                       BundlePurpose purpose, GError **error) {
+    g_autofree char *build = purpose == BUNDLE_TO_KEEP ? binary_build(binary) : NULL;
+    ModuleInput module = {.path = binary_facts(binary)->path,
+                          .build = build ? build : "",
+                          .file_lists = binary_section(binary, "__llvm_covmap").bytes,
+                          .functions = binary_section(binary, "__llvm_covfun").bytes,
+                          .names = {binary_section(binary, "__llvm_prf_names").bytes,
+                                    binary_section(binary, "__llvm_covnames").bytes},
+                          .counts = counts};
+    if (!bundle_builder_add_module(builder, &module, error))
+        return false;
+    add_sources(builder, change_time(module.path), purpose == BUNDLE_TO_KEEP);
+    return true;
+}
+
+Bundle *profile_bundle(const Subject *subject, const GPtrArray *binaries, const Scope *scope,
+                       BundlePurpose purpose, Bytes index, GError **error) {
+    g_auto(GStrv) folders = counted_folders(subject, scope);
+    Placing placing = {scope, {.only = folders}};
+    g_autoptr(CountTable) counts = count_table_of_profile(&subject->profile);
+    g_autoptr(BundleBuilder) builder = bundle_builder_new(&(BundleSettings){
+        .name = subject->name, .purpose = purpose, .map = place_source, .map_context = &placing});
+    /* A source is then compared with the oldest binary that has code from it. */
+    g_autoptr(GPtrArray) oldest_first = g_ptr_array_new();
+    g_ptr_array_extend(oldest_first, (GPtrArray *)binaries, NULL, NULL);
+    g_ptr_array_sort(oldest_first, compare_ages);
+    for (guint i = 0; i < oldest_first->len; i++)
+        if (!add_binary(builder, oldest_first->pdata[i], counts, purpose, error))
+            return NULL;
+    return bundle_builder_finish(builder, &(JobInput){.summary = subject->summary, .index = index});
+}
