@@ -8,7 +8,7 @@
 #define PER_TEST_OPTION(path)                                                                      \
     {"per-test",  0,                                                                               \
      OPTION_PATH, G_OPTION_ARG_FILENAME,                                                           \
-     (path),      "The index that a job's --per-test wrote, or a bundle",                             \
+     (path),      "The index that a job's --per-test wrote, or a bundle",                          \
      "FILE"}
 
 /* Of an index, or of a bundle that holds one. It accepts NULL, and fails. */

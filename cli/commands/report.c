@@ -258,7 +258,9 @@ static bool write_outputs(const ReportOptions *options, const LlvmCov *cov, cons
     g_autoptr(GArray) files = before ? comparison_of_files(before, now) : NULL;
     g_autoptr(GArray) functions = before ? comparison_of_functions(before, now) : NULL;
     Findings findings = {
-        {now, before, files, functions, options->depth, options->with_files, options->top}, job->bundle, options->llvm_cov ? cov : NULL};
+        {now, before, files, functions, options->depth, options->with_files, options->top},
+        job->bundle,
+        options->llvm_cov ? cov : NULL};
     const char *table = options->stdout_is_taken ? NULL : "-";
     return write_output(&findings, as_text, table, error) &&
            write_output(&findings, as_markdown, options->markdown, error) &&

@@ -5,6 +5,7 @@
 
 #include "coverage/bundle/module_functions.h"
 #include "coverage/bundle/part_format.h"
+#include "coverage/bundle/root_format.h"
 #include "coverage/engine/parallel.h"
 #include "shared/base/order.h"
 #include "shared/base/writer.h"
@@ -417,8 +418,8 @@ static void word_doubts(BundleBuilder *builder) {
         Doubt found = builder->doubts[kind];
         if (found.functions == 0)
             continue;
-        g_autofree char *warning =
-            g_strdup_printf("%s (%u in all, the first in %s)", texts[kind], found.functions, found.path);
+        g_autofree char *warning = g_strdup_printf("%s (%u in all, the first in %s)", texts[kind],
+                                                   found.functions, found.path);
         g_ptr_array_add(builder->bundle->warnings, keep(builder, warning));
     }
 }
@@ -437,5 +438,7 @@ Bundle *bundle_builder_finish(BundleBuilder *builder, const JobInput *input) {
     if (input->index.size > 0)
         job.index = block_set_add(bundle->blocks, input->index, PACKING_NONE);
     g_array_append_val(bundle->jobs, job);
+    g_autoptr(GString) everything = root_encode(bundle);
+    g_array_index(bundle->jobs, BundleJob, 0).id = content_hash(bytes_written(everything));
     return g_steal_pointer(&builder->bundle);
 }

@@ -6,7 +6,7 @@
  * are made of ULEB128 numbers, NUL-ended strings and the hashes of other blocks:
  *
  *     root     n, n * job, n, n * (path, build), n, n * warning, n, n * file
- *     job      summary, tests, per-test index           each a hash, which is all zero for none
+ *     job      id, summary, tests, per-test index       each a hash, which is all zero for none
  *     file     path, flags, text, 5 * (covered, count), n, n * (module, mapping, counts, macros)
  *     tests    (name, verdict, code, milliseconds, attempts)...
  *
@@ -20,6 +20,7 @@
 #include <jansson.h>
 
 typedef struct {
+    ContentHash id; /* of all that the job put into its bundle; it names no block */
     ContentHash summary;
     ContentHash tests;
     ContentHash index;
@@ -40,8 +41,8 @@ typedef struct {
 typedef struct {
     const char *path;
     Shares totals;
-    ContentHash text; /* it may be known, and the text still be kept out of the bundle */
-    bool is_newer;    /* than a module that was built from it, so its lines may have moved */
+    ContentHash text;       /* it may be known, and the text still be kept out of the bundle */
+    bool is_newer;          /* than a module that was built from it, so its lines may have moved */
     bool has_several_texts; /* in the bundles that were joined. It then has no parts or totals */
     guint first_part;
     guint part_count;

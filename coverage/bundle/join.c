@@ -114,17 +114,13 @@ static bool join_files(Bundle *joined, GArray *inputs, GError **error) {
     return propagate_first_error(errors, changed->len, error);
 }
 
-/* Its tests, with their times, tell one job from any other. Without them, only its counts do. */
 static bool share_a_job(const Bundle *a, const Bundle *b) {
-    for (guint i = 0; i < a->jobs->len; i++) {
-        const BundleJob *job = &g_array_index(a->jobs, BundleJob, i);
-        for (guint j = 0; j < b->jobs->len && !hash_is_none(&job->tests); j++)
-            if (memcmp(job, &g_array_index(b->jobs, BundleJob, j), sizeof *job) == 0)
+    for (guint i = 0; i < a->jobs->len; i++)
+        for (guint j = 0; j < b->jobs->len; j++)
+            if (content_hash_equal(&g_array_index(a->jobs, BundleJob, i).id,
+                                   &g_array_index(b->jobs, BundleJob, j).id))
                 return true;
-    }
-    return a->jobs->len == b->jobs->len && a->parts->len == b->parts->len && a->parts->len > 0 &&
-           memcmp(a->jobs->data, b->jobs->data, a->jobs->len * sizeof(BundleJob)) == 0 &&
-           memcmp(a->parts->data, b->parts->data, a->parts->len * sizeof(BundlePart)) == 0;
+    return false;
 }
 
 static bool check_distinct(const GPtrArray *bundles, GError **error) {

@@ -78,7 +78,7 @@ bool part_add_counts(SourcePart *part, Bytes block, GPtrArray *owner) {
         if (bitmap)
             g_ptr_array_add(owner, bitmap);
         FunctionCounts more = {{(const uint8_t *)counters, count * sizeof *counters},
-                       {bitmap, stored.size}};
+                               {bitmap, stored.size}};
         FunctionCounts *counts = &g_array_index(part->functions, CountedFunction, i).counts;
         *counts = counts_add(*counts, more, owner);
     }

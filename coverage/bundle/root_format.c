@@ -36,6 +36,7 @@ GString *root_encode(const Bundle *bundle) {
     write_uleb(out, bundle->jobs->len);
     for (guint i = 0; i < bundle->jobs->len; i++) {
         const BundleJob *job = &g_array_index(bundle->jobs, BundleJob, i);
+        write_hash(out, &job->id);
         write_hash(out, &job->summary);
         write_hash(out, &job->tests);
         write_hash(out, &job->index);
@@ -96,7 +97,8 @@ static void read_file(Reader *reader, Bundle *bundle) {
 bool root_decode(Bundle *bundle, Bytes block) {
     Reader reader = reader_of(block);
     for (uint64_t left = reader_uleb(&reader); left > 0 && !reader.failed; left--) {
-        BundleJob job = {.summary = read_hash(&reader)};
+        BundleJob job = {.id = read_hash(&reader)};
+        job.summary = read_hash(&reader);
         job.tests = read_hash(&reader);
         job.index = read_hash(&reader);
         g_array_append_val(bundle->jobs, job);

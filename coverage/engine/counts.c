@@ -40,7 +40,7 @@ static Bytes add_words(Bytes a, Bytes b, size_t width, GPtrArray *owner) {
 
 FunctionCounts counts_add(FunctionCounts a, FunctionCounts b, GPtrArray *owner) {
     return (FunctionCounts){add_words(a.counters, b.counters, WORD, owner),
-                    add_words(a.bitmap, b.bitmap, 1, owner)};
+                            add_words(a.bitmap, b.bitmap, 1, owner)};
 }
 
 static CountTable *table_new(void) {

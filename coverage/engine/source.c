@@ -93,8 +93,9 @@ static bool add_only_build(Reading *reading, const CountedFunction *function) {
     if (!evaluate(reading, function))
         return false;
     add_function(reading,
-                 (SourceFunction){
-                     .name = function->name, .extent = evaluation->extent, .calls = evaluation->calls},
+                 (SourceFunction){.name = function->name,
+                                  .extent = evaluation->extent,
+                                  .calls = evaluation->calls},
                  reading->lines, evaluation->points);
     return true;
 }
@@ -231,7 +232,8 @@ static bool read_only_part(Reading *reading, const SourcePart *part, GArray *flo
     return true;
 }
 
-/* A stand-in takes comments for code, so it is passed over where another module has the function. */
+/* A stand-in takes comments for code, so it is passed over where another module has the function.
+ */
 static bool read_lines_of_part(Reading *reading, const SourcePart *part, GArray *floor) {
     Evaluation *evaluation = &reading->evaluation;
     for (guint i = 0; i < part->functions->len; i++) {

@@ -13,7 +13,7 @@
 /* What one module has of the file. */
 typedef struct {
     GArray *functions; /* of CountedFunction: those that are defined in it */
-    GArray *macros;    /* of Stretch: its regions that any function reaches by a macro or #include */
+    GArray *macros; /* of Stretch: its regions that any function reaches by a macro or #include */
 } SourcePart;
 
 SourcePart source_part_new(void);

@@ -155,7 +155,8 @@ static bool find_owners(BinaryFinder *search, GError **error) {
 GPtrArray *binaries_find(const Subject *subject, const Scope *scope, const char *const *folders,
                          GError **error) {
     g_autoptr(GPtrArray) found = binary_array_new();
-    g_auto(BinaryFinder) search = {.subject = subject, .folders = folders, .found = found, .absent = json_array()};
+    g_auto(BinaryFinder)
+        search = {.subject = subject, .folders = folders, .found = found, .absent = json_array()};
     const json_t *modules = json_object_get(subject->summary, SUMMARY_MODULES);
     bool good = modules || find_owners(&search, error);
     for (size_t i = 0; good && i < json_array_size(modules); i++)

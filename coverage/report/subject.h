@@ -13,7 +13,8 @@ typedef struct {
     IndexedProfile profile;
 } Subject;
 
-/* Under this key of its own, a report notes the paths of the job's programs that it did not find. */
+/* Under this key of its own, a report notes the paths of the job's programs that it did not find.
+ */
 #define SUMMARY_ABSENT_MODULES "absent_modules"
 
 /* Takes a reference to the summary. */

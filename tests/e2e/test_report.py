@@ -188,13 +188,27 @@ def test_a_large_tree_fits_a_screen(covfarm, tmp_path):
 def test_genhtml_accepts_the_lcov_file(covfarm, cc, tmp_path):
     profile = run(covfarm, cc)
     lcov = covfarm("report", profile, "--lcov", "-", expect=0).stdout
-    assert lcov == tool("llvm-cov-19", "export", "-format=lcov", "-instr-profile", profile, cc)
     (tmp_path / "all.info").write_text(lcov)
     printed = tool("genhtml", "--branch-coverage", "all.info", "-o", "pages", cwd=tmp_path)
     totals = shares(saved(covfarm, profile)["totals"])
     for measure in ("functions", "branches"):
         assert "({} of {} {})".format(*totals[measure], measure) in printed
     assert (tmp_path / "pages/index.html").exists()
+
+
+def test_llvm_cov_gives_the_figures_on_request(covfarm, build, tmp_path):
+    """With two builds of one function, llvm-cov keeps only the first."""
+    source = "int main(int argc, char **argv) {\n#ifdef MORE\nif (argc > 9) argc++;\n#endif\n}"
+    program = build(source, name="cc")
+    more = tmp_path / "more"
+    tool("clang-19", *COVERAGE, "-DMORE", "cc.c", "-o", more, cwd=program.parent)
+    profile = covfarm.run([program, more], expect=0).profile
+    named = [profile, "--binary", program, "--binary", more]
+    theirs = shares(exported(profile, program, "-object", more)["totals"])
+    assert shares(saved(covfarm, *named)["totals"]) != theirs
+    assert shares(saved(covfarm, *named, "--llvm-cov", "llvm-cov-19")["totals"]) == theirs
+    assert covfarm("report", *named, "--llvm-cov", "llvm-cov-19", "--lcov", "-").stdout == tool(
+        "llvm-cov-19", "export", "-format=lcov", "-instr-profile", profile, program, "-object", more)
 
 
 @pytest.mark.parametrize("producer", ["clang-14", "clang-22"])
@@ -217,7 +231,7 @@ def test_sources_and_binaries_are_found_after_a_move(covfarm, tmp_path, producer
     assert sorted(pages(tmp_path / "pages")) == ["emit.c", "main.c", "parse.c"]
     assert "emit(value);" in pages(tmp_path / "pages")["main.c"]
     assert re.findall("SF:(.*)", (tmp_path / "lcov").read_text()) == [
-        str(new / EMIT), str(new / PARSE), str(tmp_path / "apart/main.c")]
+        str(tmp_path / "apart/main.c"), str(new / EMIT), str(new / PARSE)]
 
 
 def test_relative_paths_start_from_the_remapped_dot(covfarm, tmp_path):
@@ -291,7 +305,8 @@ def test_only_the_latest_profiles_are_remembered(covfarm, cc):
 def test_the_right_llvm_cov_is_found_behind_a_wrong_one(covfarm, build, tmp_path):
     profile = run(covfarm, build(SOURCES, "-fcoverage-mcdc", name="cc", producer="clang-22"))
     (tmp_path / "llvm-cov").symlink_to(shutil.which("llvm-cov-14"))
-    covfarm("report", profile, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}, expect=0)
+    covfarm("report", profile, "--html", "pages", expect=0,
+            env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     forced = covfarm("report", profile, "--llvm-cov", "./llvm-cov", expect=2)
     assert "llvm-cov failed" in forced.stderr and "unsupported" in forced.stderr.lower()
     assert "did not print" in covfarm("report", profile, "--llvm-cov", "true", expect=2).stderr

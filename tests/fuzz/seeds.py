@@ -178,3 +178,27 @@ def seed_per_test(build):
               b"\1\0\0" + at(3) + at(4) + b"/a.c\0" + at(5)]
     return [b"".join(bytes([number >= 2, len(block)]) + block
                      for number, block in enumerate(blocks))]
+
+
+def seed_bundle(build):
+    """Two shards, and two files that have one function in two builds."""
+    def hashes(*numbers):
+        return b"".join(bytes([number]) + bytes(15) for number in numbers)
+
+    def mapping(*flags):
+        """Of a library's one function, whose numbers each fit a byte."""
+        record = section(small_library(build, *flags), "__llvm_covfun")
+        encoded = record[28:28 + struct.unpack_from("<I", record, 8)[0]]
+        body = encoded[1 + encoded[0]:]
+        return b"\1f\0" + record[:8] + record[12:20] + bytes([0, encoded[0], len(body)]) + body
+
+    def file(path, *mappings):
+        return (path + b"\0\0" + hashes(0) + b"\1\2" * 5 + bytes([len(mappings)])
+                + b"".join(b"\0" + hashes(number, 5, 6) for number in mappings))
+
+    root = (b"\2" + hashes(0, 1, 2, 0) * 2 + b"\1/p\0ab\0\1a warning\0\2" + file(b"/a.c", 3, 4, 3)
+            + file(b"/b.c", 3))
+    blocks = [root, b'{"shard":{"index":1,"count":2}}', b"t\0\1PASS\0\7\1", mapping(),
+              mapping("-fno-coverage-mcdc"), b"\4\7\3\2\1\1\7", b"\1\1\3\2\0\5\1\1\0\x09\5\0"]
+    table = b"covfarm bundle\r\n" + struct.pack("<II16sQQ", 1, 1, hashes(1), 1, 1)
+    return [b"".join(struct.pack("<H", len(block)) + block for block in blocks), table + bytes(17)]
