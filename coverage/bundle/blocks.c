@@ -9,8 +9,7 @@
 enum {
     ENTRY_SIZE = sizeof(ContentHash) + (2 * sizeof(uint64_t)),
     PACKING_LIMIT = 1 << 30, /* that of inflate_exactly */
-    FAST_LEVEL = 1,
-    SMALL_LEVEL = 5,
+    ZLIB_LEVEL = 5,
 };
 
 struct BlockSet {
@@ -56,9 +55,7 @@ void block_set_add_packed(BlockSet *set, const Block *block) {
 
 static GBytes *pack(Bytes content, Packing packing) {
     bool tries = packing != PACKING_NONE && content.size > 1 && content.size <= PACKING_LIMIT;
-    struct libdeflate_compressor *packer =
-        tries ? libdeflate_alloc_compressor(packing == PACKING_FAST ? FAST_LEVEL : SMALL_LEVEL)
-              : NULL;
+    struct libdeflate_compressor *packer = tries ? libdeflate_alloc_compressor(ZLIB_LEVEL) : NULL;
     g_autofree uint8_t *packed = packer ? g_malloc(content.size) : NULL;
     size_t size = packer ? libdeflate_zlib_compress(packer, content.data, content.size, packed,
                                                     content.size - 1)

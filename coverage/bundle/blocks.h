@@ -26,8 +26,7 @@ typedef struct {
 
 typedef enum {
     PACKING_NONE,
-    PACKING_FAST, /* for a bundle that stays in memory */
-    PACKING_SMALL,
+    PACKING_ZLIB,
 } Packing;
 
 typedef struct BlockSet BlockSet;

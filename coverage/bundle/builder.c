@@ -135,10 +135,14 @@ static Source *source_named(BundleBuilder *builder, const char *path) {
     return source;
 }
 
+static AddedModule *latest_module(const BundleBuilder *builder) {
+    return &g_array_index(builder->modules, AddedModule, builder->modules->len - 1);
+}
+
 /* The source of one of the latest module's paths, whose last part is then that module's. */
 static Source *source_of(BundleBuilder *builder, const char *recorded) {
     uint32_t module = builder->modules->len - 1;
-    GHashTable *known = g_array_index(builder->modules, AddedModule, module).sources;
+    GHashTable *known = latest_module(builder)->sources;
     void *found;
     if (g_hash_table_lookup_extended(known, recorded, NULL, &found))
         return found;
@@ -189,23 +193,30 @@ static const char *name_of(BundleBuilder *builder, const ModuleFunction *functio
     return keep(builder, hash);
 }
 
-static void add_function(BundleBuilder *builder, CountTable *table, const ModuleFunction *function,
-                         bool may_have_namesake, MappedFunction *scratch) {
+/* `scratch` has the function's files. */
+static void add_function(BundleBuilder *builder, const ModuleInput *module,
+                         const ModuleFunction *function, const MappedFunction *scratch) {
     const MappingRecord *record = &function->record;
+    const char *path = scratch->files->pdata[0];
+    CountTable *table = module->counts;
     bool is_own = count_table_is_of_one_module(table);
+    bool has_namesake = coverage_mapping_has_namesake_unit(latest_module(builder)->mapping, path) &&
+                        (function->has_namesake ||
+                         (is_own && count_table_has_namesakes(table, record->name_hash)) ||
+                         (module->namesakes &&
+                          g_hash_table_contains(module->namesakes, hash_key(record->name_hash))));
     FunctionCounts counts;
     bool fits = count_table_find(table, record->name_hash, record->function_hash,
-                                 is_own && may_have_namesake, &counts);
-    Source *source = fits || !function->is_stand_in ? source_of(builder, function->source) : NULL;
+                                 is_own && has_namesake, &counts);
+    Source *source = fits || !function->is_stand_in ? source_of(builder, path) : NULL;
     if (source && !fits)
         doubt(builder, DOUBT_MISMATCH, source->file.path);
     if (!source || !fits)
         return;
-    if (function->has_namesake)
+    if (has_namesake)
         doubt(builder, DOUBT_NAMESAKE, source->file.path);
 
-    mapping_record_read_files(record, scratch);
-    for (guint i = 0; scratch->files->len > 1 && i < scratch->files->len; i++)
+    for (guint i = 1; i < scratch->files->len; i++)
         source_of(builder, scratch->files->pdata[i]);
     CountedFunction counted = {.name = name_of(builder, function),
                                .name_hash = record->name_hash,
@@ -225,25 +236,36 @@ static void add_function(BundleBuilder *builder, CountTable *table, const Module
     source->weight += counted.body.size;
 }
 
+static bool add_functions(BundleBuilder *builder, const ModuleInput *module, GError **error) {
+    g_auto(ModuleFunctions) functions = {0};
+    if (!module_functions_read(&functions, latest_module(builder)->mapping, error) ||
+        (keeps_blocks(builder) &&
+         !module_functions_name(&functions, module->names, G_N_ELEMENTS(module->names),
+                                builder->names, error)))
+        return false;
+    g_auto(MappedFunction) scratch = mapped_function_new();
+    for (guint i = 0; i < functions.list->len; i++) {
+        const ModuleFunction *function = &g_array_index(functions.list, ModuleFunction, i);
+        if (i + PREFETCH_DISTANCE < functions.list->len)
+            count_table_prefetch(module->counts, function[PREFETCH_DISTANCE].record.name_hash);
+        if (!mapping_record_read_files(&function->record, &scratch))
+            return profile_fail(error, PROFILE_INCONSISTENT,
+                                "its coverage mapping is damaged (in the files of a function)");
+        if (scratch.files->len > 0)
+            add_function(builder, module, function, &scratch);
+    }
+    return true;
+}
+
 bool bundle_builder_add_module(BundleBuilder *builder, const ModuleInput *module, GError **error) {
     CoverageMapping *mapping = coverage_mapping_new(module->file_lists, module->functions, error);
     g_array_append_vals(builder->modules, &(AddedModule){mapping, g_hash_table_new(NULL, NULL)}, 1);
     BundleModule named = {keep(builder, module->path), keep(builder, module->build)};
     g_array_append_val(builder->bundle->modules, named);
-    g_autoptr(GArray) functions = mapping ? module_functions_of(mapping, error) : NULL;
-    if (!functions ||
-        !module_functions_name(functions, mapping, module->names, G_N_ELEMENTS(module->names),
-                               keeps_blocks(builder), builder->names, error)) {
-        g_prefix_error(error, "%s: ", module->path);
-        return false;
-    }
-    g_auto(MappedFunction) scratch = mapped_function_new();
-    for (guint i = 0; i < functions->len; i++) {
-        const ModuleFunction *function = &g_array_index(functions, ModuleFunction, i);
-        add_function(builder, module->counts, function,
-                     coverage_mapping_has_namesake_unit(mapping, function->source), &scratch);
-    }
-    return true;
+    if (mapping && add_functions(builder, module, error))
+        return true;
+    g_prefix_error(error, "%s: ", module->path);
+    return false;
 }
 
 /* ---- Sources ---- */
@@ -271,6 +293,7 @@ void bundle_builder_add_source(BundleBuilder *builder, const char *path, GBytes 
 typedef struct {
     BundleBuilder *builder;
     GPtrArray *sources; /* the largest first, so that no CPU is left alone with one at the end */
+    GError **errors;
 } Finishing;
 
 /* `outgoing` maps each Source to the stretches for its part of this module. */
@@ -296,10 +319,10 @@ static void gather_macros(const Evaluation *evaluation, bool is_repeat, const GP
                           GHashTable *sources, GHashTable *outgoing) {
     const GArray *regions = evaluation->mapped.regions;
     GArray *stretches = NULL;
-    uint32_t file = evaluation->own_file;
+    uint32_t file = 0;
     for (guint i = 0; i < regions->len; i++) {
         const Region *region = &g_array_index(regions, Region, i);
-        if (region->file == evaluation->own_file || region->kind > REGION_GAP)
+        if (region->file == 0 || region->kind > REGION_GAP)
             continue;
         if (region->file != file) {
             file = region->file;
@@ -328,7 +351,7 @@ static void hand_out_macros(const BundleBuilder *builder, const Source *source) 
         const CountedFunction *function =
             &g_array_index(functions, CountedFunction, users[i].function);
         if (mapping_record_read_files(&users[i].record, &mapped) &&
-            function_evaluate(function, &evaluation))
+            function_evaluate(function, &evaluation) && evaluation.stretches->len > 0)
             gather_macros(&evaluation, function->is_repeat, mapped.files,
                           g_array_index(builder->modules, AddedModule, module).sources, outgoing);
         if (i + 1 == source->users->len || users[i + 1].part != users[i].part)
@@ -340,14 +363,18 @@ static void count_source(size_t number, void *context) {
     const Finishing *finishing = context;
     Source *source = finishing->sources->pdata[number];
     g_autoptr(SourceCoverage) coverage = source_coverage_new(source->parts, SOURCE_TOTALS);
-    g_assert(coverage); /* module_functions_of has checked every function */
+    if (!coverage) {
+        profile_fail(&finishing->errors[number], PROFILE_INCONSISTENT,
+                     "a coverage mapping is damaged (in a function of %s)", source->file.path);
+        return;
+    }
     source->file.totals = coverage->totals;
     hand_out_macros(finishing->builder, source);
 }
 
 static ContentHash add_block(const BundleBuilder *builder, Bytes content) {
     bool keeps = builder->settings.purpose == BUNDLE_TO_KEEP;
-    return block_set_add(builder->bundle->blocks, content, keeps ? PACKING_SMALL : PACKING_FAST);
+    return block_set_add(builder->bundle->blocks, content, keeps ? PACKING_ZLIB : PACKING_NONE);
 }
 
 static int compare_names(const void *first, const void *second) {
@@ -360,7 +387,8 @@ static void pack_source(size_t number, void *context) {
     Source *source = ((const Finishing *)context)->sources->pdata[number];
     for (guint i = 0; i < source->parts->len; i++) {
         SourcePart *part = &g_array_index(source->parts, SourcePart, i);
-        g_array_sort(part->functions, compare_names);
+        if (builder->settings.purpose == BUNDLE_TO_KEEP)
+            g_array_sort(part->functions, compare_names);
         stretches_tidy(part->macros);
         g_autoptr(GString) mapping = part_encode_mapping(part);
         g_autoptr(GString) counts = part_encode_counts(part);
@@ -382,7 +410,7 @@ static int compare_weights(const void *first, const void *second) {
     return ORDER((*(Source *const *)second)->weight, (*(Source *const *)first)->weight);
 }
 
-static void finish_files(BundleBuilder *builder) {
+static bool finish_files(BundleBuilder *builder, GError **error) {
     Bundle *bundle = builder->bundle;
     g_autoptr(GPtrArray) by_path = g_ptr_array_new();
     for (GTreeNode *node = g_tree_node_first(builder->sources); node;
@@ -395,12 +423,16 @@ static void finish_files(BundleBuilder *builder) {
     }
     g_autoptr(GPtrArray) by_weight = g_ptr_array_copy(by_path, NULL, NULL);
     g_ptr_array_sort(by_weight, compare_weights);
-    Finishing finishing = {builder, by_weight};
+    g_autofree GError **errors = g_new0(GError *, by_weight->len);
+    Finishing finishing = {builder, by_weight, errors};
     parallel_for(by_weight->len, count_source, &finishing);
+    if (!propagate_first_error(errors, by_weight->len, error))
+        return false;
     if (keeps_blocks(builder))
         parallel_for(by_weight->len, pack_source, &finishing);
     for (guint i = 0; i < by_path->len; i++)
         g_array_append_val(bundle->files, ((Source *)by_path->pdata[i])->file);
+    return true;
 }
 
 static void word_doubts(BundleBuilder *builder) {
@@ -424,9 +456,10 @@ static void word_doubts(BundleBuilder *builder) {
     }
 }
 
-Bundle *bundle_builder_finish(BundleBuilder *builder, const JobInput *input) {
+Bundle *bundle_builder_finish(BundleBuilder *builder, const JobInput *input, GError **error) {
     Bundle *bundle = builder->bundle;
-    finish_files(builder);
+    if (!finish_files(builder, error))
+        return NULL;
     word_doubts(builder);
     BundleJob job = {0};
     g_autofree char *summary =

@@ -6,7 +6,7 @@
 
 typedef enum {
     BUNDLE_TOTALS_ONLY, /* of each file; it can neither be written nor asked for coverage */
-    BUNDLE_IN_MEMORY,   /* complete, and packed in haste */
+    BUNDLE_IN_MEMORY,   /* complete, but not compressed */
     BUNDLE_TO_KEEP,
 } BundlePurpose;
 
@@ -33,6 +33,9 @@ typedef struct {
     /* The module's own, or those of a profile. Modules that share a profile's table share its
      * records too, and each record counts once. */
     CountTable *counts;
+    /* With a profile's table: the name hashes that the module has several records of, as direct
+     * keys. It may be NULL. */
+    GHashTable *namesakes;
 } ModuleInput;
 
 /* Borrows `functions` and `counts` until the builder is freed. After a failure, only free it. */
@@ -54,5 +57,5 @@ typedef struct {
     Bytes index; /* the file of a per-test index */
 } JobInput;
 
-/* The bundle borrows nothing. After this, only free the builder. */
-Bundle *bundle_builder_finish(BundleBuilder *builder, const JobInput *job);
+/* Fails if a mapping is damaged. The bundle borrows nothing. After this, only free the builder. */
+Bundle *bundle_builder_finish(BundleBuilder *builder, const JobInput *job, GError **error);

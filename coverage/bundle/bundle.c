@@ -85,7 +85,7 @@ GPtrArray *bundle_blocks(const Bundle *bundle) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     BlockList list = {bundle->blocks, g_ptr_array_new(), seen};
     g_autoptr(GString) root = root_encode(bundle);
-    ContentHash hash = block_set_add(bundle->blocks, bytes_written(root), PACKING_SMALL);
+    ContentHash hash = block_set_add(bundle->blocks, bytes_written(root), PACKING_ZLIB);
     list_block(&list, &hash);
     for (guint i = 0; i < bundle->jobs->len; i++) {
         const BundleJob *job = &g_array_index(bundle->jobs, BundleJob, i);
@@ -205,7 +205,7 @@ ContentHash bundle_add_tests(Bundle *bundle, const BundleTest *tests, size_t cou
         write_uleb(out, tests[i].duration_ms);
         write_uleb(out, tests[i].attempts);
     }
-    return block_set_add(bundle->blocks, bytes_written(out), PACKING_SMALL);
+    return block_set_add(bundle->blocks, bytes_written(out), PACKING_ZLIB);
 }
 
 bool bundle_each_test(const Bundle *bundle, BundleTestVisitor *visit, void *context,

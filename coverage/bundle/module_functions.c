@@ -1,90 +1,70 @@
 #include "coverage/bundle/module_functions.h"
 
 #include "coverage/engine/parallel.h"
+#include "shared/base/hash.h"
 #include "shared/profile/names.h"
 
 #include <stdatomic.h>
 
 enum {
-    RECORDS_IN_A_TASK = 2048,
-    NAME_BYTES_IN_A_TASK = 1 << 16,
+    NAME_BYTES_IN_A_TASK = 1 << 18,
+    RECENT_NAMES = 1 << 17,
 };
 
-/* ---- Decoding ---- */
-
-typedef struct {
-    GArray *records;
-    ModuleFunction *functions; /* one for each record; without a source if it has no place */
-    atomic_bool is_damaged;
-} Decoding;
-
-static const Region *first_stretch_of_own_file(const MappedFunction *function) {
-    uint32_t own_file = mapped_function_own_file(function);
-    for (guint i = 0; i < function->regions->len; i++) {
-        const Region *region = &g_array_index(function->regions, Region, i);
-        if (region->file == own_file && region->kind <= REGION_GAP)
-            return region;
-    }
-    return NULL;
+void module_functions_clear(ModuleFunctions *functions) {
+    g_clear_pointer(&functions->list, g_array_unref);
+    name_table_clear(&functions->places);
 }
 
-static void decode_some(size_t task, void *context) {
-    Decoding *decoding = context;
-    g_auto(MappedFunction) mapped = mapped_function_new();
-    size_t end = MIN((task + 1) * RECORDS_IN_A_TASK, decoding->records->len);
-    for (size_t i = task * RECORDS_IN_A_TASK; i < end; i++) {
-        const MappingRecord *record = &g_array_index(decoding->records, MappingRecord, i);
-        if (!mapping_record_decode(record, &mapped)) {
-            decoding->is_damaged = true;
-            return;
-        }
-        const Region *first = first_stretch_of_own_file(&mapped);
-        decoding->functions[i] = (ModuleFunction){
-            .record = *record,
-            .source = first ? mapped.files->pdata[first->file] : NULL,
-            .is_stand_in = record->function_hash == 0 && first && first->kind == REGION_CODE &&
-                           first->count.kind == TERM_ZERO};
-    }
+static bool is_stand_in(const MappingRecord *record, MappedFunction *scratch) {
+    if (record->function_hash != 0 || !mapping_record_decode(record, scratch) ||
+        scratch->regions->len == 0)
+        return false;
+    const Region *first = &g_array_index(scratch->regions, Region, 0);
+    return first->kind == REGION_CODE && first->count.kind == TERM_ZERO;
 }
 
-GArray *module_functions_of(const CoverageMapping *mapping, GError **error) {
+static const char *source_of(const MappingRecord *record, MappedFunction *scratch) {
+    return mapping_record_read_files(record, scratch) && scratch->files->len > 0
+               ? scratch->files->pdata[0]
+               : NULL;
+}
+
+bool module_functions_read(ModuleFunctions *functions, const CoverageMapping *mapping,
+                           GError **error) {
     g_autoptr(GArray) records = coverage_mapping_records(mapping, error);
     if (!records)
-        return NULL;
-    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(ModuleFunction));
-    ModuleFunction *all = (ModuleFunction *)g_array_set_size(functions, records->len)->data;
-    Decoding decoding = {records, all, false};
-    parallel_for((records->len + RECORDS_IN_A_TASK - 1) / RECORDS_IN_A_TASK, decode_some,
-                 &decoding);
-    if (decoding.is_damaged) {
-        profile_fail(error, PROFILE_INCONSISTENT,
-                     "its coverage mapping is damaged (in the regions of a function)");
-        return NULL;
-    }
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* name hash -> 1 + place */
-    guint kept = 0;
+        return false;
+    GArray *list = g_array_sized_new(FALSE, FALSE, sizeof(ModuleFunction), records->len);
+    *functions = (ModuleFunctions){list, name_table_new(records->len)};
+    g_auto(MappedFunction) scratch = mapped_function_new();
     for (guint i = 0; i < records->len; i++) {
-        if (!all[i].source)
+        const MappingRecord *record = &g_array_index(records, MappingRecord, i);
+        if (i + PREFETCH_DISTANCE < records->len)
+            name_table_prefetch(&functions->places, record[PREFETCH_DISTANCE].name_hash);
+        ModuleFunction function = {.record = *record, .is_stand_in = is_stand_in(record, &scratch)};
+        NameSlot *slot = name_table_slot(&functions->places, record->name_hash);
+        if (slot->number == 0) {
+            g_array_append_val(list, function);
+            *slot = (NameSlot){record->name_hash, list->len};
             continue;
-        gpointer name = hash_key(all[i].record.name_hash);
-        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, name));
-        if (place == 0) {
-            all[kept++] = all[i];
-            g_hash_table_insert(places, name, GUINT_TO_POINTER(kept));
-        } else if (all[place - 1].is_stand_in && !all[i].is_stand_in) {
-            all[place - 1] = all[i];
         }
+        ModuleFunction *first = &g_array_index(list, ModuleFunction, slot->number - 1);
+        first->has_namesake |= source_of(record, &scratch) != source_of(&first->record, &scratch);
+        function.has_namesake = first->has_namesake;
+        if (first->is_stand_in && !function.is_stand_in)
+            *first = function;
     }
-    return g_array_set_size(g_steal_pointer(&functions), kept);
+    return true;
 }
 
 /* ---- Naming ---- */
 
+/* Each unit lists all the inline functions that it saw, so the tables hold a name many times
+ * over. `recent` has quick hashes of names that were met, which spares most of them the MD5. */
 typedef struct {
-    ModuleFunction *functions;
-    GHashTable *wanted;     /* name hash -> 1 + the function's place */
-    atomic_uint *sightings; /* of each function's name */
-    bool all;
+    const ModuleFunctions *functions;
+    _Atomic uint64_t *recent;
     GArray *pieces; /* of Bytes: whole chunks of the tables, one for each task */
     GStringChunk **strings;
     GError **errors;
@@ -96,16 +76,28 @@ typedef struct {
     GStringChunk *strings;
 } NamingTask;
 
+static bool was_met(const Naming *naming, Bytes name) {
+    ContentHash hash = content_hash(name);
+    uint64_t quick;
+    memcpy(&quick, hash.bytes, sizeof quick);
+    _Atomic uint64_t *slot = &naming->recent[quick & (RECENT_NAMES - 1)];
+    if (atomic_load_explicit(slot, memory_order_relaxed) == quick)
+        return true;
+    atomic_store_explicit(slot, quick, memory_order_relaxed);
+    return false;
+}
+
 static void note_name(Bytes name, void *context) {
     NamingTask *task = context;
-    const Naming *naming = task->naming;
-    if (!naming->all && !memchr(name.data, ':', name.size)) /* it is not static */
+    const ModuleFunctions *functions = task->naming->functions;
+    if (was_met(task->naming, name))
         return;
-    guint place =
-        GPOINTER_TO_UINT(g_hash_table_lookup(naming->wanted, hash_key(name_hash(task->md5, name))));
-    if (place > 0 && atomic_fetch_add(&naming->sightings[place - 1], 1) == 0)
-        naming->functions[place - 1].name =
-            g_string_chunk_insert_len(task->strings, (const char *)name.data, (gssize)name.size);
+    uint32_t number = name_table_slot(&functions->places, name_hash(task->md5, name))->number;
+    const char **kept =
+        number ? &g_array_index(functions->list, ModuleFunction, number - 1).name : NULL;
+    if (kept && !g_atomic_pointer_get(kept))
+        g_atomic_pointer_set(kept, g_string_chunk_insert_len(task->strings, (const char *)name.data,
+                                                             (gssize)name.size));
 }
 
 static void name_some(size_t number, void *context) {
@@ -130,27 +122,16 @@ static void cut_between_chunks(Bytes table, GArray *pieces) {
     }
 }
 
-bool module_functions_name(GArray *functions, const CoverageMapping *mapping, const Bytes *tables,
-                           size_t table_count, bool all, GPtrArray *owner, GError **error) {
-    ModuleFunction *each = (ModuleFunction *)functions->data;
-    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < functions->len; i++)
-        if (all || coverage_mapping_has_namesake_unit(mapping, each[i].source))
-            g_hash_table_insert(wanted, hash_key(each[i].record.name_hash),
-                                GUINT_TO_POINTER(i + 1));
+bool module_functions_name(ModuleFunctions *functions, const Bytes *tables, size_t table_count,
+                           GPtrArray *owner, GError **error) {
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Bytes));
-    for (size_t i = 0; i < table_count && g_hash_table_size(wanted) > 0; i++)
+    for (size_t i = 0; i < table_count; i++)
         cut_between_chunks(tables[i], pieces);
-
-    g_autofree atomic_uint *sightings = g_new0(atomic_uint, functions->len);
+    g_autofree _Atomic uint64_t *recent = g_new0(_Atomic uint64_t, RECENT_NAMES);
     g_autofree GStringChunk **strings = g_new(GStringChunk *, pieces->len);
     g_autofree GError **errors = g_new0(GError *, pieces->len);
-    parallel_for(pieces->len, name_some,
-                 &(Naming){each, wanted, sightings, all, pieces, strings, errors});
+    parallel_for(pieces->len, name_some, &(Naming){functions, recent, pieces, strings, errors});
     for (guint i = 0; i < pieces->len; i++)
         g_ptr_array_add(owner, strings[i]);
-    for (guint i = 0; i < functions->len; i++)
-        each[i].has_namesake = sightings[i] > 1 && strchr(each[i].name, ':') &&
-                               coverage_mapping_has_namesake_unit(mapping, each[i].source);
     return propagate_first_error(errors, pieces->len, error);
 }

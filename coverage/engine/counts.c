@@ -1,5 +1,6 @@
 #include "coverage/engine/counts.h"
 
+#include "coverage/engine/name_table.h"
 #include "shared/profile/indexed_format.h"
 
 enum {
@@ -15,7 +16,7 @@ typedef struct {
 
 struct CountTable {
     GArray *records;
-    GHashTable *latest; /* name hash -> 1 + the place of its last record */
+    NameTable latest; /* 1 + the place of each name's last record */
     GPtrArray *memory;
     bool is_of_one_module;
     bool has_old_bitmaps;
@@ -43,10 +44,10 @@ FunctionCounts counts_add(FunctionCounts a, FunctionCounts b, GPtrArray *owner) 
                             add_words(a.bitmap, b.bitmap, 1, owner)};
 }
 
-static CountTable *table_new(void) {
+static CountTable *table_new(size_t names) {
     CountTable *table = g_new0(CountTable, 1);
-    table->records = g_array_new(FALSE, FALSE, sizeof(Record));
-    table->latest = g_hash_table_new(NULL, NULL);
+    table->records = g_array_sized_new(FALSE, FALSE, sizeof(Record), (guint)names);
+    table->latest = name_table_new(names);
     table->memory = g_ptr_array_new_with_free_func(g_free);
     return table;
 }
@@ -55,7 +56,7 @@ void count_table_free(CountTable *table) {
     if (!table)
         return;
     g_array_unref(table->records);
-    g_hash_table_unref(table->latest);
+    name_table_clear(&table->latest);
     g_ptr_array_unref(table->memory);
     g_free(table);
 }
@@ -67,12 +68,12 @@ static Bytes unless_zero(Bytes bytes) {
 }
 
 static void add_record(CountTable *table, const FunctionRecord *function, FunctionCounts counts) {
-    gpointer name = hash_key(function->name_hash);
+    NameSlot *slot = name_table_slot(&table->latest, function->name_hash);
     Record record = {function->function_hash,
                      {unless_zero(counts.counters), unless_zero(counts.bitmap)},
-                     GPOINTER_TO_UINT(g_hash_table_lookup(table->latest, name))};
+                     slot->number};
     g_array_append_val(table->records, record);
-    g_hash_table_insert(table->latest, name, GUINT_TO_POINTER(table->records->len));
+    *slot = (NameSlot){function->name_hash, table->records->len};
 }
 
 /* Up to version 13, an indexed profile spends a word on each byte. */
@@ -88,7 +89,7 @@ static Bytes packed_bitmap(CountTable *table, const IndexedFunction *function) {
 }
 
 CountTable *count_table_of_profile(const IndexedProfile *profile) {
-    CountTable *table = table_new();
+    CountTable *table = table_new(profile->name_count);
     table->has_old_bitmaps = profile->version == INDEXED_WITH_BITMAPS;
     for (IndexedWalk walk = indexed_walk(profile); indexed_walk_next(&walk);)
         add_record(table, &walk.function.record,
@@ -100,7 +101,7 @@ CountTable *count_table_of_sum(const CounterSum *sum) {
     G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
     const Module *module = counter_sum_module(sum);
     const ModuleInfo *info = module_info(module);
-    CountTable *table = table_new();
+    CountTable *table = table_new(info->shape.records);
     table->is_of_one_module = true;
     table->has_old_bitmaps = info->raw_version ? info->raw_version == RAW_WITH_NEW_BITMAPS - 1
                                                : info->indexed_version == INDEXED_WITH_BITMAPS;
@@ -125,10 +126,19 @@ bool count_table_has_old_bitmaps(const CountTable *table) {
     return table->has_old_bitmaps;
 }
 
+void count_table_prefetch(const CountTable *table, uint64_t name_hash) {
+    name_table_prefetch(&table->latest, name_hash);
+}
+
+bool count_table_has_namesakes(const CountTable *table, uint64_t name_hash) {
+    guint last = name_table_slot(&table->latest, name_hash)->number;
+    return last > 0 && g_array_index(table->records, Record, last - 1).earlier > 0;
+}
+
 bool count_table_find(CountTable *table, uint64_t name_hash, uint64_t function_hash,
                       bool first_only, FunctionCounts *counts) {
     *counts = (FunctionCounts){0};
-    guint next = GPOINTER_TO_UINT(g_hash_table_lookup(table->latest, hash_key(name_hash)));
+    guint next = name_table_slot(&table->latest, name_hash)->number;
     bool fits = next == 0;
     while (next > 0) {
         const Record *record = &g_array_index(table->records, Record, next - 1);

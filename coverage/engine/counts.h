@@ -28,6 +28,11 @@ bool count_table_is_of_one_module(const CountTable *table);
 /* Whether its bitmaps are those of LLVM 18, which numbered test vectors in another way. */
 bool count_table_has_old_bitmaps(const CountTable *table);
 
+void count_table_prefetch(const CountTable *table, uint64_t name_hash);
+
+/* Whether several records have this name. */
+bool count_table_has_namesakes(const CountTable *table, uint64_t name_hash);
+
 /* Sets the counts of a function, which are empty if it never ran or has no record. Records of one
  * name and hash add up, unless `first_only`. Returns false if the name has only other hashes. */
 bool count_table_find(CountTable *table, uint64_t name_hash, uint64_t function_hash,

@@ -124,7 +124,7 @@ static void add_condition(Walk *walk, const Region *region, Point point) {
     mcdc_judge(open.region, conditions, walk->function->counts.bitmap,
                walk->function->has_old_bitmap, shown);
     /* llvm-cov counts no decision that lies wholly within a macro. */
-    for (guint i = 0; i < count && open.region->file == walk->evaluation->own_file; i++)
+    for (guint i = 0; i < count && open.region->file == 0; i++)
         if (conditions[i]->count.kind != TERM_ZERO && conditions[i]->false_count.kind != TERM_ZERO)
             add_point(walk, g_array_index(walk->condition_points, Point, open.first_condition + i),
                       MEASURE_MCDC, shown[i]);
@@ -189,7 +189,7 @@ static void find_points(const CountedFunction *function, Evaluation *evaluation)
                  .files = (MappedFile *)evaluation->files->data,
                  .points = (Point *)evaluation->points->data,
                  .in_own_file = true};
-    walk_file(&walk, evaluation->own_file, NULL);
+    walk_file(&walk, 0, NULL);
     /* A file that no use leads to has regions that count, but no branches. */
     walk.in_own_file = false;
     for (uint32_t file = 0; file < evaluation->files->len; file++)
@@ -217,9 +217,9 @@ static void list_files(Evaluation *evaluation) {
     }
 }
 
-/* The first region from this one on that is no branch or decision; there may be none. */
-static guint first_stretch(const Evaluation *evaluation, guint region) {
-    const GArray *regions = evaluation->mapped.regions;
+/* The first region that is no branch or decision; there may be none. */
+static guint first_stretch(const GArray *regions) {
+    guint region = 0;
     while (region < regions->len && g_array_index(regions, Region, region).kind > REGION_GAP)
         region++;
     return region;
@@ -229,21 +229,21 @@ bool function_evaluate(const CountedFunction *function, Evaluation *evaluation) 
     MappedFunction *mapped = &evaluation->mapped;
     if (!mapped_function_decode(mapped, function->file_count, function->body))
         return false;
-    evaluation->own_file = mapped_function_own_file(mapped);
-    if (evaluation->own_file >= function->file_count)
-        return false;
+    g_array_set_size(evaluation->stretches, 0);
+    if (function->file_count == 0)
+        return true;
     list_files(evaluation);
-    MappedFile own = g_array_index(evaluation->files, MappedFile, evaluation->own_file);
-    guint first = first_stretch(evaluation, own.first_region);
+    MappedFile own = g_array_index(evaluation->files, MappedFile, 0);
+    guint first = first_stretch(mapped->regions);
     if (first >= own.end_region)
-        return false;
+        return true;
 
     g_clear_pointer(&evaluation->counts, g_free);
     if (function->counts.counters.size > 0)
         evaluation->counts = mapped_function_counts(mapped, function->counts.counters);
     evaluation->extent = extent_of(&g_array_index(mapped->regions, Region, first));
     find_points(function, evaluation);
-    evaluation->calls = count_of(evaluation, first_stretch(evaluation, 0), true);
+    evaluation->calls = count_of(evaluation, first, true);
 
     g_array_set_size(evaluation->stretches, own.end_region - first);
     Stretch *stretches = (Stretch *)evaluation->stretches->data;
@@ -283,7 +283,10 @@ static int compare_points(const void *first, const void *second) {
 
 void points_append(GArray *points, GArray *more) {
     Point *all = (Point *)more->data;
-    if (more->len > 1)
+    guint sorted = 1;
+    while (sorted < more->len && compare_points(&all[sorted - 1], &all[sorted]) < 0)
+        sorted++;
+    if (sorted < more->len)
         qsort(all, more->len, sizeof *all, compare_points);
     for (guint i = 1; i < more->len; i++)
         if (compare_places(&all[i - 1], &all[i]) == 0)

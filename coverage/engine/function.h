@@ -45,7 +45,6 @@ typedef struct {
     GArray *points;    /* of Point */
 
     MappedFunction mapped;
-    uint32_t own_file;
     uint64_t *counts; /* as from mapped_function_counts, with those of macros' uses; NULL for 0 */
     GArray *files;
 } Evaluation;
@@ -54,7 +53,8 @@ Evaluation evaluation_new(void);
 void evaluation_clear(Evaluation *evaluation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Evaluation, evaluation_clear)
 
-/* False if the mapping is damaged, or gives the function no place. */
+/* False if the mapping is damaged. A function without code in its own file, which is the first of
+ * its files, gets no stretches and counts for nothing. */
 bool function_evaluate(const CountedFunction *function, Evaluation *evaluation);
 
 /* After that: the stretch of one of `mapped`'s regions, which is of a kind up to REGION_GAP. */

@@ -92,8 +92,11 @@ static bool add_only_build(Reading *reading, const CountedFunction *function) {
     const Evaluation *evaluation = &reading->evaluation;
     if (!evaluate(reading, function))
         return false;
+    if (evaluation->stretches->len == 0)
+        return true;
     add_function(reading,
                  (SourceFunction){.name = function->name,
+                                  .name_hash = function->name_hash,
                                   .extent = evaluation->extent,
                                   .calls = evaluation->calls},
                  reading->lines, evaluation->points);
@@ -112,11 +115,11 @@ static void joint_clear(void *joint) {
     g_array_unref(((Joint *)joint)->points);
 }
 
-static Joint *joint_at(GArray *joints, const char *name, const Extent *extent) {
+static Joint *joint_at(GArray *joints, const CountedFunction *build, const Extent *extent) {
     for (guint i = 0; i < joints->len; i++)
         if (extent_start(&g_array_index(joints, Joint, i).function.extent) == extent_start(extent))
             return &g_array_index(joints, Joint, i);
-    Joint joint = {{.name = name, .extent = *extent},
+    Joint joint = {{.name = build->name, .name_hash = build->name_hash, .extent = *extent},
                    g_array_new(FALSE, FALSE, sizeof(LineRun)),
                    g_array_new(FALSE, FALSE, sizeof(Point))};
     g_array_append_val(joints, joint);
@@ -131,7 +134,9 @@ static bool add_builds(Reading *reading, const CountedFunction *builds, guint co
     for (const CountedFunction *build = builds; build < builds + count; build++) {
         if (!evaluate(reading, build))
             return false;
-        Joint *joint = joint_at(joints, build->name, &evaluation->extent);
+        if (evaluation->stretches->len == 0)
+            continue;
+        Joint *joint = joint_at(joints, build, &evaluation->extent);
         uint64_t *calls = &joint->function.calls;
         *calls = build->is_repeat ? MAX(*calls, evaluation->calls) : *calls + evaluation->calls;
         lines_join(joint->lines, reading->lines, build->is_repeat);
@@ -267,7 +272,7 @@ static int compare_functions(const void *first, const void *second) {
     const SourceFunction *a = first;
     const SourceFunction *b = second;
     int order = ORDER(extent_start(&a->extent), extent_start(&b->extent));
-    return order ? order : g_strcmp0(a->name, b->name);
+    return order ? order : ORDER(a->name_hash, b->name_hash);
 }
 
 static Shares total_of(const GArray *functions) {

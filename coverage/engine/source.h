@@ -21,6 +21,7 @@ void source_part_clear(void *part); /* fits g_array_set_clear_func */
 
 typedef struct {
     const char *name; /* as in the profile, borrowed; function_plain_name demangles it */
+    uint64_t name_hash;
     Extent extent;
     uint64_t calls;
     Shares shares;
@@ -41,7 +42,7 @@ typedef enum {
  * true outcome comes right before its false one. */
 typedef struct {
     Shares totals;
-    GArray *functions;  /* of SourceFunction, by place and then by name */
+    GArray *functions;  /* of SourceFunction, by place */
     GArray *lines;      /* of LineRun; see lines_find */
     GArray *branches;   /* of Point */
     GArray *regions;    /* of Point */

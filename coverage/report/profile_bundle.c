@@ -1,10 +1,15 @@
 #include "coverage/report/profile_bundle.h"
 
+#include "coverage/engine/name_table.h"
 #include "shared/base/order.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 #include <sys/stat.h>
+
+enum {
+    SMALLEST_RECORD = 40 /* bytes, in a binary */
+};
 
 typedef struct {
     const Scope *scope;
@@ -51,16 +56,35 @@ static void add_sources(BundleBuilder *builder, int64_t built, bool with_texts) 
     }
 }
 
+/* The profile has added up such records, so only the binary tells that there are several. */
+static GHashTable *namesakes_of(Binary *binary) {
+    GHashTable *namesakes = g_hash_table_new(NULL, NULL);
+    Reader reader = reader_of(binary_section(binary, "__llvm_prf_data").bytes);
+    g_auto(NameTable) seen = name_table_new((reader_left(&reader) / SMALLEST_RECORD) + 1);
+    unsigned version = binary_raw_version(binary, NULL);
+    while (reader_left(&reader) > 0) {
+        uint64_t name =
+            raw_record_read(&reader, version, binary_facts(binary)->pointer_size).record.name_hash;
+        NameSlot *slot = name_table_slot(&seen, name);
+        if (slot->number > 0)
+            g_hash_table_add(namesakes, hash_key(name));
+        *slot = (NameSlot){name, 1};
+    }
+    return namesakes;
+}
+
 static bool add_binary(BundleBuilder *builder, Binary *binary, CountTable *counts,
                        BundlePurpose purpose, GError **error) {
     g_autofree char *build = purpose == BUNDLE_TO_KEEP ? binary_build(binary) : NULL;
+    g_autoptr(GHashTable) namesakes = namesakes_of(binary);
     ModuleInput module = {.path = binary_facts(binary)->path,
                           .build = build ? build : "",
                           .file_lists = binary_section(binary, "__llvm_covmap").bytes,
                           .functions = binary_section(binary, "__llvm_covfun").bytes,
                           .names = {binary_section(binary, "__llvm_prf_names").bytes,
                                     binary_section(binary, "__llvm_covnames").bytes},
-                          .counts = counts};
+                          .counts = counts,
+                          .namesakes = namesakes};
     if (!bundle_builder_add_module(builder, &module, error))
         return false;
     add_sources(builder, change_time(module.path), purpose == BUNDLE_TO_KEEP);
@@ -81,5 +105,6 @@ Bundle *profile_bundle(const Subject *subject, const GPtrArray *binaries, const 
     for (guint i = 0; i < oldest_first->len; i++)
         if (!add_binary(builder, oldest_first->pdata[i], counts, purpose, error))
             return NULL;
-    return bundle_builder_finish(builder, &(JobInput){.summary = subject->summary, .index = index});
+    return bundle_builder_finish(builder, &(JobInput){.summary = subject->summary, .index = index},
+                                 error);
 }

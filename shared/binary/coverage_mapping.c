@@ -321,25 +321,15 @@ bool coverage_mapping_each(const CoverageMapping *mapping, FunctionVisitor *visi
     return true;
 }
 
-uint32_t mapped_function_own_file(const MappedFunction *function) {
-    const Region *regions = (const Region *)function->regions->data;
-    guint first = 0;
-    while (first < function->regions->len &&
-           (regions[first].kind != REGION_EXPANSION || regions[first].expanded_file != 0))
-        first++;
-    if (first == function->regions->len) /* as nearly always */
-        return 0;
-    g_autofree bool *expanded = g_new0(bool, function->files->len);
-    for (guint i = 0; i < function->regions->len; i++)
-        if (regions[i].kind == REGION_EXPANSION)
-            expanded[regions[i].expanded_file] = true;
-    uint32_t file = 0;
-    while (file < function->files->len && expanded[file])
-        file++;
-    return file;
-}
-
 const char *mapped_function_source(const MappedFunction *function) {
-    uint32_t file = mapped_function_own_file(function);
-    return file < function->files->len ? function->files->pdata[file] : NULL;
+    g_autofree bool *expanded = g_new0(bool, function->files->len);
+    for (guint i = 0; i < function->regions->len; i++) {
+        const Region *region = &g_array_index(function->regions, Region, i);
+        if (region->kind == REGION_EXPANSION)
+            expanded[region->expanded_file] = true;
+    }
+    for (guint file = 0; file < function->files->len; file++)
+        if (!expanded[file])
+            return function->files->pdata[file];
+    return NULL;
 }

@@ -109,7 +109,6 @@ bool mapping_record_read_files(const MappingRecord *record, MappedFunction *func
  * linker keeps the mapping of only the first. */
 bool coverage_mapping_has_namesake_unit(const CoverageMapping *mapping, const char *path);
 
-/* The file in which the function is defined, as llvm-cov sees it: the first that no expansion leads
- * to. If there is none, they return the number of its files, and NULL. */
-uint32_t mapped_function_own_file(const MappedFunction *function);
+/* The file in which the function is defined, as llvm-cov sees it: the one that no expansion leads
+ * to. Compilers list it first. NULL if there is none. */
 const char *mapped_function_source(const MappedFunction *function);

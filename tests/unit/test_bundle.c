@@ -71,8 +71,8 @@ static Bundle *make_bundle(bool without_texts) {
     json_auto_t *summary = json_pack("{s:s}", "label", "night");
     const BundleTest tests[] = {{"one", "PASS", VERDICT__PASSED, 30, 1},
                                 {"two", NULL, VERDICT__FAILED, 5000, 3}};
-    return bundle_builder_finish(builder,
-                                 &(JobInput){.summary = summary, .tests = tests, .test_count = 2});
+    return bundle_builder_finish(
+        builder, &(JobInput){.summary = summary, .tests = tests, .test_count = 2}, NULL);
 }
 
 /* As a farm would put it together from its store. */
