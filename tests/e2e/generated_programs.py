@@ -105,7 +105,8 @@ class Program:
     def rust_statement(self, depth, in_loop):
         test, space = self.condition, self.space
         simple = ["x = x.wrapping_mul(5) % 9973 + 1;", "assert!(x < 1 << 30);", "bump!(x);",
-                  lambda: f"if {test()} {{{space()}return x; }}", lambda: f"x += ({test()}) as u32;"]
+                  lambda: f"if {test()} {{{space()}return x; }}",
+                  lambda: f"x += ({test()}) as u32;"]
         if in_loop:
             simple.append(lambda: f"if {test()} {{ {self.pick('break', 'continue')}; }}")
 

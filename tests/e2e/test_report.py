@@ -208,7 +208,8 @@ def test_llvm_cov_gives_the_figures_on_request(covfarm, build, tmp_path):
     assert shares(saved(covfarm, *named)["totals"]) != theirs
     assert shares(saved(covfarm, *named, "--llvm-cov", "llvm-cov-19")["totals"]) == theirs
     assert covfarm("report", *named, "--llvm-cov", "llvm-cov-19", "--lcov", "-").stdout == tool(
-        "llvm-cov-19", "export", "-format=lcov", "-instr-profile", profile, program, "-object", more)
+        "llvm-cov-19", "export", "-format=lcov", "-instr-profile", profile, program,
+        "-object", more)
 
 
 @pytest.mark.parametrize("producer", ["clang-14", "clang-22"])
