@@ -68,7 +68,7 @@ static void source_free(void *data) {
     g_bytes_unref(source->text);
     g_array_unref(source->parts);
     g_array_unref(source->modules);
-    g_array_unref(source->users);
+    g_clear_pointer(&source->users, g_array_unref);
     g_mutex_clear(&source->lock);
     g_free(source);
 }
@@ -370,6 +370,7 @@ static void count_source(size_t number, void *context) {
     }
     source->file.totals = coverage->totals;
     hand_out_macros(finishing->builder, source);
+    g_clear_pointer(&source->users, g_array_unref);
 }
 
 static ContentHash add_block(const BundleBuilder *builder, Bytes content) {
@@ -404,6 +405,7 @@ static void pack_source(size_t number, void *context) {
                                 ? content_hash(bytes_of(source->text))
                                 : add_block(builder, bytes_of(source->text));
     g_clear_pointer(&source->text, g_bytes_unref);
+    g_array_set_size(source->parts, 0); /* which makes room for the next blocks */
 }
 
 static int compare_weights(const void *first, const void *second) {
