@@ -1,5 +1,6 @@
 /* A per-test index, and each kind of question. The input holds its blocks unpacked and without
  * checksums, or nearly every mutation would only break those; it is also read as it is. */
+#include "coverage/index/index_join.h"
 #include "coverage/query/impact.h"
 #include "coverage/query/place.h"
 #include "shared/base/compress.h"
@@ -34,6 +35,10 @@ static void ask(GBytes *file) {
     g_autoptr(TestIndex) index = index_new(file, "index", NULL);
     if (!index)
         return;
+    g_autoptr(GPtrArray) both = g_ptr_array_new();
+    g_ptr_array_add(both, index);
+    g_ptr_array_add(both, index);
+    index_free(index_join(both, true, "both", NULL));
     g_auto(Gathering) reaching = index_gathering(index);
     for (const char *const *place = (const char *[]){"f", "a.c", "a.c:3", "a.c:f", NULL}; *place;
          place++)
