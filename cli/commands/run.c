@@ -100,6 +100,8 @@ ExitCode command_run(int argc, char **argv) {
         (settings.workers > 0 && !suite_spec_check(spec->suite, &error)) ||
         !outputs_check(&options.outputs, &error))
         return report_error(error, EXIT_USAGE);
+    if (job_options_excuse_job(&options, spec))
+        return EXIT_OK;
     if (settings.listen)
         local_builds_add(spec);
     return run_job(&settings, spec, &options.outputs);

@@ -47,6 +47,8 @@ ExitCode command_submit(int argc, char **argv) {
         !ship_options_check(&shipping, &error) ||
         !(detach ? outputs_claim : outputs_check)(&options.outputs, &error))
         return report_error(error, EXIT_USAGE);
+    if (job_options_excuse_job(&options, spec))
+        return EXIT_OK;
     spec->priority = priority;
     output_request(spec->output, OUTPUT_JUNIT); /* for whoever fetches it later */
     if (owner) {

@@ -32,6 +32,8 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
          "Leave out tests whose names match", "REGEX"},
         {"tests-from", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->tests_from,
          "Run only the tests named in FILE, one a line", "FILE"},
+        {"allow-empty", 0, 0, G_OPTION_ARG_NONE, &options->allow_empty,
+         "If that FILE is empty, run nothing and exit 0", NULL},
         {"rerun-failed", 0,
          OPTION_PATH_UNLESS_NUMBER | G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
          G_OPTION_ARG_CALLBACK, (void *)take_rerun,
@@ -225,4 +227,12 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
                      describe_environment(options, inherited, spec, error) &&
                      describe_limits(options, spec, error);
     return described ? g_steal_pointer(&spec) : NULL;
+}
+
+bool job_options_excuse_job(const JobOptions *options, const JobSpec *spec) {
+    if (!options->allow_empty || !options->tests_from ||
+        spec->selection->n_names + spec->selection->n_possible_names > 0)
+        return false;
+    g_printerr("covfarm: --tests-from names no test, so nothing is run and no file is written\n");
+    return true;
 }

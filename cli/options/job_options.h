@@ -12,6 +12,7 @@ typedef struct {
     char *filter;
     char *filter_out;
     char *tests_from;
+    gboolean allow_empty;
     char *rerun_failed; /* "" if it names no job or summary */
     char *shard;
     char *directory;
@@ -39,3 +40,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobOptions, job_options_clear)
 /* Checks the options, and gives the profile its default name. `inherited` is NULL, or the variables
  * that the job carries beneath those of --env. */
 JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error);
+
+/* Whether --tests-from names no test and --allow-empty makes that a success. It then says so. */
+bool job_options_excuse_job(const JobOptions *options, const JobSpec *spec);

@@ -235,3 +235,14 @@ def test_a_broken_compiler_fails_only_chosen_tests(covfarm, tmp_path):
     run("--filter", "primes", "--per-test", "one.index", expect=1)
     covfarm("affected", "--per-test", tmp_path / "one.index", "--diff", "-", cwd=top, expect=0,
             input="--- suite/primes.pb\n+++ suite/primes.pb\n@@ -1 +1 @@\n-one\n+two\n")
+
+
+def test_an_empty_choice_can_be_a_success(covfarm, tmp_path):
+    (tmp_path / "tests.txt").write_text("touch ran\n")
+    job = ("--commands", "tests.txt", "--tests-from", "-")
+    assert "no test matched" in covfarm("run", *job, input="", expect=2).stderr
+    for command in ("run", "submit"):
+        assert "nothing is run" in covfarm(command, *job, "--allow-empty", input="\n",
+                                           expect=0).stderr
+    covfarm("run", *job, "--allow-empty", input="touch misspelled\n", expect=2)
+    assert not (tmp_path / "ran").exists()
