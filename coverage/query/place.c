@@ -77,13 +77,15 @@ typedef struct {
     TestIndex *index;
     const FunctionQuery *query;
     GHashTable *within; /* the ids of the sets that count, or NULL for all */
+    bool without_statics;
     Gathering *into;
     bool found;
 } FunctionLookup;
 
 static void consider_function(const char *name, SetList sets, void *context) {
     FunctionLookup *search = context;
-    if (!function_query_matches(search->query, name))
+    if ((search->without_statics && function_is_static(name)) ||
+        !function_query_matches(search->query, name))
         return;
     if (search->within) {
         search->found |= index_gather_among(search->index, sets, search->within, search->into);
@@ -95,22 +97,23 @@ static void consider_function(const char *name, SetList sets, void *context) {
 
 /* Returns whether any function has that name. */
 static bool gather_functions(TestIndex *index, const char *name, GHashTable *within,
-                             Gathering *into) {
+                             bool without_statics, Gathering *into) {
     g_autoptr(FunctionQuery) query = function_query_new(name);
-    FunctionLookup search = {index, query, within, into, false};
+    FunctionLookup search = {index, query, within, without_statics, into, false};
     index_each_function(index, consider_function, &search);
     return search.found;
 }
 
 /* The index does not say where a name is defined. But a function's name and its span have the same
- * set, so a name with a set that none of the file's functions has is defined elsewhere. */
+ * set, so a name with a set that none of the file's functions has is defined elsewhere.
+ * `has_statics` tells that the file's static functions of that name have been found already. */
 static bool gather_functions_of(TestIndex *index, uint32_t number, const char *name,
-                                Gathering *into, GError **error) {
+                                bool has_statics, Gathering *into, GError **error) {
     g_autoptr(IndexedSource) source = index_source(index, number);
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < source->functions->len; i++)
         sets_add_ids(g_array_index(source->functions, Span, i).sets, ids);
-    return gather_functions(index, name, ids, into) ||
+    return gather_functions(index, name, ids, has_statics, into) || has_statics ||
            fail(error, ERROR_INVALID, "%s has no function '%s'",
                 (char *)index_paths(index)->pdata[number], name);
 }
@@ -123,18 +126,18 @@ bool place_gather(TestIndex *index, const char *place, Gathering *into, GError *
         return fail_ambiguous(index, path, sources, error);
     if (sources->len == 1)
         return gather_source(index, g_array_index(sources, uint32_t, 0), lines, place, into, error);
-    if (gather_functions(index, place, NULL, into))
-        return true;
-
+    bool found = gather_functions(index, place, NULL, false, into);
     for (const char *colon = place; (colon = strchr(colon, ':')); colon++) {
         g_autofree char *file = g_strndup(place, (size_t)(colon - place));
         g_autoptr(GArray) files = find_sources(index, file);
         if (files->len > 1)
-            return fail_ambiguous(index, file, files, error);
+            return found || fail_ambiguous(index, file, files, error);
         if (files->len == 1)
-            return gather_functions_of(index, g_array_index(files, uint32_t, 0), colon + 1, into,
-                                       error);
+            return gather_functions_of(index, g_array_index(files, uint32_t, 0), colon + 1, found,
+                                       into, error);
     }
+    if (found)
+        return true;
     return fail(error, ERROR_INVALID,
                 "the programs that the tests ran have no function or source file '%s'%s", path,
                 index_paths(index)->len > 0

@@ -148,6 +148,27 @@ def test_functions_are_found_however_they_are_spelled(shapes):
         assert "no function or source file" in shapes.ask("tests-for", name, expect=2).stderr
 
 
+def test_every_name_that_is_printed_can_be_asked(covfarm, build):
+    program = build({
+        "h.h": "static inline int shared(int x) { return x; }\n",
+        "a.cpp": '#include "h.h"\nnamespace { template <class T> struct Box {\n'
+                 "  operator bool() const { return true; }\n"
+                 "  template <class U> int operator<<(const U &) { return 0; } }; }\n"
+                 "inline int call(int x) { return [x](auto y) { return x + y; }(1); }\n"
+                 "int main(int, char **v) {\n  Box<int> box;\n"
+                 "  if (*v[1] == '1' && box)\n    [&] { box << shared(call(1)); }();\n}\n"},
+        language="cpp")
+    index = Index(covfarm, program, 2)
+    for option in ("--functions", "--symbols"):
+        names = set(index.ask("reached-by", option, "./program 1").stdout.splitlines()) - {"main"}
+        assert len(names) == 6
+        for name in names:
+            assert index.tests_for(name) == [1], name
+    for name in ("a.cpp:shared", "h.h:shared", "Box::operator bool", "a.cpp:Box<int>::operator<<",
+                 "operator<<(const int &)", "main::$_0", "int call(int)"):
+        assert index.tests_for(name) == [1], name
+
+
 def test_files_and_lines(shapes):
     otherwise = line_of("[&]")  # it has no counter of its own
     assert shapes.tests_for(f"program.cpp:{otherwise}") == [5]
