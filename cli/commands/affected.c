@@ -12,9 +12,10 @@
 static const Usage usage = {
     .summary =
         "Prints the tests that a change can reach, the most specific first, as --tests-from reads\n"
-        "them. The change must start from the sources that the index was made with. Changed lines\n"
-        "that no test reaches are named on standard error. So are changes that coverage cannot\n"
-        "judge, such as a build flag; the exit code is then 3.",
+        "them. With a bundle, lines that have moved since the job are followed. With an index,\n"
+        "the change must start from the job's sources. Changed lines that no test reaches are\n"
+        "named on standard error. So are changes that coverage cannot judge, such as a build\n"
+        "flag; the exit code is then 3.",
     .examples = "  covfarm affected --per-test mc.index --diff HEAD > tests.txt\n"
                 "  covfarm affected --per-test mc.index --diff fix.patch --or-all --ignore '*.md'\n"
                 "  git show | covfarm affected --per-test mc.index --diff -\n",
@@ -116,22 +117,29 @@ static void print_reasons(const Impact *impact, guint listed) {
                                    texts[i]);
     g_printerr("covfarm: %u of %u tests (%.1f%%)%s\n", listed, impact->choices->len,
                100.0 * listed / MAX(impact->choices->len, 1), reasons->str);
+    if (impact->new_tests->len > 0)
+        g_printerr("covfarm: and %u that the index does not know yet\n", impact->new_tests->len);
 }
 
 static ExitCode print_impact(const TestIndex *index, const Impact *impact, bool or_all) {
     bool judged = impact->unjudged->len == 0;
     guint listed = !judged && or_all ? impact->choices->len : impact->chosen;
+    for (guint i = 0; i < impact->new_tests->len; i++)
+        puts(impact->new_tests->pdata[i]);
     for (guint i = 0; i < listed; i++)
         puts(index_tests(index)[g_array_index(impact->choices, Choice, i).test].name);
     ExitCode code = question_close(index);
+    print_findings(impact->moved, "these files changed between the job and the diff. Their lines "
+                                  "are followed, but only the diff chooses tests");
     print_findings(impact->unreached, "no test reaches these lines, as numbered before the change");
     print_findings(impact->unjudged, "coverage cannot judge these changes");
+    print_findings(impact->unnamed,
+                   "these files add tests that cannot be listed by name, so run the whole suite");
     print_reasons(impact, listed);
-    if (judged || or_all)
-        return code;
-    g_printerr("covfarm: other tests may be affected too; --or-all lists them, and --ignore passes "
-               "over files that cannot matter\n");
-    return EXIT_INCOMPLETE;
+    if (!judged && !or_all)
+        g_printerr("covfarm: other tests may be affected too; --or-all lists them, and --ignore "
+                   "passes over files that cannot matter\n");
+    return (judged || or_all) && impact->unnamed->len == 0 ? code : EXIT_INCOMPLETE;
 }
 
 ExitCode command_affected(int argc, char **argv) {
@@ -153,13 +161,14 @@ ExitCode command_affected(int argc, char **argv) {
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) && !settings.diff)
         fail(&error, ERROR_INVALID, "name the change with --diff; see '%s --help'",
              g_get_prgname());
-    g_autoptr(TestIndex) index = error ? NULL : question_open(settings.index, &error);
+    g_autoptr(Bundle) bundle = NULL;
+    g_autoptr(TestIndex) index = error ? NULL : question_open(settings.index, &bundle, &error);
     g_autoptr(GPtrArray) patch = index && settings.diff ? read_patch(&settings, &error) : NULL;
     g_autofree char *top = patch ? git_top() : NULL;
     g_autofree char *root = patch ? find_root(&settings, index, patch, top, &error) : NULL;
     if (!root)
         return report_error(error, EXIT_USAGE);
-    g_autoptr(Impact) impact = impact_of(index, patch, root, top);
+    g_autoptr(Impact) impact = impact_of(index, bundle, patch, root, top);
     return question_check(index, &error) ? print_impact(index, impact, settings.or_all)
                                          : report_error(error, EXIT_USAGE);
 }

@@ -1,11 +1,10 @@
 #include "cli/commands/question.h"
 
-#include "coverage/bundle/bundle.h"
 #include "shared/os/files.h"
 
 #include <stdio.h>
 
-TestIndex *question_open(const char *path, GError **error) {
+TestIndex *question_open(const char *path, Bundle **bundle, GError **error) {
     if (!path)
         fail(error, ERROR_INVALID,
              "name the index with --per-test; 'covfarm run --per-test' writes one");
@@ -14,8 +13,11 @@ TestIndex *question_open(const char *path, GError **error) {
         return NULL;
     if (!bundle_has_magic(bytes_of(file)))
         return index_new(file, path, error);
-    g_autoptr(Bundle) bundle = bundle_read(file, path, error);
-    return bundle ? bundle_index(bundle, error) : NULL;
+    g_autoptr(Bundle) opened = bundle_read(file, path, error);
+    TestIndex *index = opened ? bundle_index(opened, error) : NULL;
+    if (bundle)
+        *bundle = g_steal_pointer(&opened);
+    return index;
 }
 
 bool question_check(const TestIndex *index, GError **error) {

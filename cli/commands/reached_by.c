@@ -74,7 +74,7 @@ ExitCode command_reached_by(int argc, char **argv) {
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) &&
         (!names || names[1]))
         fail(&error, ERROR_INVALID, "name one test, in quotes; see '%s --help'", g_get_prgname());
-    g_autoptr(TestIndex) index = error ? NULL : question_open(path, &error);
+    g_autoptr(TestIndex) index = error ? NULL : question_open(path, NULL, &error);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) answer = g_string_new(NULL);
     Trace trace = {.index = index, .mangled = symbols, .known = known, .answer = answer};

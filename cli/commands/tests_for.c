@@ -41,7 +41,7 @@ ExitCode command_tests_for(int argc, char **argv) {
     if (project_file_parse(context, SECTION_JOB_OUTPUTS, argc, argv, &error) && !places)
         fail(&error, ERROR_INVALID, "name a function, a file or a line; see '%s --help'",
              g_get_prgname());
-    g_autoptr(TestIndex) index = error ? NULL : question_open(path, &error);
+    g_autoptr(TestIndex) index = error ? NULL : question_open(path, NULL, &error);
     if (!index || !places)
         return report_error(error, EXIT_USAGE);
 

@@ -6,6 +6,8 @@
 #define NO_FILE "/dev/null"
 #define BLANKS " \t\r"
 
+static const char hidden_submodule[] = "it is a submodule, and the diff does not show its files";
+
 typedef struct {
     char *rest;
     char *line; /* NULL at the end */
@@ -61,7 +63,21 @@ static void edit_clear(Edit *edit) {
     g_string_free(edit->added, TRUE);
 }
 
+GArray *edits_new(void) {
+    GArray *edits = g_array_new(FALSE, FALSE, sizeof(Edit));
+    g_array_set_clear_func(edits, (GDestroyNotify)edit_clear);
+    return edits;
+}
+
+static void hunk_clear(Hunk *hunk) {
+    g_string_free(hunk->old.text, TRUE);
+    g_string_free(hunk->new.text, TRUE);
+}
+
 static void changed_file_free(ChangedFile *file) {
+    g_array_unref(file->hunks);
+    g_free(file->new_path);
+    g_free(file->old_blob);
     g_array_unref(file->edits);
     g_free(file->path);
     g_free(file);
@@ -70,8 +86,12 @@ static void changed_file_free(ChangedFile *file) {
 /* Takes the path over. */
 static void start_file(Parser *parser, char *path, const char *whole) {
     parser->file = g_new(ChangedFile, 1);
-    *parser->file = (ChangedFile){path, whole, g_array_new(FALSE, FALSE, sizeof(Edit))};
-    g_array_set_clear_func(parser->file->edits, (GDestroyNotify)edit_clear);
+    *parser->file = (ChangedFile){.path = path,
+                                  .whole = whole,
+                                  .edits = edits_new(),
+                                  .hunks = g_array_new(FALSE, FALSE, sizeof(Hunk)),
+                                  .new_path = g_strdup(path)};
+    g_array_set_clear_func(parser->file->hunks, (GDestroyNotify)hunk_clear);
     g_ptr_array_add(parser->patch, parser->file);
     parser->in_git_header = false;
 }
@@ -121,19 +141,47 @@ static void read_git_header(Parser *parser, const char *names) {
     parser->in_git_header = true;
 }
 
+static void mark_deleted(ChangedFile *file) {
+    file->whole = "it is deleted";
+    g_clear_pointer(&file->new_path, g_free);
+}
+
+static void set_name(char **name, const char *text) {
+    g_free(*name);
+    *name = read_name(text, NULL);
+}
+
 static void read_git_detail(Parser *parser) {
     ChangedFile *file = parser->file;
-    const char *renamed = after_prefix(parser->line, "rename from ");
-    const char *name = renamed ? renamed : after_prefix(parser->line, "copy to ");
-    if (name) {
-        g_free(file->path);
-        file->path = read_name(name, NULL);
-        file->whole = renamed ? "it is renamed" : "it is new";
+    const char *rest;
+    if ((rest = after_prefix(parser->line, "rename from "))) {
+        set_name(&file->path, rest);
+        file->whole = "it is renamed";
+    } else if ((rest = after_prefix(parser->line, "rename to "))) {
+        set_name(&file->new_path, rest);
+    } else if ((rest = after_prefix(parser->line, "copy to "))) {
+        set_name(&file->path, rest);
+        set_name(&file->new_path, rest);
+        file->whole = "it is new";
+    } else if ((rest = after_prefix(parser->line, "index ")) && !file->old_blob) {
+        file->old_blob = g_strndup(rest, strspn(rest, "0123456789abcdef"));
     } else if (g_str_has_prefix(parser->line, "new file mode ")) {
         file->whole = "it is new";
     } else if (g_str_has_prefix(parser->line, "deleted file mode ")) {
-        file->whole = "it is deleted";
+        mark_deleted(file);
     }
+}
+
+/* What git writes for a submodule with diff.submodule set to "log" or "diff". */
+static bool read_submodule(Parser *parser) {
+    if (!g_str_has_prefix(parser->line, "Submodule "))
+        return false;
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^Submodule (.+) (?:contains modified content$|[0-9a-f]{4,}\\.{2,3}[0-9a-f]{4,}[: ])",
+        parser->line, G_REGEX_RAW, 0);
+    if (parts[1])
+        start_file(parser, g_strdup(parts[1]), hidden_submodule);
+    return parts[1] != NULL;
 }
 
 static void read_names(Parser *parser) {
@@ -147,7 +195,7 @@ static void read_names(Parser *parser) {
     if (g_str_equal(old, NO_FILE))
         parser->file->whole = "it is new";
     else if (g_str_equal(new, NO_FILE))
-        parser->file->whole = "it is deleted";
+        mark_deleted(parser->file);
 }
 
 /* "OLD and NEW". If the file's own name holds " and ", both do. */
@@ -221,6 +269,11 @@ static bool take_hunk_line(ChangedFile *file, const char *line, Side *old, Side 
     bool in_new = *line != '-';
     if ((*line && !strchr(" +-", *line)) || old->left < in_old || new->left < in_new)
         return false;
+    Hunk *hunk = &g_array_index(file->hunks, Hunk, file->hunks->len - 1);
+    if (in_old)
+        g_string_append_c(g_string_append(hunk->old.text, line + (*line != '\0')), '\n');
+    if (in_new)
+        g_string_append_c(g_string_append(hunk->new.text, line + (*line != '\0')), '\n');
     if (in_old != in_new) {
         Edit *edit = edit_at(file, old->line);
         g_string_append_c(g_string_append(in_old ? edit->removed : edit->added, line + 1), '\n');
@@ -247,6 +300,9 @@ static bool read_hunk(Parser *parser, GError **error) {
         return fail(error, ERROR_INVALID, "line %zu is not a hunk's heading", start);
     if (!parser->file || parser->in_git_header)
         return fail(error, ERROR_INVALID, "the hunk at line %zu belongs to no file", start);
+    Hunk hunk = {{old.line, old.left, g_string_new(NULL)},
+                 {new.line, new.left, g_string_new(NULL)}};
+    g_array_append_val(parser->file->hunks, hunk);
     bool has_empty_line = false;
     while (old.left > 0 || new.left > 0) {
         next_line(parser);
@@ -272,6 +328,8 @@ static bool read_line(Parser *parser, GError **error) {
                     parser->line_number);
     if (g_str_has_prefix(line, "@@ -"))
         return read_hunk(parser, error);
+    if (read_submodule(parser))
+        return true;
     if (names)
         read_git_header(parser, names);
     else if (g_str_has_prefix(line, "--- ") && g_str_has_prefix(peek_line(parser), "+++ "))
@@ -283,7 +341,18 @@ static bool read_line(Parser *parser, GError **error) {
     return true;
 }
 
-static void explain_files(const Patch *patch) {
+/* A submodule's files follow it, if they are shown. */
+static void drop_shown_submodules(Patch *patch) {
+    for (guint i = patch->len; i-- > 1;) {
+        const ChangedFile *file = patch->pdata[i - 1];
+        const char *rest = after_prefix(((const ChangedFile *)patch->pdata[i])->path, file->path);
+        if (file->whole == hidden_submodule && rest && (*rest == '/' || !*rest))
+            g_ptr_array_remove_index(patch, i - 1);
+    }
+}
+
+static void explain_files(Patch *patch) {
+    drop_shown_submodules(patch);
     g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < patch->len; i++) {
         ChangedFile *file = patch->pdata[i];

@@ -12,11 +12,28 @@ typedef struct {
     GString *added;
 } Edit;
 
+/* One side of a hunk, with its context. */
+typedef struct {
+    uint32_t first_line; /* of an empty side, the line that follows */
+    uint32_t line_count;
+    GString *text;
+} HunkSide;
+
+typedef struct {
+    HunkSide old;
+    HunkSide new;
+} Hunk;
+
 typedef struct {
     char *path;        /* before the change, without "a/"; a new file's is its new one */
     const char *whole; /* why `edits` do not tell it all, such as "it is renamed"; or NULL */
     GArray *edits;
+    GArray *hunks;
+    char *new_path; /* differs only if it is renamed; NULL if it is deleted */
+    char *old_blob; /* git's name for its text before the change; may be NULL */
 } ChangedFile;
+
+GArray *edits_new(void); /* an array of Edit, which frees their texts */
 
 typedef GPtrArray Patch; /* of ChangedFile */
 

@@ -16,6 +16,7 @@ struct TestIndex {
     uint64_t functions;
     GPtrArray *paths;
     GArray *sources; /* of uint64_t */
+    GArray *tails;   /* likewise */
 };
 
 static Bytes read_block(TestIndex *index, uint64_t offset) {
@@ -47,6 +48,8 @@ static void read_tests(TestIndex *index, uint64_t offset) {
         test->breadth = reader_at_most(&reader, UINT32_MAX);
         test->uncertain = reader_at_most(&reader, 1);
     }
+    while (reader_left(&reader) > 0)
+        g_array_append_vals(index->tails, &(uint64_t){reader_uleb(&reader)}, 1);
     index->damaged |= reader.failed;
 }
 
@@ -63,7 +66,7 @@ static void read_root(TestIndex *index, uint64_t offset) {
         uint64_t source = reader_uleb(&reader);
         g_array_append_val(index->sources, source);
     }
-    index->damaged |= reader.failed;
+    index->damaged |= reader.failed || (index->tails->len > 0 && !index_has_tails(index));
 }
 
 static bool read_index(TestIndex *index, GError **error) {
@@ -97,6 +100,7 @@ TestIndex *index_new(GBytes *file, const char *path, GError **error) {
         .tests = g_array_new(FALSE, FALSE, sizeof(IndexedTest)),
         .paths = g_ptr_array_new(),
         .sources = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .tails = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
     };
     return read_index(index, error) ? g_steal_pointer(&index) : NULL;
 }
@@ -105,6 +109,7 @@ void index_free(TestIndex *index) {
     if (!index)
         return;
     g_array_unref(index->sources);
+    g_array_unref(index->tails);
     g_ptr_array_unref(index->paths);
     g_array_unref(index->tests);
     g_bytes_unref(index->tests_block);
@@ -229,11 +234,27 @@ static void read_span(Reader *reader, GArray *spans) {
     g_array_append_val(spans, span);
 }
 
+bool index_has_tails(const TestIndex *index) {
+    return index->tails->len == index->sources->len;
+}
+
+static void read_tails(TestIndex *index, uint64_t offset, IndexedSource *source) {
+    source->tails_block = unpack_block(index, offset);
+    Reader reader = reader_of(bytes_of(source->tails_block));
+    for (Tail tail = {0}; reader_left(&reader) > 0; g_array_append_val(source->tails, tail)) {
+        tail.line += reader_at_most(&reader, UINT32_MAX - tail.line);
+        tail.column = reader_at_most(&reader, UINT32_MAX);
+        tail.sets = read_sets(&reader);
+    }
+    index->damaged |= reader.failed;
+}
+
 IndexedSource *index_source(TestIndex *index, uint32_t number) {
     IndexedSource *source = g_new(IndexedSource, 1);
     *source = (IndexedSource){
         .functions = g_array_new(FALSE, FALSE, sizeof(Span)),
         .lines = g_array_new(FALSE, FALSE, sizeof(Span)),
+        .tails = g_array_new(FALSE, FALSE, sizeof(Tail)),
         .block = unpack_block(index, g_array_index(index->sources, uint64_t, number)),
     };
     Reader reader = reader_of(bytes_of(source->block));
@@ -242,6 +263,8 @@ IndexedSource *index_source(TestIndex *index, uint32_t number) {
     while (reader_left(&reader) > 0)
         read_span(&reader, source->lines);
     index->damaged |= reader.failed;
+    if (index_has_tails(index))
+        read_tails(index, g_array_index(index->tails, uint64_t, number), source);
     return source;
 }
 
@@ -250,7 +273,9 @@ void indexed_source_free(IndexedSource *source) {
         return;
     g_array_unref(source->functions);
     g_array_unref(source->lines);
+    g_array_unref(source->tails);
     g_bytes_unref(source->block);
+    g_bytes_unref(source->tails_block);
     g_free(source);
 }
 

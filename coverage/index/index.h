@@ -55,11 +55,25 @@ typedef struct {
     SetList sets;
 } Span;
 
+/* The rest of a line, from a column at which an outer region shows again. llvm-cov leaves that
+ * region out of the line's count, so these tests may run code on the line without "reaching" it.
+ * That is so for `} f();`, and for the statement after a macro that may return or abort. */
+typedef struct {
+    uint32_t line;
+    uint32_t column;
+    SetList sets;
+} Tail;
+
 typedef struct {
     GArray *functions; /* of Span, by first line; they may nest */
     GArray *lines;     /* of Span, by line; they do not overlap */
+    GArray *tails;     /* of Tail, by line */
     GBytes *block;
+    GBytes *tails_block;
 } IndexedSource;
+
+/* False for an index that an earlier covfarm wrote. */
+bool index_has_tails(const TestIndex *index);
 
 /* `number` is a place in index_paths. */
 IndexedSource *index_source(TestIndex *index, uint32_t number);

@@ -8,12 +8,15 @@
  * and 0 names the empty one. Other blocks are lz4, of ULEB128 numbers and NUL-ended strings:
  *
  *     root       complete, narrowed, lacks lines, tests, functions, (path, source)...
- *     tests      count, count * (name, breadth, uncertain)       in the order of their names
+ *     tests      count, count * (name, breadth, uncertain)       in the order of their names,
+ *                then the tails of each of the root's paths
  *     functions  (name, n, n * set)...
  *     source     count, count * function span, line span...      each kind by its first line
  *     span       lines since the last one's first, further lines, n, n * set
+ *     tails      (lines since the last one's, column, n, n * set)...
  *
- * Line spans do not overlap. A line without code is in none. */
+ * Line spans do not overlap. A line without code is in none. index.h says what a tail is. An index
+ * may end its `tests` block before the tails, and a reader may stop there. */
 #pragma once
 
 #include "shared/base/hash.h"

@@ -180,11 +180,43 @@ static void add_spans(GArray *all, const GArray *spans, const Input *input) {
         g_array_append_vals(all, &(InputSpan){g_array_index(spans, Span, i), input}, 1);
 }
 
+typedef struct {
+    Tail tail;
+    const Input *input;
+} InputTail;
+
+static int compare_tails(const void *first, const void *second) {
+    const Tail *a = &((const InputTail *)first)->tail;
+    const Tail *b = &((const InputTail *)second)->tail;
+    return a->line != b->line ? ORDER(a->line, b->line) : ORDER(a->column, b->column);
+}
+
+static GString *encode_tails(Joining *joining, GArray *tails) {
+    GString *out = g_string_new(NULL);
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(SetId));
+    g_array_sort(tails, compare_tails);
+    const InputTail *all = (const InputTail *)tails->data;
+    uint32_t previous = 0;
+    for (guint i = 0; i < tails->len; i++) {
+        translate(joining, all[i].input, all[i].tail.sets, ids);
+        if (i + 1 < tails->len && compare_tails(&all[i], &all[i + 1]) == 0)
+            continue;
+        write_uleb(out, all[i].tail.line - previous);
+        write_uleb(out, all[i].tail.column);
+        write_sets(out, ids);
+        g_array_set_size(ids, 0);
+        previous = all[i].tail.line;
+    }
+    return out;
+}
+
 static void add_source(Joining *joining, const char *path) {
     g_autoptr(GPtrArray) sources =
         g_ptr_array_new_with_free_func((GDestroyNotify)indexed_source_free);
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(InputSpan));
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(InputSpan));
+    g_autoptr(GArray) tails = g_array_new(FALSE, FALSE, sizeof(InputTail));
+    bool has_tails = true;
     for (guint i = 0; i < joining->inputs->len; i++) {
         const Input *input = &g_array_index(joining->inputs, Input, i);
         uint32_t number;
@@ -194,13 +226,18 @@ static void add_source(Joining *joining, const char *path) {
         g_ptr_array_add(sources, source);
         add_spans(functions, source->functions, input);
         add_spans(lines, source->lines, input);
+        for (guint j = 0; j < source->tails->len; j++)
+            g_array_append_vals(tails, &(InputTail){g_array_index(source->tails, Tail, j), input},
+                                1);
+        has_tails &= index_has_tails(input->index);
     }
     g_array_sort(functions, compare_spans);
     g_array_sort(lines, compare_spans);
     GString *table = g_string_new(NULL);
     write_functions(joining, functions, table);
     write_lines(joining, lines, table);
-    index_writer_add_table(joining->writer, path, table);
+    index_writer_add_table(joining->writer, path, table,
+                           has_tails ? encode_tails(joining, tails) : NULL);
 }
 
 /* ---- The whole ---- */

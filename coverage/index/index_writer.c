@@ -17,6 +17,11 @@ typedef struct {
     SetId id;
 } KnownSet;
 
+typedef struct {
+    uint64_t table;
+    uint64_t tails; /* 0 if they are not known */
+} SourceBlocks;
+
 struct IndexWriter {
     FILE *out;
     uint64_t offset;
@@ -24,7 +29,7 @@ struct IndexWriter {
     uint32_t tests;
     GHashTable *sets;    /* of KnownSet, by hash */
     GHashTable *sources; /* path to a GArray of ReachedArea */
-    GHashTable *tables;  /* path to the offset of its block, for those that came encoded */
+    GHashTable *tables;  /* path to its SourceBlocks, for those that came encoded */
     GArray *functions;
 };
 
@@ -59,7 +64,7 @@ IndexWriter *index_writer_new(FILE *out, uint32_t tests) {
         .sets = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free, NULL),
         .sources =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
-        .tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .functions = g_array_new(FALSE, FALSE, sizeof(Function)),
     };
     g_autoptr(GString) header = g_string_new(INDEX_MAGIC);
@@ -105,11 +110,20 @@ void index_writer_add_function(IndexWriter *writer, Bytes name, SetId set) {
         g_array_append_vals(writer->functions, &(Function){name, set}, 1);
 }
 
-void index_writer_add_table(IndexWriter *writer, const char *path, GString *table) {
-    areas_of(writer, path);
-    g_hash_table_insert(writer->tables, g_strdup(path),
-                        GSIZE_TO_POINTER(put_packed(writer, table)));
+static SourceBlocks put_source(IndexWriter *writer, GString *table, GString *tails) {
+    SourceBlocks blocks = {.table = put_packed(writer, table)};
     g_string_free(table, TRUE);
+    if (tails) {
+        blocks.tails = put_packed(writer, tails);
+        g_string_free(tails, TRUE);
+    }
+    return blocks;
+}
+
+void index_writer_add_table(IndexWriter *writer, const char *path, GString *table, GString *tails) {
+    areas_of(writer, path);
+    SourceBlocks blocks = put_source(writer, table, tails);
+    g_hash_table_insert(writer->tables, g_strdup(path), g_memdup2(&blocks, sizeof blocks));
 }
 
 void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClasses *classes,
@@ -142,7 +156,7 @@ void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClass
             line_table_tidy(sources[i]);
 }
 
-static uint64_t put_tests(IndexWriter *writer, const IndexedTest *tests) {
+static uint64_t put_tests(IndexWriter *writer, const IndexedTest *tests, Bytes tails) {
     g_autoptr(GString) block = g_string_new(NULL);
     write_uleb(block, writer->tests);
     for (uint32_t i = 0; i < writer->tests; i++) {
@@ -150,6 +164,7 @@ static uint64_t put_tests(IndexWriter *writer, const IndexedTest *tests) {
         write_uleb(block, tests[i].breadth);
         write_uleb(block, tests[i].uncertain);
     }
+    write_bytes(block, tails);
     return put_packed(writer, block);
 }
 
@@ -178,23 +193,39 @@ static uint64_t put_functions(IndexWriter *writer) {
     return put_packed(writer, block);
 }
 
+/* Gives the root's list of paths, and the list of their tails unless some are not known. */
+static void put_sources(IndexWriter *writer, GString *sources, GString *tails) {
+    guint count;
+    g_autofree gpointer *paths = g_hash_table_get_keys_as_array(writer->sources, &count);
+    qsort(paths, count, sizeof *paths, compare_string_pointers);
+    bool has_tails = true;
+    for (guint i = 0; i < count; i++) {
+        const SourceBlocks *known = g_hash_table_lookup(writer->tables, paths[i]);
+        const GArray *areas = areas_of(writer, paths[i]);
+        SourceBlocks blocks =
+            known ? *known
+                  : put_source(writer, line_table_encode(areas), line_table_encode_tails(areas));
+        write_string(sources, paths[i]);
+        write_uleb(sources, blocks.table);
+        write_uleb(tails, blocks.tails);
+        has_tails &= blocks.tails != 0;
+    }
+    if (!has_tails)
+        g_string_truncate(tails, 0);
+}
+
 bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexScope scope,
                          GError **error) {
+    g_autoptr(GString) sources = g_string_new(NULL);
+    g_autoptr(GString) tails = g_string_new(NULL);
+    put_sources(writer, sources, tails);
     g_autoptr(GString) root = g_string_new(NULL);
     write_uleb(root, scope.complete);
     write_uleb(root, scope.narrowed);
     write_uleb(root, scope.lacks_lines);
-    write_uleb(root, put_tests(writer, tests));
+    write_uleb(root, put_tests(writer, tests, bytes_written(tails)));
     write_uleb(root, put_functions(writer));
-    guint count;
-    g_autofree gpointer *paths = g_hash_table_get_keys_as_array(writer->sources, &count);
-    qsort(paths, count, sizeof *paths, compare_string_pointers);
-    for (guint i = 0; i < count; i++) {
-        uint64_t offset = GPOINTER_TO_SIZE(g_hash_table_lookup(writer->tables, paths[i]));
-        g_autoptr(GString) table = offset ? NULL : line_table_encode(areas_of(writer, paths[i]));
-        write_string(root, paths[i]);
-        write_uleb(root, offset ? offset : put_packed(writer, table));
-    }
+    write_bytes(root, bytes_written(sources));
     g_autoptr(GString) trailer = g_string_new(NULL);
     write_u64(trailer, put_packed(writer, root));
     put(writer, bytes_written(trailer));

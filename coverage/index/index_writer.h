@@ -18,10 +18,11 @@ void index_writer_add(IndexWriter *writer, const ProbeMap *probe_map, ProbeClass
                       const Bytes *names);
 
 /* The parts of an index one by one, for index_join. `turns` are as for test_set_store, a name must
- * outlive the writer, and a table is a source block, which the writer takes. */
+ * outlive the writer, and a table is a source block. The writer takes that and the tails block.
+ * If one source's tails are NULL, the index has none. */
 SetId index_writer_add_set(IndexWriter *writer, Bytes turns);
 void index_writer_add_function(IndexWriter *writer, Bytes name, SetId set);
-void index_writer_add_table(IndexWriter *writer, const char *path, GString *table);
+void index_writer_add_table(IndexWriter *writer, const char *path, GString *table, GString *tails);
 
 /* Fails if a block is over INDEX_BLOCK_LIMIT. */
 bool index_writer_finish(IndexWriter *writer, const IndexedTest *tests, IndexScope scope,

@@ -193,3 +193,61 @@ GString *line_table_encode(const GArray *areas) {
     write_bytes(out, bytes_written(body));
     return out;
 }
+
+/* ---- Tails ---- */
+
+typedef struct {
+    Group group;
+    uint32_t hidden_on; /* the last line into which an area within it ran */
+} OpenGroup;
+
+static bool is_reached_code(Group group) {
+    for (const ReachedArea *area = group.first; area < group.end; area++)
+        if (area->kind <= AREA_EXPANSION && area->set != 0)
+            return true;
+    return false;
+}
+
+/* Closes the groups that end by `place`, where the next one begins. */
+static void add_tails(Spans *spans, GArray *open, uint64_t place) {
+    while (open->len > 1) {
+        OpenGroup *outer = &g_array_index(open, OpenGroup, open->len - 2);
+        const ReachedArea *inner = outer[1].group.first;
+        if (end_of(inner) > place)
+            return;
+        if (inner->first_line < inner->last_line)
+            outer->hidden_on = inner->last_line;
+        if (outer->hidden_on == inner->last_line && end_of(inner) < place &&
+            end_of(inner) < end_of(outer->group.first) && is_reached_code(outer->group)) {
+            uint32_t line = MAX(inner->last_line, spans->written_line);
+            write_uleb(spans->out, line - spans->written_line);
+            write_uleb(spans->out, inner->end_column);
+            add_sets(spans, outer->group);
+            write_sets(spans->out, spans->sets);
+            g_array_set_size(spans->sets, 0);
+            spans->written_line = line;
+        }
+        g_array_set_size(open, open->len - 1);
+    }
+    if (open->len > 0 && end_of(g_array_index(open, OpenGroup, 0).group.first) <= place)
+        g_array_set_size(open, 0);
+}
+
+GString *line_table_encode_tails(const GArray *areas) {
+    g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(SetId));
+    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(OpenGroup));
+    Spans spans = {.out = g_string_new(NULL), .sets = sets};
+    const ReachedArea *area = (const ReachedArea *)areas->data;
+    for (const ReachedArea *limit = area + areas->len; area < limit;) {
+        if (area->kind == AREA_FUNCTION || is_empty(area)) {
+            area++;
+            continue;
+        }
+        OpenGroup next = {group_at(area, limit), 0};
+        add_tails(&spans, open, start_of(area));
+        g_array_append_val(open, next);
+        area = next.group.end;
+    }
+    add_tails(&spans, open, UINT64_MAX);
+    return spans.out;
+}

@@ -20,5 +20,8 @@ void line_table_tidy(GArray *areas);
 /* The index's source block for a tidy array. */
 GString *line_table_encode(const GArray *areas);
 
+/* Its tails block. */
+GString *line_table_encode_tails(const GArray *areas);
+
 /* Appends the number of different sets in an array of SetId, which it sorts, and those sets. */
 void write_sets(GString *out, GArray *sets);

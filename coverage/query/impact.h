@@ -1,8 +1,8 @@
 /* Which tests a patch can reach, and what of it the index cannot speak for. */
 #pragma once
 
+#include "coverage/bundle/bundle.h"
 #include "coverage/diff/patch.h"
-#include "coverage/index/index.h"
 
 /* Why a test is chosen, the best reason first. */
 typedef enum {
@@ -30,14 +30,18 @@ typedef struct {
 } Finding;
 
 typedef struct {
-    GArray *choices;   /* of Choice: every test, by reason, then rarest, then narrowest */
-    guint chosen;      /* how many have a reason */
-    GArray *unreached; /* of Finding */
-    GArray *unjudged;  /* of Finding */
+    GPtrArray *new_tests; /* names that the index lacks, sorted */
+    GArray *choices;      /* of Choice: each test that remains, by reason, rarity and breadth */
+    guint chosen;         /* how many have a reason */
+    GArray *unreached;    /* of Finding, as are the next three */
+    GArray *unjudged;
+    GArray *moved;   /* files whose lines were followed to the job's text */
+    GArray *unnamed; /* files that add tests whose names cannot be worked out */
 } Impact;
 
-/* `root` and the local checkout's `top` are as source_root.h describes them. Ask index_check
- * afterwards. */
-Impact *impact_of(TestIndex *index, const Patch *patch, const char *root, const char *top);
+/* `bundle` is the one that the index came from, or NULL. `root` and the local checkout's `top` are
+ * as source_root.h describes them. Ask index_check afterwards. */
+Impact *impact_of(TestIndex *index, const Bundle *bundle, const Patch *patch, const char *root,
+                  const char *top);
 void impact_free(Impact *impact);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Impact, impact_free)

@@ -13,3 +13,9 @@ char *source_root_named(const TestIndex *index, const char *folder);
  * whose top is `top`. That itself if none are. Fails if two roots fit equally well. */
 char *source_root_infer(const TestIndex *index, const Patch *patch, const char *top,
                         GError **error);
+
+/* Adds to `numbers` the places in index_paths of every spelling of a patch's file, and returns
+ * whether that file is known to be among them. One file has several spellings if it was compiled
+ * under two roots, or with -ffile-prefix-map in several folders. */
+bool source_root_find(const TestIndex *index, const char *root, const char *top, const char *path,
+                      GArray *numbers);

@@ -246,3 +246,218 @@ def test_an_empty_choice_can_be_a_success(covfarm, tmp_path):
                                            expect=0).stderr
     covfarm("run", *job, "--allow-empty", input="touch misspelled\n", expect=2)
     assert not (tmp_path / "ran").exists()
+
+
+FALSE_ZEROS = """#include <assert.h>
+#include <stdlib.h>
+int quiet, out;
+#define LOG(x) do { if (quiet) break; out = x; } while (0)
+#define NEED(c) ((c) ? (void)0 : abort())
+#define TRY(c) if (c) return -1
+int a(int x) {
+    assert(x > 0);
+    int after_assert = 1;
+    return after_assert - 1;
+}
+int b(int x) {
+    LOG(x);
+
+    int after_break = 1;
+    return after_break - 1;
+}
+int c(int x) {
+    NEED(x > 0);
+    int after_abort = 1;
+    return after_abort - 1;
+}
+int d(int x) {
+    TRY(x < 0);
+    int after_return = 1;
+    return after_return - 1;
+}
+int e(int x) {
+    if (x < 0) {
+        x = 7;
+    } int after_block = 1;
+    return after_block - 1;
+}
+int main(int n, char **v) {
+    int (*all[])(int) = {a, b, c, d, e};
+    return all[*v[1] - 'a'](n);
+}
+"""
+
+
+def commit(folder):
+    git(folder, "init", "-q")
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", "Start")
+
+
+def replace(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def ask(covfarm, top, *options, index="tests.index", diff="HEAD", expect=0, **more):
+    return covfarm("affected", "--per-test", covfarm.folder / index, "--diff", diff, *options,
+                   cwd=top, expect=expect, **more).stdout.splitlines()
+
+
+def project(covfarm, sources, tests, *builds, compiler=DEFAULT_PRODUCER):
+    """A repository whose program ./p is built in place. A build is a folder and arguments."""
+    top = covfarm.folder / "top"
+    for name, text in sources.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(text)
+    for folder, *arguments in builds:
+        tool(compiler, *COVERAGE, *arguments, cwd=top / folder)
+    covfarm.run(tests, "--per-test", covfarm.folder / "tests.index", cwd=top, expect=0)
+    return top
+
+
+@pytest.mark.parametrize("compiler", ["clang++-14", "clang++-22"])
+def test_a_line_with_a_false_zero_has_its_tests(covfarm, compiler):
+    tests = [f"./p {letter}" for letter in "abcde"]
+    top = project(covfarm, {"p.cc": FALSE_ZEROS}, tests, (".", "p.cc", "-o", "p"),
+                  compiler=compiler)
+    commit(top)
+    for test, name in zip(tests, ("assert", "break", "abort", "return", "block")):
+        (top / "p.cc").write_text(FALSE_ZEROS.replace(f"{name} = 1", f"{name} = 2"))
+        assert ask(covfarm, top) == [test]
+    (top / "p.cc").write_text(FALSE_ZEROS.replace("x = 7", "x = 8"))
+    assert ask(covfarm, top) == []
+
+
+def test_what_only_looks_harmless(covfarm):
+    source = ('#include <stdio.h>\nconstexpr int\nsize() {\n    return 3;\n}\nchar room[size()];\n'
+              'int main(int n, char **v) {\n    // note\n    if (n == 2)\n        puts(R"(\n'
+              '// first\n)");\n    if (n == 3)\n        printf("%d", __LINE__);\n}\n')
+    top = project(covfarm, {"p.cc": source}, ["./p", "./p string", "./p line number"],
+                  (".", "-xc++", "p.cc", "-o", "p"))
+    commit(top)
+    for old, new, tests in (("note", "remark", []), ("// first", "// second", ["./p string"]),
+                            ("note", "long\n// note", ["./p line number"])):
+        (top / "p.cc").write_text(source.replace(old, new))
+        assert ask(covfarm, top) == tests
+    (top / "p.cc").write_text(source.replace("return 3", "return 4"))
+    ask(covfarm, top, expect=3)
+    # Without the file, a diff's own lines cannot show that they are a comment.
+    diff = "--- p.cc\n+++ p.cc\n@@ -11 +11 @@\n-// first\n+// second\n"
+    assert "./p string" in ask(covfarm, covfarm.folder, diff="-", input=diff)
+
+
+PARTS = {"lib/f.h": "static inline int twice(int x) {\n    return 2 * x;\n}\n",
+         "lib/f.c": '#include "f.h"\nint f(int x) {\n    if (x)\n        return twice(1);\n'
+                    "    return 0;\n}\n",
+         "app/m.c": '#include "../lib/f.h"\nint f(int);\nint main(int n, char **v) {\n'
+                    "    n > 2 ? twice(n) : f(n - 1);\n}\n"}
+PART_TESTS = ["./p", "./p f", "./p no f"]
+
+
+def test_a_change_in_a_submodule(covfarm):
+    top = project(covfarm, PARTS, PART_TESTS, (".", "-w", "lib/f.c", "app/m.c", "-o", "p"))
+    (top / ".gitmodules").write_text('[submodule "lib"]\npath=lib\nurl=./lib\nignore=all\n')
+    commit(top / "lib")
+    commit(top)
+    git(top / "lib", "config", "diff.external", "true")
+    replace(top / "lib/f.c", "twice(1)", "twice(2)")
+    assert ask(covfarm, top) == ["./p f"]
+    git(top / "lib", "commit", "-qam", "More")
+    git(top / "lib", "config", "--unset", "diff.external")
+    assert ask(covfarm, top) == ["./p f"]
+    for form, code in (("short", 3), ("log", 3), ("diff", 0)):
+        diff = git(top, "diff", "--ignore-submodules=none", f"--submodule={form}", "HEAD")
+        assert ask(covfarm, top, diff="-", input=diff, expect=code) == ["./p f"] * (code == 0)
+    git(top, "add", "-f", "lib")
+    git(top, "-c", "submodule.lib.ignore=none", "commit", "-qm", "Update")
+    replace(top / "lib/f.c", "return 0", "return 3")
+    assert ask(covfarm, top, diff="HEAD~..HEAD") == ["./p f"]
+    shutil.rmtree(top / "lib/.git")
+    ask(covfarm, top, diff="HEAD~..HEAD", expect=3)
+
+
+@pytest.mark.parametrize("prefix", [".", "", "/elsewhere"])
+def test_paths_that_the_compiler_rewrote(covfarm, prefix):
+    top = covfarm.folder / "top"
+    flags = ("-w", f"-ffile-prefix-map={top}{'' if prefix else '/'}={prefix}", "-c")
+    project(covfarm, {**PARTS, "f.c": "one\n"}, PART_TESTS, ("lib", *flags, top / "lib/f.c"),
+            ("app", *flags, top / "app/m.c"), (".", "lib/f.o", "app/m.o", "-o", "p"))
+    commit(top)
+    for path, old, new, tests, code in (("lib/f.c", "twice(1)", "twice(2)", ["./p f"], 0),
+                                        ("lib/f.h", "2 * x", "3 * x", PART_TESTS[1:], 0),
+                                        ("f.c", "one", "two", [], 3)):
+        git(top, "checkout", "-q", ".")
+        replace(top / path, old, new)
+        assert sorted(ask(covfarm, top, expect=code)) == tests
+
+
+def test_a_bundle_follows_lines_that_have_moved(covfarm):
+    top = project(covfarm, {"main.c": MAIN, "calc.c": CALC}, TESTS[:4],
+                  (".", "main.c", "calc.c", "-o", "calc"))
+    commit(top)
+    covfarm("report", "job1.profdata", "--per-test", "tests.index", "--bundle", "night.bundle",
+            expect=0)
+    later = CALC.replace("static int halve", "int fresh(int n)\n{\n    return n + 9;\n}\n\n"
+                         "static int halve")
+    later = later.replace("    if (n % 2)", "    // odd?\n    if (n % 2)")
+    later = later.replace("    switch (n)", "    n %= 100;\n    switch (n)")
+    (top / "calc.c").write_text(later)
+    git(top, "commit", "-qam", "Move on")
+
+    def chosen(old, new, **more):
+        (top / "calc.c").write_text(later.replace(old, new))
+        return sorted(ask(covfarm, top, index="night.bundle", **more))
+
+    assert chosen("// odd?", "// even?") == []
+    assert chosen("return 0", "return 4") == [ZERO, FIVE]  # its function is not as it was
+    assert chosen("n + 9", "n + 8", expect=3) == sorted(TESTS[:4])
+    assert chosen("n -= 1", "n += 1") == [ODD]
+    # Without git's names for the texts, the checkout serves; without that, the hunk's context.
+    diff = "--- calc.c" + git(top, "diff", "-U1").partition("--- a/calc.c")[2].replace("b/", "")
+    for folder in (top, covfarm.folder):
+        assert ask(covfarm, folder, index="night.bundle", diff="-", input=diff) == [ODD]
+    ask(covfarm, covfarm.folder, index="night.bundle", diff="-", expect=3,
+        input=diff.replace("n % 2", "n % 3"))
+
+
+def test_new_lit_tests_are_chosen_and_deleted_ones_are_not(covfarm, build, tmp_path):
+    top = tmp_path / "top"
+    (top / "test/a/Inputs").mkdir(parents=True)
+    (top / "test/b").mkdir()
+    (top / "test/lit.cfg").write_text("import lit.formats\nconfig.name = 'S'\n"
+                                      "config.suffixes = ['.t']\n"
+                                      "config.test_format = lit.formats.ShTest()\n")
+    program = build("int main(void) {}\n")
+    for number in range(6):
+        (top / f"test/a/{number}.t").write_text(f"RUN: {program} {number}\n")
+    commit(top)
+    covfarm.job("run", "--lit", top / "test/a", "--per-test", "tests.index", "--lit-program",
+                "/usr/lib/llvm-19/build/utils/lit/lit.py", expect=0)
+    git(top, "rm", "-q", "test/a/0.t")
+    git(top, "mv", "test/a/1.t", "test/a/one.t")
+    (top / "test/a/new.t").write_text("RUN: true\n")
+    git(top, "add", "test/a/new.t")
+    new = ["S :: a/new.t", "S :: a/one.t"]
+    assert ask(covfarm, top) == ask(covfarm, top, diff="-", input=git(top, "diff", "HEAD")) == new
+    for other in ("test/a/Inputs/data.t", "test/a/helper.py", "test/b/other.t"):
+        diff = f"--- /dev/null\n+++ b/{other}\n@@ -0,0 +1 @@\n+text\n"
+        assert ask(covfarm, top, diff="-", input=diff, expect=3) == []
+
+
+def test_new_commands_and_googletests_are_chosen(covfarm, build):
+    program = build("int main(void) {}\n", name="Sum.Small")
+    tests = ["Sum.Small", "Sum.Small 1", "Sum.Small 2"]
+    (covfarm.folder / "list.txt").write_text("\n".join(tests) + "\n")
+    covfarm.job("run", "--commands", "list.txt", "--per-test", "tests.index", "--env",
+                f"PATH={program.parent}", expect=0)
+
+    def chosen(diff, *options, **more):
+        return ask(covfarm, covfarm.folder, *options, diff="-", input=diff, **more)
+
+    assert chosen("--- list.txt\n+++ list.txt\n@@ -3 +3,3 @@\n-Sum.Small 2\n+Sum.Small 3\n"
+                  "+# remark\n+Sum.Small\n") == ["Sum.Small #2", "Sum.Small 3"]
+    source = "--- /dev/null\n+++ b/t.cc\n@@ -0,0 +1 @@\n+%s(Sum, Large) {}\n"
+    assert sorted(chosen(source % "TEST_F", "--or-all")) == ["Sum.Large", *tests]
+    chosen(source % "TEST_P", "--or-all", expect=3)
+    chosen((source % "add_test").replace("t.cc", "CMakeLists.txt"), "--or-all", expect=3)

@@ -48,7 +48,7 @@ static void ask(GBytes *file) {
     char text[] = "--- a.c\n+++ a.c\n@@ -2,2 +2,3 @@\n-a;\n+case b:\n c\n+d;\n@@ -9 +9,0 @@\n-e;\n"
                   "--- t.s\n+++ t.s\n@@ -1 +1 @@\n-a\n+b\n";
     g_autoptr(GPtrArray) patch = patch_parse(text, NULL);
-    g_autoptr(Impact) impact = impact_of(index, patch, "/", "/");
+    g_autoptr(Impact) impact = impact_of(index, NULL, patch, "/", "/");
     g_assert_cmpuint(impact->choices->len, ==, index_test_count(index));
 }
 

@@ -1,6 +1,7 @@
 /* The parsers behind tests-for and affected, on what the end-to-end suites are too small to hold.
  */
 #include "coverage/diff/edit_scope.h"
+#include "coverage/diff/line_map.h"
 #include "coverage/index/hit_set.h"
 #include "coverage/index/probe_map.h"
 #include "coverage/index/test_set.h"
@@ -46,6 +47,11 @@ static void test_patches(void) {
         {"Binary files a/this and that.o and b/this and that.o differ\n",
          "this and that.o (the diff does not show its lines);"},
         {NAMES "@@ -3 +3 @@\n-old\n" UNENDED "+new\n" UNENDED, "x.c 3+1;"},
+        {"Submodule l 1234567..89abcde:\n  > More\n",
+         "l (it is a submodule, and the diff does not show its files);"},
+        {"Submodule l contains modified content\nSubmodule l 1234567..89abcde:\n"
+         "--- a/l/x.c\n+++ b/l/x.c\n@@ -3 +3 @@\n-old\n+new\n",
+         "l/x.c 3+1;"},
         {NAMES "@@ -x +3 @@\n", "line 3 is not a hunk's heading"},
         {NAMES "@@ -3,x +3 @@\n", "line 3 is not a hunk's heading"},
         {NAMES "@@ -4294967297 +3 @@\n", "line 3 is not a hunk's heading"},
@@ -60,19 +66,49 @@ static void test_patches(void) {
 
 static void test_edit_scopes(void) {
     static const struct {
+        const char *path;
+        const char *above; /* the file's earlier lines; NULL if they are not known */
         const char *removed;
         const char *added;
         EditScope scope;
     } cases[] = {
-        {"f(); // else {\n", "f(); // \"\n", SCOPE_NOTHING},
-        {"f(\"// a\");\n", "f(\"// b\");\n", SCOPE_LINES},
-        {"f();\n", "f(); /* the rest is off\n", SCOPE_UNKNOWN},
-        {"1 => f(),\n", "2 => f(),\n", SCOPE_FUNCTION},
+        {"a.c", "", "f(); // else {\n", "f(); // \"\n", SCOPE_NOTHING},
+        {"a.c", "/* it's\n", "case 1: {\n", "don't\n", SCOPE_NOTHING},
+        {"a.c", "n = 1'000; /*\n", "a\n", "b\n", SCOPE_NOTHING},
+        {"a.c", "#if 0\ndon't\n#endif\n", "// a\n", "// b\n", SCOPE_NOTHING},
+        {"a.c", "s = R\"x()\")x\";\n", "// a\n", "// b\n", SCOPE_NOTHING},
+        {"a.c", "#define A \\\n", " f();  \\\n", "  f(); \\\n", SCOPE_NOTHING},
+        {"a.rs", "fn f<'a>(s: &'a str) { '\"';\n", "// a\n", "// b\n", SCOPE_NOTHING},
+        {"a.c", NULL, "// a\n", "// b\n", SCOPE_NEIGHBOURS},
+        {"a.f90", "", "s = a // b\n", "s = a // c\n", SCOPE_LINES},
+        {"a.c", "", "f(\"// a\");\n", "f(\"// b\");\n", SCOPE_LINES},
+        {"a.c", "s = R\"x()\"\n", "// a\n", "// b\n", SCOPE_LINES},
+        {"a.c", "s = R\"(\n", "", "\n", SCOPE_NEIGHBOURS},
+        {"a.c", "s = \"a\\\n", " b\";\n", "  b\";\n", SCOPE_LINES},
+        {"a.c", "", "s = R\"(\" a)\";\n", "s = R\"(\"  a)\";\n", SCOPE_LINES},
+        {"a.rs", "let s = \"\n", "a b\n", "a  b\n", SCOPE_LINES},
+        {"a.rs", "let s = r#\"\"\n", "// a\n", "// b\n", SCOPE_LINES},
+        {"a.rs", "", "/// Help\n", "/// More help\n", SCOPE_LINES},
+        {"a.c", "", "// a\n", "// a \\\n", SCOPE_UNKNOWN},
+        {"a.c", "#define A \\\n", "", "// a\n", SCOPE_UNKNOWN},
+        {"a.c", "#define A \\\n", "", "\n", SCOPE_UNKNOWN},
+        {"a.c", "", "#include <a//b.h>\n", "#include <a//c.h>\n", SCOPE_UNKNOWN},
+        {"a.c", "/*\n", "// a */\n", "// a\n", SCOPE_UNKNOWN},
+        {"a.rs", "", "/* a */\n", "/* /* a */\n", SCOPE_UNKNOWN},
+        {"a.c", "", "f();\n", "f(); /* the rest is off\n", SCOPE_UNKNOWN},
+        {"a.rs", "", "1 => f(),\n", "2 => f(),\n", SCOPE_FUNCTION},
+        {"a.c", "", "f();\n", "} { f();\n", SCOPE_FUNCTION},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GString) removed = g_string_new(cases[i].removed);
-        g_autoptr(GString) added = g_string_new(cases[i].added);
-        g_assert_cmpint(edit_scope(&(Edit){1, 1, removed, added}), ==, cases[i].scope);
+        const char *above = cases[i].above;
+        g_autoptr(GArray) lines = above ? text_lines(bytes_of_text(above)) : NULL;
+        g_autoptr(GArray) edits = edits_new();
+        Edit edit = {lines ? lines->len + 1 : 1, *cases[i].removed != '\0',
+                     g_string_new(cases[i].removed), g_string_new(cases[i].added)};
+        g_array_append_val(edits, edit);
+        g_autofree EditScope *scope = edit_scopes(cases[i].path, lines, edits);
+        if (*scope != cases[i].scope)
+            g_test_fail_printf("case %zu has the scope %d", i, *scope);
     }
 }
 
@@ -89,6 +125,25 @@ static void test_function_queries(void) {
         {"std::allocator::allocator", "_ZNSaIcEC2Ev", true}, /* which the symbol abbreviates */
         {"größe", "_Z7größev", true},
         {"größe", "_Z7grüßev", false},
+        {"next()", "a.c:next", true},
+        {"b.c:next", "a.c:next", false},
+        {"a.cc:A::f", "lib/a.cc;_ZN12_GLOBAL__N_11A1fEv", true},
+        {"n::f", "a.cc:_ZN1n12_GLOBAL__N_11fEv", true},
+        {"f::$_0", "a.cc:_ZZ1fiENK3$_0clEv", true},
+        {"f(int)::$_0::operator()", "a.cc:_ZZ1fiENK3$_0clEv", true},
+        {"f(char)::$_0", "a.cc:_ZZ1fiENK3$_0clEv", false},
+        {"const char *f(const A &)", "_Z1fRKN1n1AE", true},
+        {"f(A &)", "_Z1fRKN1n1AE", false},
+        {"f(m::A const&)", "_Z1fRKN1n1AE", false},
+        {"A::f<char>", "_ZN1AILj4EE1fIcEEvv", true},
+        {"A<4>::f", "_ZN1AILj4EE1fIcEEvv", true},
+        {"A<5>::f", "_ZN1AILj4EE1fIcEEvv", false},
+        {"A::operator B", "_ZNK1AcvN1n1BEEv", true},
+        {"B", "_ZNK1AcvN1n1BEEv", false},
+        {"operator<<", "_ZlsIiEv1AT_", true},
+        {"operator<", "_ZlsIiEv1AT_", false},
+        {"Show::show", "_RNvXCs1_1pNtB2_5MeterNtB2_4Show4show", true},
+        {"<Meter as Other>::show", "_RNvXCs1_1pNtB2_5MeterNtB2_4Show4show", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(FunctionQuery) query = function_query_new(cases[i].query);
