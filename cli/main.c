@@ -15,6 +15,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", command_run, "Run a suite on this machine, and write its profile"},
+    {"exec", command_exec, "Run any command in the foreground, and write its profile"},
     {"submit", command_submit, "Run a suite on a farm, and write its profile"},
     {"status", command_status, "Show a farm's jobs and workers"},
     {"wait", command_wait, "Follow a job until it is done"},

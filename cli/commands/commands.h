@@ -11,6 +11,7 @@ Command command_cancel;
 Command command_coordinator;
 Command command_credential;
 Command command_doctor;
+Command command_exec;
 Command command_executor;
 Command command_fetch;
 Command command_inspect;

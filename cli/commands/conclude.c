@@ -33,3 +33,24 @@ ExitCode wait_and_conclude_job(Client *client, uint64_t job, Outputs *outputs) {
                    job, profile, job);
     return code;
 }
+
+ExitCode run_and_conclude_job(const LocalFarmSettings *settings, const JobSpec *spec,
+                              Outputs *outputs, const bool *command_interrupted) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(LocalFarm) farm = local_farm_start(settings, &error);
+    if (!farm)
+        return report_error(error, EXIT_USAGE);
+    Client *client = local_farm_client(farm);
+    g_autoptr(JobStatus) submitted =
+        client_call_for_status(client, request_to_submit(spec), &error);
+    g_autoptr(JobStatus) done = NULL;
+    if (submitted)
+        done = command_interrupted ? progress_follow_quietly(client, submitted->id, &error)
+                                   : progress_follow(client, submitted->id, &error);
+    if (!done)
+        return report_error(error, EXIT_INCOMPLETE);
+    outputs->local_state = local_farm_state(farm);
+    outputs->interrupted =
+        local_farm_was_interrupted(farm) || (command_interrupted && *command_interrupted);
+    return conclude_job(client, done, outputs);
+}

@@ -4,7 +4,6 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "cli/options/rerun.h"
-#include "cli/print/progress.h"
 #include "client/claims.h"
 #include "client/local_builds.h"
 #include "client/local_farm.h"
@@ -38,22 +37,6 @@ static bool check_settings(const LocalFarmSettings *settings, GError **error) {
            option_folder("--spool", settings->spool, error) &&
            claim_output(settings->access_out, error) &&
            (!settings->access_out || check_writable(settings->access_out, error));
-}
-
-static ExitCode run_job(const LocalFarmSettings *settings, const JobSpec *spec, Outputs *outputs) {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(LocalFarm) farm = local_farm_start(settings, &error);
-    if (!farm)
-        return report_error(error, EXIT_USAGE);
-    Client *client = local_farm_client(farm);
-    g_autoptr(JobStatus) submitted =
-        client_call_for_status(client, request_to_submit(spec), &error);
-    g_autoptr(JobStatus) done = submitted ? progress_follow(client, submitted->id, &error) : NULL;
-    if (!done)
-        return report_error(error, EXIT_INCOMPLETE);
-    outputs->local_state = local_farm_state(farm);
-    outputs->interrupted = local_farm_was_interrupted(farm);
-    return conclude_job(client, done, outputs);
 }
 
 ExitCode command_run(int argc, char **argv) {
@@ -104,5 +87,5 @@ ExitCode command_run(int argc, char **argv) {
         return EXIT_OK;
     if (settings.listen)
         local_builds_add(spec);
-    return run_job(&settings, spec, &options.outputs);
+    return run_and_conclude_job(&settings, spec, &options.outputs, NULL);
 }

@@ -22,34 +22,12 @@ static gboolean take_rerun(const char *option G_GNUC_UNUSED, const char *value, 
     return TRUE;
 }
 
-void job_options_add_to(JobOptions *options, GOptionContext *context) {
-    *options = (JobOptions){.suite = suite_options_new(), .timeout = DEFAULT_TIMEOUT_S};
-    const GOptionEntry words[] = {WORDS_OPTION(&options->words), G_OPTION_ENTRY_NULL};
-    const GOptionEntry tests[] = {
-        {"filter", 0, 0, G_OPTION_ARG_STRING, &options->filter, "Run only tests whose names match",
-         "REGEX"},
-        {"filter-out", 0, 0, G_OPTION_ARG_STRING, &options->filter_out,
-         "Leave out tests whose names match", "REGEX"},
-        {"tests-from", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->tests_from,
-         "Run only the tests named in FILE, one a line", "FILE"},
-        {"allow-empty", 0, 0, G_OPTION_ARG_NONE, &options->allow_empty,
-         "If that FILE is empty, run nothing and exit 0", NULL},
-        {"rerun-failed", 0,
-         OPTION_PATH_UNLESS_NUMBER | G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
-         G_OPTION_ARG_CALLBACK, (void *)take_rerun,
-         "Run only the tests that failed last time, or in that job", "[JOB|SUMMARY]"},
-        {"shard", 0, 0, G_OPTION_ARG_STRING, &options->shard,
-         "Run the Ith of N fixed slices, and write a manifest for 'merge'", "I/N"},
+static void add_common(JobOptions *options, GOptionContext *context) {
+    const GOptionEntry place[] = {
         {"directory", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->directory,
          "The job's working folder (default: this one)", "DIR"},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->env,
          "Give the tests this variable; without a value, yours", "NAME[=VALUE]"},
-        {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &options->timeout,
-         "End a test's processes after this long (default: 3600; 0: never)", "SECONDS"},
-        {"deadline", 0, 0, G_OPTION_ARG_DOUBLE, &options->deadline,
-         "End the job after this long, with what it has", "SECONDS"},
-        {"retries", 0, 0, G_OPTION_ARG_INT, &options->retries,
-         "Try a failed test again; only its final attempt counts", "N"},
         G_OPTION_ENTRY_NULL,
     };
     const GOptionEntry counting[] = {
@@ -73,19 +51,56 @@ void job_options_add_to(JobOptions *options, GOptionContext *context) {
          "Write this version of the format (default: the compiler's)", "N"},
         G_OPTION_ENTRY_NULL,
     };
-    g_option_context_add_main_entries(context, words, NULL);
-    g_option_context_add_group(context, suite_options_group(options->suite));
-    g_option_context_add_group(
-        context, options_group("tests", "Running the tests:", "Show the options for running tests",
-                               tests, options));
+    g_option_context_add_group(context, options_group("place", "Where the tests run:",
+                                                      "Show the options for where tests run", place,
+                                                      options));
     g_option_context_add_group(
         context, options_group("counting", "What counts:", "Show the options for what counts",
                                counting, options));
     g_option_context_add_group(context, output_options_group(&options->outputs));
 }
 
+void job_options_add_to(JobOptions *options, GOptionContext *context) {
+    *options = (JobOptions){.suite = suite_options_new(), .timeout = DEFAULT_TIMEOUT_S};
+    const GOptionEntry words[] = {WORDS_OPTION(&options->words), G_OPTION_ENTRY_NULL};
+    const GOptionEntry tests[] = {
+        {"filter", 0, 0, G_OPTION_ARG_STRING, &options->filter, "Run only tests whose names match",
+         "REGEX"},
+        {"filter-out", 0, 0, G_OPTION_ARG_STRING, &options->filter_out,
+         "Leave out tests whose names match", "REGEX"},
+        {"tests-from", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->tests_from,
+         "Run only the tests named in FILE, one a line", "FILE"},
+        {"allow-empty", 0, 0, G_OPTION_ARG_NONE, &options->allow_empty,
+         "If that FILE is empty, run nothing and exit 0", NULL},
+        {"rerun-failed", 0,
+         OPTION_PATH_UNLESS_NUMBER | G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME,
+         G_OPTION_ARG_CALLBACK, (void *)take_rerun,
+         "Run only the tests that failed last time, or in that job", "[JOB|SUMMARY]"},
+        {"shard", 0, 0, G_OPTION_ARG_STRING, &options->shard,
+         "Run the Ith of N fixed slices, and write a manifest for 'merge'", "I/N"},
+        {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &options->timeout,
+         "End a test's processes after this long (default: 3600; 0: never)", "SECONDS"},
+        {"deadline", 0, 0, G_OPTION_ARG_DOUBLE, &options->deadline,
+         "End the job after this long, with what it has", "SECONDS"},
+        {"retries", 0, 0, G_OPTION_ARG_INT, &options->retries,
+         "Try a failed test again; only its final attempt counts", "N"},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_option_context_add_main_entries(context, words, NULL);
+    g_option_context_add_group(context, suite_options_group(options->suite));
+    g_option_context_add_group(
+        context, options_group("tests", "Running the tests:", "Show the options for running tests",
+                               tests, options));
+    add_common(options, context);
+}
+
+void job_options_add_without_suite(JobOptions *options, GOptionContext *context) {
+    *options = (JobOptions){0};
+    add_common(options, context);
+}
+
 void job_options_clear(JobOptions *options) {
-    suite_options_free(options->suite);
+    g_clear_pointer(&options->suite, suite_options_free);
     g_strfreev(options->words);
     outputs_clear(&options->outputs);
     g_free(options->filter);
@@ -218,7 +233,8 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
     spec->output = MESSAGE_NEW(output_spec);
     spec->directory = g_canonicalize_filename(options->directory ? options->directory : ".", NULL);
     spec->owner = g_strdup(g_get_user_name());
-    spec->suite = suite_options_spec(options->suite, options->words, error);
+    spec->suite = options->suite ? suite_options_spec(options->suite, options->words, error)
+                                 : MESSAGE_NEW(suite_spec);
     for (size_t i = 0; spec->suite && !options->only_sources && i < spec->suite->n_own_sources; i++)
         MESSAGE_APPEND(spec->capture, only_sources, g_strdup(spec->suite->own_sources[i]));
     bool described = spec->suite && describe_selection(options, spec->selection, error) &&

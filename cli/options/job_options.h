@@ -1,4 +1,4 @@
-/* The options that `run` and `submit` share: all that makes a job. */
+/* The options that `run`, `submit` and `exec` share: all that makes a job. */
 #pragma once
 
 #include "cli/options/suite_options.h"
@@ -34,6 +34,9 @@ typedef struct {
 
 /* Sets the defaults. Parsing fills in `options`, which must outlive the context. */
 void job_options_add_to(JobOptions *options, GOptionContext *context);
+/* For `exec`: no options that name or choose tests, and no timeout. The job's suite is left empty.
+ */
+void job_options_add_without_suite(JobOptions *options, GOptionContext *context);
 void job_options_clear(JobOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobOptions, job_options_clear)
 

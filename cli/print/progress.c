@@ -60,7 +60,7 @@ static void show_waiting(const JobStatus *status, GString *shown) {
         fprintf(stderr, "covfarm: waiting: %s\n", status->waiting_for);
 }
 
-JobStatus *progress_follow(Client *client, uint64_t job, GError **error) {
+static JobStatus *follow(Client *client, uint64_t job, bool shows_line, GError **error) {
     StatusLine line = status_line_start();
     g_autoptr(GString) waiting_for = g_string_new(NULL);
     client->patience = FOLLOWING_PATIENCE_MS;
@@ -75,13 +75,23 @@ JobStatus *progress_follow(Client *client, uint64_t job, GError **error) {
             show_news(status);
         if (!status || (status->state == JOB_STATE__DONE && !status->more_news))
             return g_steal_pointer(&status);
-        show_waiting(status, waiting_for);
-        g_autofree char *text = progress_text(status);
-        status_line_show(&line, text);
+        if (shows_line) {
+            show_waiting(status, waiting_for);
+            g_autofree char *text = progress_text(status);
+            status_line_show(&line, text);
+        }
         if (status->n_news > 0)
             query.news_after = status->news[status->n_news - 1]->id;
         query.wait_ms = line.terminal ? TERMINAL_INTERVAL_MS : QUERY_INTERVAL_MS;
         if (status->more_news)
             query.wait_ms = 0;
     }
+}
+
+JobStatus *progress_follow(Client *client, uint64_t job, GError **error) {
+    return follow(client, job, true, error);
+}
+
+JobStatus *progress_follow_quietly(Client *client, uint64_t job, GError **error) {
+    return follow(client, job, false, error);
 }

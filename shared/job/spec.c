@@ -9,6 +9,8 @@ bool job_is_narrowed(const JobSpec *spec) {
 
 char *job_title(const JobSpec *spec) {
     const SuiteSpec *suite = spec->suite;
+    if (suite->kind == SUITE_KIND__FOREGROUND && suite->n_commands > 0)
+        return g_strdup(suite->commands[0]);
     if (suite->n_paths == 0 && suite->n_commands > 0)
         return g_strdup("commands from a pipe");
     return suite->n_paths > 1

@@ -98,8 +98,8 @@ void process_tree_kill(pid_t root, pid_t spared) {
         g_usleep(PAUSE_US);
 }
 
-char *process_tree_names(pid_t root) {
-    g_autoptr(GArray) tree = descendants(root, 0);
+char *process_tree_names(pid_t root, pid_t spared) {
+    g_autoptr(GArray) tree = descendants(root, spared);
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < MIN(tree->len, NAMES_SHOWN); i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", g_array_index(tree, Process, i).name);

@@ -18,4 +18,4 @@ unsigned process_tree_signal(pid_t root, pid_t spared, int signal);
 void process_tree_kill(pid_t root, pid_t spared);
 
 /* The names of the first few, as "sleep, llc"; empty if there are none. */
-char *process_tree_names(pid_t root);
+char *process_tree_names(pid_t root, pid_t spared);

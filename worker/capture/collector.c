@@ -12,6 +12,10 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    NEWS_BETWEEN_CENSUSES = 2048 /* entries and files; few tests have that many */
+};
+
 struct Collector {
     const OpenJob *job;
     bool preloads;
@@ -31,6 +35,8 @@ struct Spool {
     int journal;
     size_t journal_taken;
     int64_t began_ns;
+    size_t news;    /* since the last census */
+    Census *census; /* only within a fold that retires processes */
 };
 
 Collector *collector_new(const OpenJob *job, GError **error) {
@@ -151,6 +157,8 @@ static void take_entries(Spool *spool, Reader *journal, bool over) {
                                      "it is killed while it writes"));
             continue;
         }
+        spool->news++;
+        census_add(spool->census, entry.header.pid);
         launches_hear(spool->reader.launches, &entry);
         if (entry.header.kind != ENTRY_LAUNCHED)
             module_loads_hear(spool->loads, &entry);
@@ -226,9 +234,15 @@ static bool is_raw_file(const char *name) {
     return true;
 }
 
+static void take_raw_file(Spool *spool, const char *name, bool over) {
+    spool->news++;
+    census_add(spool->census, raw_file_writer(name));
+    raw_file_take(&spool->reader, name, over);
+}
+
 /* The journal is read last, so that it tells of the launch behind each raw file, and holds all that
- * a process said before it turned to its mailbox. */
-static void take_in(Spool *spool, bool over) {
+ * a process said before it turned to its mailbox. Returns false if a mailbox must wait. */
+static bool take_in(Spool *spool, bool over) {
     SpoolReader *reader = &spool->reader;
     uint64_t size = 0;
     g_autoptr(GPtrArray) names = list_files(reader->folder, &size);
@@ -245,12 +259,30 @@ static void take_in(Spool *spool, bool over) {
         if (g_str_has_prefix(name, LOST_PREFIX))
             take_word_of_loss(spool, name);
         else if (is_raw_file(name))
-            raw_file_take(reader, name, over);
+            take_raw_file(spool, name, over);
     }
+    guint all_mailboxes = 0;
+    for (guint i = 0; i < names->len; i++)
+        all_mailboxes += g_str_has_prefix(names->pdata[i], MAILBOX_PREFIX);
+    return mailboxes->len == all_mailboxes;
 }
 
+/* The census comes first, so that all that its absentees wrote is taken in before they are
+ * forgotten. */
 void spool_fold(Spool *spool) {
-    take_in(spool, false);
+    SpoolReader *reader = &spool->reader;
+    g_autoptr(Census) census = spool->news >= NEWS_BETWEEN_CENSUSES ? census_take() : NULL;
+    if (census)
+        raw_files_take_late(reader, census);
+    spool->census = census;
+    bool took_all = take_in(spool, false);
+    spool->census = NULL;
+    if (!census || !took_all)
+        return;
+    spool->news = 0;
+    module_loads_retire(spool->loads, census);
+    launches_retire(reader->launches, census, spool->collector->strays, spool->began_ns,
+                    reader->tally);
 }
 
 void spool_discard(Spool *spool) {
@@ -297,7 +329,7 @@ Collected *spool_collect(Spool *spool, GError **error) {
     if (!check_intact(spool, error))
         return NULL;
     take_in(spool, true);
-    raw_files_take_late(reader);
+    raw_files_take_late(reader, NULL);
     module_loads_settle(spool->loads);
     launches_settle(reader->launches, spool->collector->strays, spool->began_ns, reader->tally);
     look_in_usual_places(spool);

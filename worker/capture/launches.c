@@ -157,28 +157,60 @@ static bool was_heard_from(const Launches *launches, const Launch *launch) {
            (launch->kind == LAUNCH_CONFINED && g_hash_table_contains(launches->raw_modules, path));
 }
 
+static void judge(const Launches *launches, const Launch *launch, Strays *strays, int64_t since_ns,
+                  Tally *tally) {
+    const Launchable *program = launch->program;
+    if (was_heard_from(launches, launch))
+        return;
+    if (program->is_instrumented && program->eligibility != MODULE_COUNTS)
+        tally_leave_out(tally, program->path, eligibility_text(program->eligibility));
+    else if (launch->kind == LAUNCH_WITHOUT_VARIABLE)
+        look_for_strays(launch, strays, since_ns, tally);
+    else if (launch->kind == LAUNCH_WITH_OWN_FILE)
+        tally_leave_out(tally, program->path, eligibility_text(MODULE_HAS_OWN_FILE));
+    else if (launch->kind == LAUNCH_CONFINED)
+        tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
+                                        "%s (process %u) was started in a sandbox, and wrote "
+                                        "no profile; the sandbox must let it write into the "
+                                        "spool, and it must call exit",
+                                        program->path, launch->pid));
+    else
+        tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
+                                        "%s (process %u) ended without writing its profile, "
+                                        "and the capture library could not enter it",
+                                        program->path, launch->pid));
+}
+
 void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally *tally) {
-    for (guint i = 0; i < launches->notable->len; i++) {
-        const Launch *launch = launches->notable->pdata[i];
-        const Launchable *program = launch->program;
-        if (was_heard_from(launches, launch))
+    for (guint i = 0; i < launches->notable->len; i++)
+        judge(launches, launches->notable->pdata[i], strays, since_ns, tally);
+}
+
+static gboolean has_ended_by_key(void *key, void *value G_GNUC_UNUSED, void *census) {
+    return census_lacks(census, (uint32_t)g_ascii_strtoull(key, NULL, 10));
+}
+
+static gboolean has_ended_by_id(void *pid, void *value G_GNUC_UNUSED, void *census) {
+    return census_lacks(census, GPOINTER_TO_UINT(pid));
+}
+
+void launches_retire(Launches *launches, Census *census, Strays *strays, int64_t since_ns,
+                     Tally *tally) {
+    gsize count;
+    g_autofree Launch **all = (Launch **)g_ptr_array_steal(launches->notable, &count);
+    for (gsize i = 0; i < count; i++) {
+        if (all[i]->kind == LAUNCH_CONFINED || !census_lacks(census, all[i]->pid)) {
+            census_add(census, all[i]->pid);
+            g_ptr_array_add(launches->notable, all[i]);
             continue;
-        if (program->is_instrumented && program->eligibility != MODULE_COUNTS)
-            tally_leave_out(tally, program->path, eligibility_text(program->eligibility));
-        else if (launch->kind == LAUNCH_WITHOUT_VARIABLE)
-            look_for_strays(launch, strays, since_ns, tally);
-        else if (launch->kind == LAUNCH_WITH_OWN_FILE)
-            tally_leave_out(tally, program->path, eligibility_text(MODULE_HAS_OWN_FILE));
-        else if (launch->kind == LAUNCH_CONFINED)
-            tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
-                                            "%s (process %u) was started in a sandbox, and wrote "
-                                            "no profile; the sandbox must let it write into the "
-                                            "spool, and it must call exit",
-                                            program->path, launch->pid));
-        else
-            tally_report(tally, problem_new(PROBLEM_NO_PROFILE,
-                                            "%s (process %u) ended without writing its profile, "
-                                            "and the capture library could not enter it",
-                                            program->path, launch->pid));
+        }
+        judge(launches, all[i], strays, since_ns, tally);
+        g_autofree char *key = key_of(all[i]->pid, all[i]->program->path);
+        g_hash_table_remove(launches->noted, key);
+        launch_free(all[i]);
     }
+    g_hash_table_foreach_remove(launches->entered, has_ended_by_key, census);
+    g_hash_table_foreach_remove(launches->restarting, has_ended_by_key, census);
+    g_hash_table_foreach_remove(launches->raw_writers, has_ended_by_id, census);
+    g_hash_table_foreach_remove(launches->latest, has_ended_by_id, census);
 }

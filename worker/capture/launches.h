@@ -3,6 +3,7 @@
  * up, who wrote none, and where to look for a stray one. */
 #pragma once
 
+#include "worker/capture/census.h"
 #include "worker/capture/journal.h"
 #include "worker/capture/programs.h"
 #include "worker/capture/strays.h"
@@ -37,3 +38,8 @@ const GPtrArray *launches_paths(const Launches *launches);
 
 /* Call when every process has ended. Names what is missing or has strayed since a moment. */
 void launches_settle(Launches *launches, Strays *strays, int64_t since_ns, Tally *tally);
+
+/* Does the same for the processes that have ended, and forgets them. A launch in a sandbox is kept,
+ * since its process id may be wrong. */
+void launches_retire(Launches *launches, Census *census, Strays *strays, int64_t since_ns,
+                     Tally *tally);

@@ -8,8 +8,8 @@
  * - Requested counts come from a write that the program has asked for. They are counted at once
  *   too, but the process goes on.
  * - Provisional counts come from a rescue of a process that may go on (its exec may fail), or whose
- *   counts have partly come another way. They are held until the attempt is over, and later counts
- *   of the same load replace them.
+ *   counts have partly come another way. They are held until the process and all its forks have
+ *   ended, and later counts of the same load replace them.
  * - Shared counts are what has come another way: the load's requested counts, or what it had at a
  *   fork, if a relative has counted that. They are subtracted from provisional counts, and never
  *   from the runtime's own writes. Counts grow, so the latest shared counts include earlier ones.
@@ -31,9 +31,13 @@ typedef struct {
     GBytes *raw; /* --audit: the profile that they were taken from */
 } WrittenCounts;
 
-typedef struct {
+typedef struct ModuleLoad {
+    uint64_t name;
     char *path; /* NULL if only its relatives have spoken of it */
     uint32_t pid;
+    uint32_t last_speaker;
+    struct ModuleLoad *parent; /* the load that it was forked from, or NULL */
+    bool is_needed;            /* only while module_loads_retire runs */
     Ending ending;
     Obstacle obstacle;
     bool counted;
@@ -109,6 +113,7 @@ static ModuleLoad *load_with_id(ModuleLoads *loads, uint64_t name) {
     ModuleLoad *load = g_hash_table_lookup(loads->by_name, hash_key(name));
     if (!load) {
         load = g_new0(ModuleLoad, 1);
+        load->name = name;
         g_hash_table_insert(loads->by_name, hash_key(name), load);
         g_ptr_array_add(loads->in_order, load);
     }
@@ -239,6 +244,7 @@ void module_loads_hear(ModuleLoads *loads, const Entry *entry) {
     }
     g_autofree char *path = text_of_bytes(entry->path);
     ModuleLoad *load = load_of_process(loads, header->load, header->pid);
+    load->last_speaker = header->pid;
     if (header->kind == ENTRY_STARTED || header->kind == ENTRY_ENDED) {
         load->pid = header->pid;
         if (!load->path && !load->settled)
@@ -247,6 +253,8 @@ void module_loads_hear(ModuleLoads *loads, const Entry *entry) {
     switch ((EntryKind)header->kind) {
     case ENTRY_STARTED:
         load->obstacle = header->detail;
+        if (header->key)
+            load->parent = load_with_id(loads, header->key);
         break;
     case ENTRY_LEFT_OUT:
         if (!load->settled && header->detail != MODULE_COUNTS)
@@ -295,18 +303,48 @@ static bool count_provisional(const SpoolReader *reader, ModuleLoad *load, GErro
     return count(reader, load, written, error);
 }
 
-void module_loads_settle(ModuleLoads *loads) {
-    const SpoolReader *reader = loads->reader;
+static void conclude(const SpoolReader *reader, ModuleLoad *load) {
+    g_autoptr(GError) error = NULL;
+    bool rescued = load->provisional.counts && !load->goes_on;
+    if (load->provisional.counts && !count_provisional(reader, load, &error))
+        report_loss(reader, load->provisional.known->path, error);
+    if (load->path && !rescued && load->ending != ENDING_HARMLESS) {
+        Silence silence = {load->path, load->pid, load->ending, load->obstacle, load->counted};
+        tally_report(reader->tally, silence_problem(&silence, reader->settings));
+    }
+    settle(load);
+}
+
+/* A forked child may yet write counts that its ancestors' rescues must not repeat. */
+static void keep_with_ancestors(ModuleLoad *load) {
+    for (; load && !load->is_needed; load = load->parent)
+        load->is_needed = true;
+}
+
+void module_loads_retire(ModuleLoads *loads, const Census *census) {
+    for (guint i = 0; i < loads->claims->len; i++)
+        keep_with_ancestors(g_array_index(loads->claims, Claim, i).load);
     for (guint i = 0; i < loads->in_order->len; i++) {
         ModuleLoad *load = loads->in_order->pdata[i];
-        g_autoptr(GError) error = NULL;
-        bool rescued = load->provisional.counts && !load->goes_on;
-        if (load->provisional.counts && !count_provisional(reader, load, &error))
-            report_loss(reader, load->provisional.known->path, error);
-        if (load->path && !rescued && load->ending != ENDING_HARMLESS) {
-            Silence silence = {load->path, load->pid, load->ending, load->obstacle, load->counted};
-            tally_report(reader->tally, silence_problem(&silence, reader->settings));
-        }
-        settle(load);
+        bool has_doubtful_pid = load->obstacle == OBSTACLE_SECCOMP && !load->settled;
+        if (has_doubtful_pid || !census_lacks(census, load->last_speaker))
+            keep_with_ancestors(load);
     }
+    gsize count;
+    g_autofree ModuleLoad **all = (ModuleLoad **)g_ptr_array_steal(loads->in_order, &count);
+    for (gsize i = 0; i < count; i++) {
+        if (all[i]->is_needed) {
+            all[i]->is_needed = false;
+            g_ptr_array_add(loads->in_order, all[i]);
+        } else {
+            conclude(loads->reader, all[i]);
+            g_hash_table_remove(loads->by_name, hash_key(all[i]->name));
+            load_free(all[i]);
+        }
+    }
+}
+
+void module_loads_settle(ModuleLoads *loads) {
+    for (guint i = 0; i < loads->in_order->len; i++)
+        conclude(loads->reader, loads->in_order->pdata[i]);
 }

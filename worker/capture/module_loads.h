@@ -20,6 +20,8 @@ void module_loads_hear_loss(ModuleLoads *loads, uint64_t load, uint32_t pid, con
 /* Forgets the loads so far. One that goes on to write is counted all the same. */
 void module_loads_forget(ModuleLoads *loads);
 
-/* Call when every process has ended. Counts what was held back, and names those that never wrote.
- */
+/* Does what module_loads_settle does, for the processes that have ended, and forgets them. */
+void module_loads_retire(ModuleLoads *loads, const Census *census);
+
+/* Call when all processes have ended. Counts what was held back, and names who never wrote. */
 void module_loads_settle(ModuleLoads *loads);

@@ -48,9 +48,12 @@ static bool take_profile(SpoolReader *reader, const RawProfile *raw, Bytes exten
     return true;
 }
 
+uint32_t raw_file_writer(const char *name) {
+    return (uint32_t)g_ascii_strtoull(name, NULL, 10);
+}
+
 static void take_content(SpoolReader *reader, const char *name, Bytes content) {
-    uint32_t pid = (uint32_t)g_ascii_strtoull(name, NULL, 10);
-    const Launchable *writer = launches_hear_raw_file(reader->launches, pid);
+    const Launchable *writer = launches_hear_raw_file(reader->launches, raw_file_writer(name));
     if (writer && writer->eligibility == MODULE_BUILT_BY_TEST &&
         launchable_is_gone(writer, reader->settings)) {
         tally_leave_out(reader->tally, writer->path, eligibility_text(writer->eligibility));
@@ -117,14 +120,17 @@ void raw_file_take(SpoolReader *reader, const char *name, bool over) {
         tally_report_error(reader->tally, path, error);
 }
 
-void raw_files_take_late(SpoolReader *reader) {
+void raw_files_take_late(SpoolReader *reader, const Census *census) {
     g_autofree char *folder = g_build_filename(reader->folder, TAKEN_FOLDER, NULL);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (census && !census_lacks(census, raw_file_writer(name)))
+            continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autofree char *content = NULL;
         size_t size = 0;
         if (g_file_get_contents(path, &content, &size, NULL) && size > 0)
             take_content(reader, name, (Bytes){(const uint8_t *)content, size});
+        unlink(path);
     }
 }

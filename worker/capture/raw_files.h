@@ -8,5 +8,9 @@
  * that is still in use. */
 void raw_file_take(SpoolReader *reader, const char *name, bool over);
 
-/* Counts what was written to the files that were taken before the attempt was over. */
-void raw_files_take_late(SpoolReader *reader);
+/* A file that was taken early stays behind, empty, in case its process writes to it again. This
+ * counts and removes those of the processes that have ended; without a census, all of them. */
+void raw_files_take_late(SpoolReader *reader, const Census *census);
+
+/* The process id in a raw file's name. */
+uint32_t raw_file_writer(const char *name);

@@ -47,12 +47,12 @@ static RunnerRequest on_behalf_of(Attempt *attempt, RunnerRequest request) {
     return request;
 }
 
-static void note_left_running(Attempt *attempt, const RunnerReply *reply) {
-    if (reply->left_running && *reply->left_running)
+void attempt_note_left_running(Attempt *attempt, const char *names) {
+    if (names && *names)
         g_ptr_array_add(attempt->problems,
                         problem_new(PROBLEM_LEFT_RUNNING,
                                     "the test left processes running, which were ended: %s",
-                                    reply->left_running));
+                                    names));
 }
 
 bool attempt_settle(Attempt *attempt, GError **error) {
@@ -62,7 +62,7 @@ bool attempt_settle(Attempt *attempt, GError **error) {
         g_auto(RunnerReply) reply = {0};
         if (!runner_pool_settle(attempt->commands, keeper, &request, &reply, error))
             return false;
-        note_left_running(attempt, &reply);
+        attempt_note_left_running(attempt, reply.left_running);
     }
     return true;
 }
@@ -75,7 +75,7 @@ bool attempt_request(Attempt *attempt, RunnerPool *pool, RunnerRequest request, 
     if (!runner_pool_run(pool, &request, &reply, error))
         return false;
     attempt->running_us += g_get_monotonic_time() - began;
-    note_left_running(attempt, &reply);
+    attempt_note_left_running(attempt, reply.left_running);
     if (reply.keeper)
         g_ptr_array_add(attempt->keepers, reply.keeper);
     if (reply.timed_out) {
@@ -91,7 +91,7 @@ bool attempt_request(Attempt *attempt, RunnerPool *pool, RunnerRequest request, 
     return true;
 }
 
-static GStrv program_environment(const Program *program, const Spool *spool) {
+GStrv program_environment(const Program *program, const Spool *spool) {
     GStrv env = program->env ? g_strdupv((GStrv)program->env) : g_get_environ();
     bool counted = spool && !program->uncounted;
     env = g_environ_setenv(env, "LLVM_PROFILE_FILE",
@@ -146,6 +146,11 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
         return false;
     if (!answer)
         return true;
+    return attempt_judge_answer(attempt, program, answer, exit_code, error);
+}
+
+bool attempt_judge_answer(Attempt *attempt, const Program *program, GStrv answer, int *exit_code,
+                          GError **error) {
     int status = (int)g_ascii_strtoll(answer[1], NULL, 10);
     if (g_str_equal(answer[0], "errno"))
         return judge_not_started(attempt, program, status, error);

@@ -59,6 +59,13 @@ enum {
 /* Runs a program, and judges the attempt by whether it exits with 0. */
 bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error);
 
+/* The parts of attempt_run, for a program that another process starts. `answer` is as from the
+ * command runner, and `names` are those of the processes that outstayed the program. */
+GStrv program_environment(const Program *program, const Spool *spool);
+bool attempt_judge_answer(Attempt *attempt, const Program *program, GStrv answer, int *exit_code,
+                          GError **error);
+void attempt_note_left_running(Attempt *attempt, const char *names);
+
 /* After attempt_run: whether the program exited or died by itself, and was not timed out. */
 bool attempt_ran_to_its_end(const Attempt *attempt);
 

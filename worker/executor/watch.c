@@ -9,11 +9,8 @@
 #include <unistd.h>
 
 enum {
-    LINGER_MS = 2000,     /* for a finished test's children to end by themselves */
-    TERMINATE_MS = 2000,  /* between SIGTERM and SIGKILL */
     LAST_WORDS_MS = 1000, /* for the runner to answer once its test is killed */
-    FOLD_MS = 1000,
-    PIPE_READS = 16, /* enough to empty a pipe of the greatest size */
+    PIPE_READS = 16,      /* enough to empty a pipe of the greatest size */
 };
 
 typedef enum {
@@ -51,7 +48,7 @@ static void escalate(Watch *watch) {
         if (watch->phase == RUNNING)
             watch->reply->timed_out = true;
         else
-            watch->reply->left_running = process_tree_names(runner);
+            watch->reply->left_running = process_tree_names(runner, 0);
         kill(runner, SIGUSR1);
         process_tree_signal(runner, 0, SIGTERM);
         process_tree_signal(runner, 0, SIGCONT);

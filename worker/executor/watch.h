@@ -6,6 +6,12 @@
 
 #include <sys/types.h>
 
+enum {
+    LINGER_MS = 2000,    /* for a finished test's children to end by themselves */
+    TERMINATE_MS = 2000, /* between SIGTERM and SIGKILL */
+    FOLD_MS = 1000,      /* between two readings of a running test's spool */
+};
+
 struct Runner {
     pid_t id; /* checked to be a descendant of ours */
     int socket;

@@ -14,6 +14,7 @@ static const struct {
     [SUITE_KIND__MESON] = {.type = &described_suite, .counts_built = true},
     [SUITE_KIND__AUTOMAKE] = {.type = &described_suite, .counts_built = true},
     [SUITE_KIND__CARGO] = {.type = &rust_suite, .counts_built = true},
+    [SUITE_KIND__FOREGROUND] = {.type = &foreground_suite, .counts_built = true},
 };
 
 const SuiteType *suite_type(SuiteKind kind) {

@@ -20,7 +20,7 @@ typedef struct {
 } SuiteType;
 
 extern const SuiteType commands_suite, lit_suite, ctest_suite, gtest_suite, rust_suite,
-    compile_commands_suite, described_suite;
+    compile_commands_suite, described_suite, foreground_suite;
 
 /* NULL for a kind that only a later version knows. */
 const SuiteType *suite_type(SuiteKind kind);

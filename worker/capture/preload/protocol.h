@@ -77,7 +77,7 @@ typedef enum {
 
 typedef enum {
     /* A module was loaded, or inherited through fork. detail: an Obstacle. It is sent again when
-     * that changes. */
+     * that changes. key: the load that it was forked from, or 0. */
     ENTRY_STARTED,
     /* detail: an Eligibility. */
     ENTRY_LEFT_OUT,

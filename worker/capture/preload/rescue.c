@@ -37,12 +37,17 @@ static _Atomic pid_t owner;
 static __thread uint64_t fork_moment;
 static bool is_forked_child;
 
-void rescue_announce(const Image *image) {
+static void announce(const Image *image, uint64_t parent) {
     Obstacle obstacle = system_is_sealed() ? OBSTACLE_SECCOMP : OBSTACLE_NONE;
     if (!handlers_are_plain())
         obstacle = OBSTACLE_SANITIZER;
-    spool_append((EntryHeader){.kind = ENTRY_STARTED, .detail = obstacle, .load = image->load},
-                 image->path);
+    EntryHeader started = {
+        .kind = ENTRY_STARTED, .detail = obstacle, .load = image->load, .key = parent};
+    spool_append(started, image->path);
+}
+
+void rescue_announce(const Image *image) {
+    announce(image, 0);
 }
 
 static bool can_rescue(const Image *image) {
@@ -145,7 +150,7 @@ static void inherit(Image *image) {
     const uint64_t origin[] = {image->load, fork_moment, (uint64_t)owner};
     image->load = XXH64(origin, sizeof origin, 0);
     entries_set_key(&image->ancestry, image->load);
-    rescue_announce(image);
+    announce(image, origin[0]);
 }
 
 void rescue_after_fork_in_child(void) {
