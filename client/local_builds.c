@@ -3,6 +3,7 @@
 #include "client/ship/named.h"
 #include "client/ship/roots.h"
 #include "shared/binary/binary.h"
+#include "shared/binary/platform.h"
 #include "shared/os/descriptor.h"
 #include "shared/os/paths.h"
 
@@ -56,6 +57,15 @@ static void add_named(JobSpec *spec) {
     }
 }
 
+/* Programs of another platform may be meant to run under an emulator, on any worker. */
+static void require_own_platform(JobSpec *spec) {
+    g_autofree char **paths = g_new(char *, spec->n_programs);
+    for (size_t i = 0; i < spec->n_programs; i++)
+        paths[i] = spec->programs[i]->path;
+    if (g_strcmp0(common_platform(paths, spec->n_programs), own_platform()) == 0)
+        spec->platform = g_strdup(own_platform());
+}
+
 void local_builds_add(JobSpec *spec) {
     Shipment *shipment = MESSAGE_NEW(shipment);
     size_t entries = 0;
@@ -65,4 +75,5 @@ void local_builds_add(JobSpec *spec) {
     else /* as from a home folder, which is too wide to look through */
         add_named(spec);
     message_free(shipment);
+    require_own_platform(spec);
 }

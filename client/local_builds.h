@@ -4,5 +4,6 @@
 #include "proto/message.h"
 
 /* Lists in the job the instrumented programs and libraries under the folders that shipping would
- * choose. It finds none if the suite's files are only on the workers. */
+ * choose, and asks for workers of their platform. It finds none if the suite's files are only on
+ * the workers. */
 void local_builds_add(JobSpec *spec);

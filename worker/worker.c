@@ -2,6 +2,7 @@
 #include "worker/worker.h"
 
 #include "shared/base/log.h"
+#include "shared/binary/platform.h"
 #include "shared/os/stop.h"
 #include "worker/audit.h"
 #include "worker/capture/module_files.h"
@@ -207,6 +208,7 @@ WorkerEnd worker_run(const WorkerSettings *settings, GError **error) {
         .started = clock_now(),
         .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),
                            .name = settings->name,
+                           .platform = own_platform(),
                            .slots = settings->slots,
                            .idle_exit = settings->idle_exit},
         .owner = {.report = hear_report,

@@ -78,11 +78,15 @@ static void fill_field(GHashTable *set, char ***field, size_t *count) {
     qsort((void *)*field, size, sizeof **field, compare_string_pointers);
 }
 
-void programs_choose(const JobSpec *spec, const Inventory *inventory, Shipment *shipment) {
+void programs_choose(JobSpec *spec, const Inventory *inventory) {
+    Shipment *shipment = spec->shipment;
     g_autoptr(GHashTable) programs = set_new();
     add_built(inventory->executables, programs);
     add_named(spec, shipment, programs);
     fill_field(programs, &shipment->programs, &shipment->n_programs);
+    const char *platform = common_platform(shipment->programs, shipment->n_programs);
+    if (platform)
+        spec->platform = g_strdup(platform);
     g_autoptr(GHashTable) folders = set_new();
     for (guint i = 0; i < inventory->libraries->len; i++)
         g_hash_table_add(folders, g_path_get_dirname(inventory->libraries->pdata[i]));

@@ -5,5 +5,5 @@
 
 #include "client/ship/snapshot.h"
 
-/* Sets the shipment's programs and library folders. */
-void programs_choose(const JobSpec *spec, const Inventory *inventory, Shipment *shipment);
+/* Sets the shipment's programs and library folders, and the job's platform. */
+void programs_choose(JobSpec *spec, const Inventory *inventory);

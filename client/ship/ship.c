@@ -86,6 +86,6 @@ bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, Jo
     shipment->format = TREE_FORMAT;
     shipment->tree = message_bytes(&inventory->top, sizeof inventory->top);
     if (!options->no_preflight)
-        programs_choose(spec, inventory, shipment);
+        programs_choose(spec, inventory);
     return true;
 }

@@ -169,7 +169,12 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
                         .nonce = submit->nonce,
                         .submitted = farm->now,
                         .spec = g_steal_pointer(&submit->spec)};
-    health_census(farm_add_job(farm, job_new(record))->health);
+    Health *health = farm_add_job(farm, job_new(record))->health;
+    for (guint i = 0; i < farm->workers->len; i++) {
+        const Worker *worker = farm->workers->pdata[i];
+        health_match_platform(health, worker->id, worker->poll);
+    }
+    health_census(health);
     return job_status_reply(farm, id);
 }
 

@@ -128,6 +128,15 @@ void health_set_aside(Health *health, uint64_t worker, const char *name, const c
                        problem_new(PROBLEM_WORKER_SET_ASIDE, "%s: %s", name, reason), now);
 }
 
+void health_match_platform(Health *health, uint64_t worker, const Poll *poll) {
+    const char *wanted = health->job->record.spec->platform;
+    if (!*wanted || !*poll->platform || g_str_equal(wanted, poll->platform) ||
+        health_unfit_reason(health, worker))
+        return;
+    record_of(health, worker, poll->name)->unfit_reason = g_strdup_printf(
+        "the job's programs are built for %s, and this is %s", wanted, poll->platform);
+}
+
 const char *health_unfit_reason(const Health *health, uint64_t worker) {
     const WorkerRecord *record = find_record(health, worker);
     return record ? record->unfit_reason : NULL;

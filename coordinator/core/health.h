@@ -26,6 +26,8 @@ uint32_t health_fit_workers(const Health *health);
 
 void health_set_aside(Health *health, uint64_t worker, const char *name, const char *reason,
                       Millis now);
+/* Keeps the job from a worker of another platform. That is no fault, so it is not reported. */
+void health_match_platform(Health *health, uint64_t worker, const Poll *poll);
 /* Why the worker is set aside, or NULL. */
 const char *health_unfit_reason(const Health *health, uint64_t worker);
 /* False while it is set aside, or has nothing to show but failures that are in doubt. */

@@ -92,6 +92,7 @@ static WorkerStatus *status_of_worker(const Farm *farm, const Worker *worker) {
     WorkerStatus *status = MESSAGE_NEW(worker_status);
     status->name = g_strdup(worker->poll->name);
     status->slots = worker->poll->slots;
+    status->platform = g_strdup(worker->poll->platform);
     status->silent_ms = (uint64_t)(farm->now - worker->heard);
     for (const GList *link = worker->leases.head; link; link = link->next)
         status->running += ((const Lease *)link->data)->running;

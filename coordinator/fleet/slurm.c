@@ -13,6 +13,32 @@ enum {
     NAME_DIGITS = 8,
 };
 
+/* The value of sbatch's -M or --clusters, which may be cut short to any unique prefix. */
+static const char *clusters_in(const char *option) {
+    const char *equals = strchr(option, '=');
+    size_t length = equals ? (size_t)(equals - option) : 0;
+    if (length >= strlen("--cl") && strncmp(option, "--clusters", length) == 0)
+        return equals + 1;
+    return g_str_has_prefix(option, "-M") ? option + strlen("-M") : NULL;
+}
+
+/* squeue and scancel must see exactly the jobs that sbatch has queued, or --fleet-max would be
+ * exceeded. So all three get the same clusters, and none gets a variable that narrows its view or
+ * makes one submission into several. */
+static GStrv command_environment(const FleetSettings *settings) {
+    GStrv env = g_get_environ();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_regex_match_simple("^(SQUEUE_|SCANCEL_|SBATCH_(WAIT|ARRAY_INX|CLUSTERS)$)", *name,
+                                 G_REGEX_RAW, 0))
+            env = g_environ_unsetenv(env, *name);
+    const char *clusters = g_getenv("SBATCH_CLUSTERS");
+    for (char *const *option = settings->options; option && *option; option++)
+        if (clusters_in(*option))
+            clusters = clusters_in(*option);
+    return clusters ? g_environ_setenv(env, "SLURM_CLUSTERS", clusters, TRUE) : env;
+}
+
 bool slurm_init(Slurm *slurm, const FleetSettings *settings, const char *state, GError **error) {
     for (const char *const *name = (const char *[]){"sbatch", "squeue", "scancel", NULL}; *name;
          name++) {
@@ -34,6 +60,7 @@ bool slurm_init(Slurm *slurm, const FleetSettings *settings, const char *state, 
         .program = settings->program ? g_strdup(settings->program)
                                      : g_file_read_link("/proc/self/exe", error),
         .access_path = g_build_filename(folder, "worker.access", NULL),
+        .env = command_environment(settings),
     };
     return slurm->program != NULL;
 }
@@ -43,7 +70,7 @@ void slurm_list(const Slurm *slurm, ToolHandler *handle, void *context) {
     tool_start((const char *[]){"squeue", "--all", "--noheader", "--format=%A %t %r",
                                 "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED", user, "--name",
                                 slurm->job_name, NULL},
-               "", PATIENCE_MS, handle, context);
+               slurm->env, "", PATIENCE_MS, handle, context);
 }
 
 GArray *slurm_parse_list(const char *output) {
@@ -91,7 +118,7 @@ void slurm_submit(const Slurm *slurm, ToolHandler *handle, void *context) {
     g_strv_builder_add_many(words, "--parsable", "--job-name", slurm->job_name, NULL);
     g_auto(GStrv) argv = g_strv_builder_end(words);
     g_autofree char *script = worker_script(slurm, access);
-    tool_start((const char *const *)argv, script, PATIENCE_MS, handle, context);
+    tool_start((const char *const *)argv, slurm->env, script, PATIENCE_MS, handle, context);
 }
 
 uint64_t slurm_parse_id(const char *output) {
@@ -102,8 +129,8 @@ uint64_t slurm_parse_id(const char *output) {
 void slurm_cancel_pending(const Slurm *slurm, ToolHandler *handle, void *context) {
     g_autofree char *user = g_strdup_printf("--user=%u", getuid());
     tool_start(
-        (const char *[]){"scancel", "--state=PENDING", user, "--name", slurm->job_name, NULL}, "",
-        PATIENCE_MS, handle, context);
+        (const char *[]){"scancel", "--state=PENDING", user, "--name", slurm->job_name, NULL},
+        slurm->env, "", PATIENCE_MS, handle, context);
 }
 
 uint64_t slurm_job_of_worker(const char *name) {

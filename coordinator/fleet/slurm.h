@@ -10,6 +10,7 @@ typedef struct {
     char *job_name; /* this farm's alone, and the same after a restart */
     char *program;
     char *access_path;
+    GStrv env; /* for all three commands */
 } Slurm;
 
 /* One of this farm's jobs in the queue. */

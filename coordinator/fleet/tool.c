@@ -67,7 +67,7 @@ static gboolean lose_patience(void *data) {
     return G_SOURCE_REMOVE;
 }
 
-static bool spawn(Tool *tool, const char *const *argv, const char *input) {
+static bool spawn(Tool *tool, const char *const *argv, GStrv env, const char *input) {
     bool ready = true;
     for (int i = 0; i < STREAMS; i++)
         ready &= (tool->streams[i] = memfd_create(tool->name, MFD_CLOEXEC)) >= 0;
@@ -77,16 +77,16 @@ static bool spawn(Tool *tool, const char *const *argv, const char *input) {
     /* Ours close by themselves. Leaving them lets GLib spawn without copying our page tables. */
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-    return g_spawn_async_with_fds(NULL, (char **)argv, NULL, flags, NULL, NULL, &tool->id,
+    return g_spawn_async_with_fds(NULL, (char **)argv, env, flags, NULL, NULL, &tool->id,
                                   tool->streams[STDIN_FILENO], tool->streams[STDOUT_FILENO],
                                   tool->streams[STDERR_FILENO], &tool->error);
 }
 
-void tool_start(const char *const *argv, const char *input, Millis patience, ToolHandler *handle,
-                void *context) {
+void tool_start(const char *const *argv, GStrv env, const char *input, Millis patience,
+                ToolHandler *handle, void *context) {
     Tool *tool = g_new(Tool, 1);
     *tool = (Tool){.name = g_strdup(argv[0]), .handle = handle, .context = context};
-    if (!spawn(tool, argv, input)) {
+    if (!spawn(tool, argv, env, input)) {
         g_timeout_add(0, conclude, tool);
         return;
     }

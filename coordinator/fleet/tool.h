@@ -8,5 +8,5 @@ typedef void ToolHandler(void *context, const char *output, const char *failure)
 
 /* argv[0] is looked for on PATH. `input` is its standard input. It is killed after `patience`.
  * The handler is called once, from the main loop, and never before this returns. */
-void tool_start(const char *const *argv, const char *input, Millis patience, ToolHandler *handle,
-                void *context);
+void tool_start(const char *const *argv, GStrv env, const char *input, Millis patience,
+                ToolHandler *handle, void *context);

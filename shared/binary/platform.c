@@ -1,21 +1,14 @@
 #include "shared/binary/platform.h"
 
 #include "shared/base/reader.h"
+#include "shared/os/files.h"
 
 #include <elf.h>
 
 #ifdef __x86_64__
-#define OWN_PLATFORM "Linux on x86-64"
-enum {
-    OWN_MACHINE = EM_X86_64,
-    OWN_MACHINE_32 = EM_386
-};
+#define OWN_MACHINE EM_X86_64
 #else
-#define OWN_PLATFORM "Linux on AArch64"
-enum {
-    OWN_MACHINE = EM_AARCH64,
-    OWN_MACHINE_32 = EM_ARM
-};
+#define OWN_MACHINE EM_AARCH64
 #endif
 
 enum {
@@ -23,8 +16,15 @@ enum {
     PE_HEADER_POINTER = 0x3c,
 };
 
+/* These names travel between workers and coordinators, so they must not change. */
+static const char *platform_of_machine(unsigned machine) {
+    if (machine == EM_X86_64 || machine == EM_386)
+        return "Linux on x86-64";
+    return machine == EM_AARCH64 || machine == EM_ARM ? "Linux on AArch64" : NULL;
+}
+
 const char *own_platform(void) {
-    return OWN_PLATFORM;
+    return platform_of_machine(OWN_MACHINE);
 }
 
 static const char *machine_name(unsigned machine) {
@@ -75,9 +75,11 @@ static ProgramNeeds needs_of_elf(Bytes file) {
     bool big_endian = number_at(file, EI_DATA, 1) == ELFDATA2MSB;
     uint16_t machine = (uint16_t)ELF_FIELD(file, 0, Ehdr, e_machine);
     const char *system = system_name((unsigned)number_at(file, EI_OSABI, 1));
-    if (!system && !big_endian && (machine == OWN_MACHINE || machine == OWN_MACHINE_32))
-        return (ProgramNeeds){.loader = read_loader(file)};
+    const char *platform = system || big_endian ? NULL : platform_of_machine(machine);
+    if (g_strcmp0(platform, own_platform()) == 0)
+        return (ProgramNeeds){.platform = platform, .loader = read_loader(file)};
     return (ProgramNeeds){
+        .platform = platform,
         .foreign = g_strdup_printf("%s on %s%s", system ? system : "Linux",
                                    machine_name(big_endian ? GUINT16_SWAP_LE_BE(machine) : machine),
                                    big_endian ? " (big-endian)" : "")};
@@ -122,4 +124,17 @@ void program_needs_clear(ProgramNeeds *needs) {
     g_free(needs->loader);
     g_free(needs->interpreter);
     g_free(needs->command);
+}
+
+const char *common_platform(char *const *paths, size_t count) {
+    const char *common = NULL;
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(GBytes) file = map_file(paths[i], NULL);
+        g_auto(ProgramNeeds) needs = program_needs(file ? bytes_of(file) : (Bytes){0});
+        if (common && needs.platform && !g_str_equal(common, needs.platform))
+            return NULL;
+        if (needs.platform)
+            common = needs.platform;
+    }
+    return common;
 }

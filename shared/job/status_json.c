@@ -55,9 +55,10 @@ static json_t *worker_status_json(const WorkerStatus *status) {
         json_array_append_new(set_aside,
                               json_pack("{s:I,s:o}", "job", (json_int_t)status->set_aside[i]->job,
                                         "reason", json_text(status->set_aside[i]->reason)));
-    return json_pack("{s:o,s:i,s:i,s:o,s:o}", "name", json_text(status->name), "slots",
-                     status->slots, "running", status->running, "silent_seconds",
-                     seconds(status->silent_ms), "set_aside", set_aside);
+    return json_pack("{s:o,s:o,s:i,s:i,s:o,s:o}", "name", json_text(status->name), "platform",
+                     text_or_null(status->platform), "slots", status->slots, "running",
+                     status->running, "silent_seconds", seconds(status->silent_ms), "set_aside",
+                     set_aside);
 }
 
 json_t *farm_status_json(const FarmStatus *status) {

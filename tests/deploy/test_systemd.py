@@ -1,6 +1,7 @@
 """systemd checks the installed units. It is not booted: `service` starts their commands instead."""
 import shlex
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 from string import Template
@@ -53,6 +54,16 @@ def test_systemd_finds_no_fault(unit):
     checked = subprocess.run(["systemd-analyze", "verify", UNITS / unit], text=True,
                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert checked.returncode == 0 and "covfarm" not in checked.stdout, checked.stdout
+
+
+def test_the_coordinator_is_restarted_if_its_port_is_in_use(covfarm, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        refused = covfarm("coordinator", "--state", tmp_path / "state", "--listen",
+                          f"127.0.0.1:{taken.getsockname()[1]}")
+    assert "in use" in refused.stderr and refused.code != 0
+    unit = settings_of(UNITS / "covfarm-coordinator.service")
+    assert unit["Restart"] == "on-failure"
+    assert str(refused.code) not in unit.get("RestartPreventExitStatus", "").split()
 
 
 def test_a_night(daemons, project):

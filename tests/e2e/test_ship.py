@@ -1,4 +1,5 @@
 """Jobs on workers that cannot see the submitter's files."""
+import json
 import os
 import pty
 import random
@@ -372,6 +373,34 @@ def test_what_keeps_a_build_from_running_is_named_before_any_test(farm, worker, 
     commands = [f"LD_LIBRARY_PATH={laptop} ./needy 1"]
     job = submit(farm, project, commands, "--ship", "needy", "--ship", laptop / library.name)
     assert_same_profile(job.profile, reference_run(commands, project))
+
+
+def test_a_worker_of_another_platform_is_not_asked(farm, project, marker):
+    farm.start_coordinator("--patience", 0)
+    early = farm.start_worker("--cache", farm.folder / "cache")
+    farm.coordinator.await_event("worker-joined")
+    [listed] = json.loads(farm.client("status", "--json", expect=0).stdout)["workers"]
+    assert listed["platform"] == "Linux on x86-64"
+    (project / "marker").write_bytes(patched(marker, 18, "<H", 183))
+    cause = "the job's programs are built for Linux on AArch64, and this is Linux on x86-64"
+    assert cause in submit(farm, project, ["./marker 0"], expect=2).output
+    assert early.stop(signal.SIGTERM) == 0
+    farm.coordinator.await_event("worker-left")
+
+    job = int(farm.client("submit", "--detach", "--commands", "-", cwd=project, expect=0,
+                          input="./marker 0").stdout)
+    late = start_worker(farm)
+    assert cause in farm.job("wait", job, expect=2).output
+    assert not early.events("tree-ready") + late.events("tree-ready")
+    assert not farm.coordinator.events("worker-set-aside")
+
+
+def test_root_in_a_container_may_not_mount_and_still_shows_the_tree(farm, project):
+    farm.start_coordinator("--patience", 0)
+    farm.start_worker("--cache", farm.folder / "cache", prefix=[
+        "unshare", "--map-root-user", "setpriv", "--bounding-set=-sys_admin",
+        "--inh-caps=-sys_admin"])
+    assert marks_in(submit(farm, project, ["./marker 0"]).profile) == once_each(1)
 
 
 @pytest.mark.parametrize("bwrap, cause", [(None, "there is no bwrap"),

@@ -103,7 +103,8 @@ def seed_suites(build):
     tests = [test("a", FIXTURES_SETUP=["f"], DEPENDS=["b"]),
              test("b", FIXTURES_REQUIRED=["f"], DEPENDS=["a"]),
              test("c", FIXTURES_CLEANUP=["f"], DEPENDS=["a", "b"])]
-    texts = [json.dumps({"tests": tests}), "Group/0.  # T = int\n  Case/1  # 2\n",
+    texts = [json.dumps({"tests": tests}),
+             '{"testsuites":[{"name":"T/a-b","testsuite":[{"name":"x"},{"name":"x"}]}]}',
              "a::b: test\nc: benchmark\n", r"^a{2}[^]\[]\d\.(b|c)*$",
              "ccache c++ -MD -MF a.d -Xclang -include-pch -Xclang a.pch -Xclang -include "
              "-Xclang a.h -fmodules-cache-path=m -mllvm -o -c a.c -oa.o"]

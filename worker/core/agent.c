@@ -148,6 +148,7 @@ static void send_poll(Agent *agent, Millis now) {
     Poll *poll = MESSAGE_NEW(poll);
     poll->sequence = agent->poll_tag;
     poll->name = g_strdup(agent->settings->name);
+    poll->platform = g_strdup(agent->settings->platform);
     poll->slots = agent->settings->slots;
     poll->idle_slots = idle_slots(agent);
     poll->running_low = agent->polled_demand != DEMAND_NONE;

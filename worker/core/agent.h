@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t id; /* random: no other worker process may ever have it */
     const char *name;
+    const char *platform;
     uint32_t slots;
     Millis idle_exit; /* NEVER to stay */
 } AgentSettings;

@@ -4,6 +4,8 @@
 #include "worker/tree/checkout.h"
 #include "worker/tree/view.h"
 
+#include <linux/capability.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define TREE_FOLDER "tree"
@@ -61,9 +63,19 @@ static bool fill_tree_copy(const TreeCopy *copy, const char *top, const StageReq
     return filled;
 }
 
+/* As in a CI container. bubblewrap makes a user namespace by itself only for other users. */
+static bool is_root_without_mounting(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+    return getuid() == 0 && syscall(SYS_capget, &header, held) == 0 &&
+           !(held[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
 static GStrv command_for(const char *bwrap, GStrv options, const char *program) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, bwrap);
+    if (is_root_without_mounting())
+        g_strv_builder_add(words, "--unshare-user");
     g_strv_builder_addv(words, (const char **)options);
     g_strv_builder_add_many(words, "--chdir", "/", "--", program, NULL);
     return g_strv_builder_end(words);
@@ -79,7 +91,8 @@ static bool try_view(const char *bwrap, GStrv options, GError **error) {
     return status == 0 ||
            fail(error, ERROR_INVALID,
                 "bubblewrap cannot show the shipped tree here (%s): let this worker make user "
-                "namespaces, or submit with --shared-fs",
+                "namespaces, or submit with --shared-fs. Ubuntu's AppArmor forbids them unless "
+                "bwrap has a profile or kernel.apparmor_restrict_unprivileged_userns is 0",
                 g_strstrip(complaint));
 }
 
