@@ -30,6 +30,6 @@ def run(options):
         require(function_counts(folder / "out", "f0") == function_counts(folder / "out", "f1")
                 == [runs], "the counts are wrong")
         spool = json.loads((folder / "out.json").read_text())["bytes"]["spool_peak"]
-        rows.append([f"{2 * runs:,}", f"{sample.seconds:.0f} s", size(sample.memory), size(spool),
-                     size(runs * disk_use(folder / "raw"))])
+        rows.append([f"{2 * runs:,}", f"{sample.seconds:.0f} s", size(sample.tree_memory),
+                     size(spool), size(runs * disk_use(folder / "raw"))])
     print_table(["Processes", "Time", "Memory", "Spool", "Raw files, from the size of one"], rows)
