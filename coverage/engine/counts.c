@@ -79,12 +79,12 @@ static void add_record(CountTable *table, const FunctionRecord *function, Functi
 /* Up to version 13, an indexed profile spends a word on each byte. */
 static Bytes packed_bitmap(CountTable *table, const IndexedFunction *function) {
     size_t size = function->record.bitmap_size;
-    if (size == 0 || function->bitmap.size < size * WORD)
+    if (size == 0 || function->bitmap_stride == 1)
         return (Bytes){function->bitmap.data, size};
     uint8_t *bitmap = g_malloc(size);
     g_ptr_array_add(table->memory, bitmap);
     for (size_t i = 0; i < size; i++)
-        bitmap[i] = function->bitmap.data[i * WORD];
+        bitmap[i] = function->bitmap.data[i * function->bitmap_stride];
     return (Bytes){bitmap, size};
 }
 

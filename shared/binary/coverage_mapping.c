@@ -108,7 +108,7 @@ static bool read_file_lists(CoverageMapping *mapping, Bytes section, GError **er
         if (!reader.failed && (version < VERSION_OLDEST || version > VERSION_NEWEST))
             return profile_fail(error, PROFILE_UNKNOWN_VERSION,
                                 "its coverage mapping has version %u, and covfarm reads versions "
-                                "%d to %d (LLVM 11 to 22)",
+                                "%d to %d (LLVM 11 to 23)",
                                 version, VERSION_OLDEST, VERSION_NEWEST);
         Bytes list = reader_take(&reader, size);
         GPtrArray *paths = read_file_list(mapping, list, version);

@@ -9,7 +9,8 @@ from generated_programs import generated_sources
 from lcov_support import JUDGE, lcov_differences, read_lcov, shares
 from support import CLANGS, llvm_major, llvm_tool, reference_run, tool
 
-CELLS = [*((clang, language) for clang in CLANGS for language in ("c", "cpp")), ("rustc", "rs")]
+CELLS = [*((clang, language) for clang in (*CLANGS, "clang-23") for language in ("c", "cpp")),
+         ("rustc", "rs")]
 SEEDS = range(int(os.environ.get("COVFARM_SEEDS", 1)))
 EXPANSION = 1
 
@@ -26,6 +27,16 @@ def branch_sums(export):
     return +sums
 
 
+def readable_by_judge(profile, producer):
+    """LLVM 23 is packaged without llvm-cov. Its own reader turns the profile into text instead."""
+    if producer != "clang-23":
+        return profile
+    text, older = profile.with_suffix(".proftext"), profile.with_name("older.profdata")
+    tool(llvm_tool("llvm-profdata", producer), "merge", "--text", "-o", text, profile)
+    tool("llvm-profdata-22", "merge", "-o", older, text)
+    return older
+
+
 def check(covfarm, tmp_path, program, producer, numbers):
     profile = tmp_path / "all.profdata"
     raw = reference_run([f"{program} {number}" for number in numbers], tmp_path)
@@ -34,6 +45,7 @@ def check(covfarm, tmp_path, program, producer, numbers):
                    "--bundle", "all.bundle", expect=0)
     assert done.stderr == ""
     ours = read_lcov(done.stdout.splitlines())
+    profile = readable_by_judge(profile, producer)
     theirs = tool(JUDGE, "export", "-format=lcov", "-instr-profile", profile, program)
     assert lcov_differences(ours, read_lcov(theirs.splitlines())) == []
 
