@@ -25,7 +25,6 @@ typedef struct {
 typedef struct {
     MappingRecord record;
     guint part;
-    guint function;
 } MacroUser;
 
 typedef struct {
@@ -231,7 +230,7 @@ static void add_function(BundleBuilder *builder, const ModuleInput *module,
     guint part = source->parts->len - 1;
     GArray *functions = g_array_index(source->parts, SourcePart, part).functions;
     if (counted.file_count > 1 && keeps_blocks(builder))
-        g_array_append_vals(source->users, &(MacroUser){*record, part, functions->len}, 1);
+        g_array_append_vals(source->users, &(MacroUser){*record, part}, 1);
     g_array_append_val(functions, counted);
     source->weight += counted.body.size;
 }
@@ -246,8 +245,12 @@ static bool add_functions(BundleBuilder *builder, const ModuleInput *module, GEr
     g_auto(MappedFunction) scratch = mapped_function_new();
     for (guint i = 0; i < functions.list->len; i++) {
         const ModuleFunction *function = &g_array_index(functions.list, ModuleFunction, i);
-        if (i + PREFETCH_DISTANCE < functions.list->len)
-            count_table_prefetch(module->counts, function[PREFETCH_DISTANCE].record.name_hash);
+        if (i + PREFETCH_DISTANCE < functions.list->len) {
+            const MappingRecord *later = &function[PREFETCH_DISTANCE].record;
+            __builtin_prefetch(later->encoded.data);
+            count_table_prefetch(module->counts, later->name_hash,
+                                 function[PREFETCH_DISTANCE / 2].record.name_hash);
+        }
         if (!mapping_record_read_files(&function->record, &scratch))
             return profile_fail(error, PROFILE_INCONSISTENT,
                                 "its coverage mapping is damaged (in the files of a function)");
@@ -339,37 +342,44 @@ static void gather_macros(const Evaluation *evaluation, bool is_repeat, const GP
     }
 }
 
-static void hand_out_macros(const BundleBuilder *builder, const Source *source) {
-    g_auto(Evaluation) evaluation = evaluation_new();
-    g_auto(MappedFunction) mapped = mapped_function_new();
-    g_autoptr(GHashTable) outgoing =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    const MacroUser *users = (const MacroUser *)source->users->data;
-    for (guint i = 0; i < source->users->len; i++) {
-        uint32_t module = g_array_index(source->modules, uint32_t, users[i].part);
-        const GArray *functions = g_array_index(source->parts, SourcePart, users[i].part).functions;
-        const CountedFunction *function =
-            &g_array_index(functions, CountedFunction, users[i].function);
-        if (mapping_record_read_files(&users[i].record, &mapped) &&
-            function_evaluate(function, &evaluation) && evaluation.stretches->len > 0)
-            gather_macros(&evaluation, function->is_repeat, mapped.files,
-                          g_array_index(builder->modules, AddedModule, module).sources, outgoing);
-        if (i + 1 == source->users->len || users[i + 1].part != users[i].part)
-            deliver_macros(outgoing, module);
-    }
+typedef struct {
+    const BundleBuilder *builder;
+    const Source *source;
+    guint next_user;
+    MappedFunction mapped;
+    GHashTable *outgoing;
+} HandingOut;
+
+static void hand_out_macros(const CountedFunction *function, const Evaluation *evaluation,
+                            void *context) {
+    HandingOut *handing = context;
+    const Source *source = handing->source;
+    const MacroUser *user = &g_array_index(source->users, MacroUser, handing->next_user++);
+    uint32_t module = g_array_index(source->modules, uint32_t, user->part);
+    if (evaluation->stretches->len > 0 &&
+        mapping_record_read_files(&user->record, &handing->mapped))
+        gather_macros(evaluation, function->is_repeat, handing->mapped.files,
+                      g_array_index(handing->builder->modules, AddedModule, module).sources,
+                      handing->outgoing);
+    if (handing->next_user == source->users->len || user[1].part != user->part)
+        deliver_macros(handing->outgoing, module);
 }
 
 static void count_source(size_t number, void *context) {
     const Finishing *finishing = context;
     Source *source = finishing->sources->pdata[number];
-    g_autoptr(SourceCoverage) coverage = source_coverage_new(source->parts, SOURCE_TOTALS);
+    g_autoptr(GHashTable) outgoing =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    HandingOut handing = {finishing->builder, source, 0, mapped_function_new(), outgoing};
+    g_autoptr(SourceCoverage) coverage = source_coverage_visit(
+        source->parts, SOURCE_TOTALS, source->users->len > 0 ? hand_out_macros : NULL, &handing);
+    mapped_function_clear(&handing.mapped);
     if (!coverage) {
         profile_fail(&finishing->errors[number], PROFILE_INCONSISTENT,
                      "a coverage mapping is damaged (in a function of %s)", source->file.path);
         return;
     }
     source->file.totals = coverage->totals;
-    hand_out_macros(finishing->builder, source);
     g_clear_pointer(&source->users, g_array_unref);
 }
 

@@ -8,7 +8,8 @@
 
 enum {
     NAME_BYTES_IN_A_TASK = 1 << 18,
-    RECENT_NAMES = 1 << 17,
+    NAMES_AT_ONCE = 32,
+    NAME_END = 1, /* as in names.h */
 };
 
 void module_functions_clear(ModuleFunctions *functions) {
@@ -40,8 +41,10 @@ bool module_functions_read(ModuleFunctions *functions, const CoverageMapping *ma
     g_auto(MappedFunction) scratch = mapped_function_new();
     for (guint i = 0; i < records->len; i++) {
         const MappingRecord *record = &g_array_index(records, MappingRecord, i);
-        if (i + PREFETCH_DISTANCE < records->len)
+        if (i + PREFETCH_DISTANCE < records->len) {
             name_table_prefetch(&functions->places, record[PREFETCH_DISTANCE].name_hash);
+            __builtin_prefetch(record[PREFETCH_DISTANCE].encoded.data);
+        }
         ModuleFunction function = {.record = *record, .is_stand_in = is_stand_in(record, &scratch)};
         NameSlot *slot = name_table_slot(&functions->places, record->name_hash);
         if (slot->number == 0) {
@@ -65,6 +68,7 @@ bool module_functions_read(ModuleFunctions *functions, const CoverageMapping *ma
 typedef struct {
     const ModuleFunctions *functions;
     _Atomic uint64_t *recent;
+    size_t recent_mask;
     GArray *pieces; /* of Bytes: whole chunks of the tables, one for each task */
     GStringChunk **strings;
     GError **errors;
@@ -76,23 +80,9 @@ typedef struct {
     GStringChunk *strings;
 } NamingTask;
 
-static bool was_met(const Naming *naming, Bytes name) {
-    ContentHash hash = content_hash(name);
-    uint64_t quick;
-    memcpy(&quick, hash.bytes, sizeof quick);
-    _Atomic uint64_t *slot = &naming->recent[quick & (RECENT_NAMES - 1)];
-    if (atomic_load_explicit(slot, memory_order_relaxed) == quick)
-        return true;
-    atomic_store_explicit(slot, quick, memory_order_relaxed);
-    return false;
-}
-
-static void note_name(Bytes name, void *context) {
-    NamingTask *task = context;
+static void name_function(const NamingTask *task, Bytes name, uint64_t hash) {
     const ModuleFunctions *functions = task->naming->functions;
-    if (was_met(task->naming, name))
-        return;
-    uint32_t number = name_table_slot(&functions->places, name_hash(task->md5, name))->number;
+    uint32_t number = name_table_slot(&functions->places, hash)->number;
     const char **kept =
         number ? &g_array_index(functions->list, ModuleFunction, number - 1).name : NULL;
     if (kept && !g_atomic_pointer_get(kept))
@@ -100,24 +90,79 @@ static void note_name(Bytes name, void *context) {
                                                              (gssize)name.size));
 }
 
+/* Takes some names off the front. Each step is done for all of them before the next, so that they
+ * wait for memory together. */
+static void note_names(const NamingTask *task, Reader *joined) {
+    const Naming *naming = task->naming;
+    Bytes names[NAMES_AT_ONCE];
+    uint64_t hashes[NAMES_AT_ONCE];
+    size_t count = 0;
+    for (; count < NAMES_AT_ONCE && reader_left(joined) > 0; count++) {
+        const uint8_t *start = joined->bytes.data + joined->offset;
+        const uint8_t *end = memchr(start, NAME_END, reader_left(joined));
+        names[count] = reader_take(joined, end ? (size_t)(end - start) : reader_left(joined));
+        reader_take(joined, end != NULL);
+        ContentHash quick = content_hash(names[count]);
+        memcpy(&hashes[count], quick.bytes, sizeof *hashes);
+        __builtin_prefetch(&naming->recent[hashes[count] & naming->recent_mask]);
+    }
+    size_t fresh = 0;
+    for (size_t i = 0; i < count; i++) {
+        _Atomic uint64_t *slot = &naming->recent[hashes[i] & naming->recent_mask];
+        if (names[i].size == 0 || atomic_load_explicit(slot, memory_order_relaxed) == hashes[i])
+            continue;
+        atomic_store_explicit(slot, hashes[i], memory_order_relaxed);
+        names[fresh] = names[i];
+        hashes[fresh] = name_hash(task->md5, names[i]);
+        name_table_prefetch(&naming->functions->places, hashes[fresh++]);
+    }
+    for (size_t i = 0; i < fresh; i++)
+        name_function(task, names[i], hashes[i]);
+}
+
+typedef struct {
+    Bytes stored;
+    uint64_t plain_size;
+    bool is_packed;
+} Chunk;
+
+static Chunk read_chunk(Reader *reader) {
+    reader_skip_zeros(reader);
+    if (reader_left(reader) == 0)
+        return (Chunk){0};
+    uint64_t plain_size = reader_uleb(reader);
+    uint64_t packed_size = reader_uleb(reader);
+    return (Chunk){reader_take(reader, packed_size ? packed_size : plain_size), plain_size,
+                   packed_size > 0};
+}
+
 static void name_some(size_t number, void *context) {
     Naming *naming = context;
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
     naming->strings[number] = g_string_chunk_new(1 << 15);
-    names_each(g_array_index(naming->pieces, Bytes, number), note_name,
-               &(NamingTask){naming, md5, naming->strings[number]}, &naming->errors[number]);
+    NamingTask task = {naming, md5, naming->strings[number]};
+    Reader reader = reader_of(g_array_index(naming->pieces, Bytes, number));
+    while (reader_left(&reader) > 0) {
+        Chunk chunk = read_chunk(&reader);
+        g_autofree uint8_t *plain =
+            chunk.is_packed ? inflate_exactly(chunk.stored, chunk.plain_size) : NULL;
+        if (chunk.is_packed && !plain)
+            reader_fail(&reader);
+        Reader joined = reader_of(plain ? (Bytes){plain, chunk.plain_size} : chunk.stored);
+        while (!reader.failed && reader_left(&joined) > 0)
+            note_names(&task, &joined);
+    }
+    if (reader.failed)
+        profile_fail(&naming->errors[number], PROFILE_INCONSISTENT,
+                     "its function names are damaged");
 }
 
-/* Damage ends up in the last piece, where names_each finds it. */
+/* Damage ends up in the last piece, where name_some finds it. */
 static void cut_between_chunks(Bytes table, GArray *pieces) {
     for (Reader reader = reader_of(table); reader_left(&reader) > 0;) {
         size_t start = reader.offset;
-        while (reader_left(&reader) > 0 && reader.offset - start < NAME_BYTES_IN_A_TASK) {
-            uint64_t plain_size = reader_uleb(&reader);
-            uint64_t packed_size = reader_uleb(&reader);
-            reader_take(&reader, packed_size ? packed_size : plain_size);
-            reader_skip_zeros(&reader);
-        }
+        while (reader_left(&reader) > 0 && reader.offset - start < NAME_BYTES_IN_A_TASK)
+            read_chunk(&reader);
         g_array_append_vals(pieces, &(Bytes){table.data + start, reader.offset - start}, 1);
     }
 }
@@ -127,10 +172,12 @@ bool module_functions_name(ModuleFunctions *functions, const Bytes *tables, size
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Bytes));
     for (size_t i = 0; i < table_count; i++)
         cut_between_chunks(tables[i], pieces);
-    g_autofree _Atomic uint64_t *recent = g_new0(_Atomic uint64_t, RECENT_NAMES);
+    size_t recent_count = (size_t)2 << functions->places.bits;
+    g_autofree _Atomic uint64_t *recent = g_new0(_Atomic uint64_t, recent_count);
     g_autofree GStringChunk **strings = g_new(GStringChunk *, pieces->len);
     g_autofree GError **errors = g_new0(GError *, pieces->len);
-    parallel_for(pieces->len, name_some, &(Naming){functions, recent, pieces, strings, errors});
+    parallel_for(pieces->len, name_some,
+                 &(Naming){functions, recent, recent_count - 1, pieces, strings, errors});
     for (guint i = 0; i < pieces->len; i++)
         g_ptr_array_add(owner, strings[i]);
     return propagate_first_error(errors, pieces->len, error);

@@ -9,6 +9,7 @@ enum {
 };
 
 typedef struct {
+    uint64_t name_hash;
     uint64_t function_hash;
     FunctionCounts counts;
     guint earlier; /* 1 + the place of the record before it with the same name, or 0 */
@@ -68,12 +69,22 @@ static Bytes unless_zero(Bytes bytes) {
 }
 
 static void add_record(CountTable *table, const FunctionRecord *function, FunctionCounts counts) {
-    NameSlot *slot = name_table_slot(&table->latest, function->name_hash);
-    Record record = {function->function_hash,
-                     {unless_zero(counts.counters), unless_zero(counts.bitmap)},
-                     slot->number};
+    Record record = {.name_hash = function->name_hash,
+                     .function_hash = function->function_hash,
+                     .counts = {unless_zero(counts.counters), unless_zero(counts.bitmap)}};
     g_array_append_val(table->records, record);
-    *slot = (NameSlot){function->name_hash, table->records->len};
+}
+
+static CountTable *link_records(CountTable *table) {
+    Record *records = (Record *)table->records->data;
+    for (guint i = 0; i < table->records->len; i++) {
+        if (i + PREFETCH_DISTANCE < table->records->len)
+            name_table_prefetch(&table->latest, records[i + PREFETCH_DISTANCE].name_hash);
+        NameSlot *slot = name_table_slot(&table->latest, records[i].name_hash);
+        records[i].earlier = slot->number;
+        *slot = (NameSlot){records[i].name_hash, i + 1};
+    }
+    return table;
 }
 
 /* Up to version 13, an indexed profile spends a word on each byte. */
@@ -94,7 +105,7 @@ CountTable *count_table_of_profile(const IndexedProfile *profile) {
     for (IndexedWalk walk = indexed_walk(profile); indexed_walk_next(&walk);)
         add_record(table, &walk.function.record,
                    (FunctionCounts){walk.function.counters, packed_bitmap(table, &walk.function)});
-    return table;
+    return link_records(table);
 }
 
 CountTable *count_table_of_sum(const CounterSum *sum) {
@@ -115,7 +126,7 @@ CountTable *count_table_of_sum(const CounterSum *sum) {
                 (Bytes){counter_sum_bitmap(sum) + record.first_bitmap_byte, record.bitmap_size};
         add_record(table, &record, counts);
     }
-    return table;
+    return link_records(table);
 }
 
 bool count_table_is_of_one_module(const CountTable *table) {
@@ -126,8 +137,11 @@ bool count_table_has_old_bitmaps(const CountTable *table) {
     return table->has_old_bitmaps;
 }
 
-void count_table_prefetch(const CountTable *table, uint64_t name_hash) {
-    name_table_prefetch(&table->latest, name_hash);
+void count_table_prefetch(const CountTable *table, uint64_t later, uint64_t sooner) {
+    name_table_prefetch(&table->latest, later);
+    guint last = name_table_slot(&table->latest, sooner)->number;
+    if (last > 0)
+        __builtin_prefetch(&g_array_index(table->records, Record, last - 1).counts);
 }
 
 bool count_table_has_namesakes(const CountTable *table, uint64_t name_hash) {

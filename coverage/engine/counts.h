@@ -28,7 +28,8 @@ bool count_table_is_of_one_module(const CountTable *table);
 /* Whether its bitmaps are those of LLVM 18, which numbered test vectors in another way. */
 bool count_table_has_old_bitmaps(const CountTable *table);
 
-void count_table_prefetch(const CountTable *table, uint64_t name_hash);
+/* Two names that will be asked for. `sooner` was the `later` of an earlier call. */
+void count_table_prefetch(const CountTable *table, uint64_t later, uint64_t sooner);
 
 /* Whether several records have this name. */
 bool count_table_has_namesakes(const CountTable *table, uint64_t name_hash);

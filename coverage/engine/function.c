@@ -1,10 +1,9 @@
 #include "coverage/engine/function.h"
 
+#include "coverage/engine/inline_sort.h"
 #include "coverage/engine/mcdc.h"
 #include "shared/base/order.h"
 #include "shared/binary/formula.h"
-
-#include <stdlib.h>
 
 enum {
     MACRO_DEPTH_LIMIT = 4096
@@ -227,7 +226,8 @@ static guint first_stretch(const GArray *regions) {
 
 bool function_evaluate(const CountedFunction *function, Evaluation *evaluation) {
     MappedFunction *mapped = &evaluation->mapped;
-    if (!mapped_function_decode(mapped, function->file_count, function->body))
+    bool has_run = function->counts.counters.size > 0;
+    if (!mapped_function_decode(mapped, function->file_count, function->body, has_run))
         return false;
     g_array_set_size(evaluation->stretches, 0);
     if (function->file_count == 0)
@@ -239,7 +239,7 @@ bool function_evaluate(const CountedFunction *function, Evaluation *evaluation) 
         return true;
 
     g_clear_pointer(&evaluation->counts, g_free);
-    if (function->counts.counters.size > 0)
+    if (has_run)
         evaluation->counts = mapped_function_counts(mapped, function->counts.counters);
     evaluation->extent = extent_of(&g_array_index(mapped->regions, Region, first));
     find_points(function, evaluation);
@@ -266,14 +266,14 @@ bool function_evaluate(const CountedFunction *function, Evaluation *evaluation) 
 
 /* ---- Joining ---- */
 
-static int compare_places(const Point *a, const Point *b) {
+static inline int compare_places(const Point *a, const Point *b) {
     int order = extent_compare(&a->extent, &b->extent);
     order = order ? order : ORDER(a->macro_key, b->macro_key);
     order = order ? order : ORDER(a->measure, b->measure);
     return order ? order : ORDER(b->outcome, a->outcome);
 }
 
-static int compare_points(const void *first, const void *second) {
+static inline int compare_points(const void *first, const void *second) {
     const Point *a = first;
     const Point *b = second;
     int order = compare_places(a, b);
@@ -281,13 +281,13 @@ static int compare_points(const void *first, const void *second) {
     return order ? order : ORDER(a->order, b->order);
 }
 
+static void sort_points(GArray *points) {
+    inline_sort(points->data, points->len, sizeof(Point), compare_points);
+}
+
 void points_append(GArray *points, GArray *more) {
     Point *all = (Point *)more->data;
-    guint sorted = 1;
-    while (sorted < more->len && compare_points(&all[sorted - 1], &all[sorted]) < 0)
-        sorted++;
-    if (sorted < more->len)
-        qsort(all, more->len, sizeof *all, compare_points);
+    sort_points(more);
     for (guint i = 1; i < more->len; i++)
         if (compare_places(&all[i - 1], &all[i]) == 0)
             all[i].twin = all[i - 1].twin + 1;
@@ -298,7 +298,7 @@ void points_tidy(GArray *points, bool largest) {
     Point *all = (Point *)points->data;
     if (points->len < 2)
         return;
-    qsort(all, points->len, sizeof *all, compare_points);
+    sort_points(points);
     guint kept = 1;
     for (guint i = 1; i < points->len; i++) {
         Point *last = &all[kept - 1];

@@ -3,23 +3,44 @@
  * odd cases, such as empty regions and regions that overlap without nesting, are as in llvm-cov. */
 #include "coverage/engine/lines.h"
 
-#include "shared/base/order.h"
+#include "coverage/engine/inline_sort.h"
+#include "coverage/engine/name_table.h"
 
 #include <stdlib.h>
 
 #define END_OF_FILE UINT64_MAX
 
-int extent_compare(const Extent *a, const Extent *b) {
-    int order = ORDER(extent_start(a), extent_start(b));
-    return order ? order : ORDER(extent_end(b), extent_end(a));
-}
+enum {
+    MANY_STRETCHES = 256
+};
 
-static int compare_stretches(const void *first, const void *second) {
+static inline int compare_stretches(const void *first, const void *second) {
     const Stretch *a = first;
     const Stretch *b = second;
     int order = extent_compare(&a->extent, &b->extent);
     order = order ? order : ORDER(a->kind, b->kind);
     return order ? order : ORDER(a->is_repeat, b->is_repeat);
+}
+
+/* The uses of a macro and the instances of a template repeat a few stretches very often. This adds
+ * up nearly all of those, which leaves less to sort. */
+static void add_up_repeats(GArray *stretches) {
+    Stretch *all = (Stretch *)stretches->data;
+    NameTable shape = {.bits = MIN(g_bit_storage(stretches->len), 13)};
+    g_autofree guint *latest = g_new0(guint, (size_t)1 << shape.bits);
+    guint kept = 0;
+    for (guint i = 0; i < stretches->len; i++) {
+        const Extent *extent = &all[i].extent;
+        guint *slot = &latest[name_table_home(&shape, (extent_start(extent) << 12) ^
+                                                          extent_end(extent) ^ all[i].kind)];
+        if (*slot < kept && compare_stretches(&all[*slot], &all[i]) == 0) {
+            all[*slot].count += all[i].count;
+        } else {
+            *slot = kept;
+            all[kept++] = all[i];
+        }
+    }
+    g_array_set_size(stretches, kept);
 }
 
 void stretches_tidy(GArray *stretches) {
@@ -29,7 +50,9 @@ void stretches_tidy(GArray *stretches) {
         sorted++;
     if (sorted >= stretches->len)
         return;
-    qsort(all, stretches->len, sizeof *all, compare_stretches);
+    if (stretches->len - sorted > MANY_STRETCHES)
+        add_up_repeats(stretches);
+    inline_sort(all, stretches->len, sizeof *all, compare_stretches);
     guint kept = 1;
     for (guint i = 1; i < stretches->len; i++) {
         if (compare_stretches(&all[kept - 1], &all[i]) == 0)

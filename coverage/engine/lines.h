@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coverage/engine/measures.h"
+#include "shared/base/order.h"
 #include "shared/binary/coverage_mapping.h"
 
 /* Lines and columns count from 1. A column counts bytes. */
@@ -21,7 +22,11 @@ static inline uint64_t extent_end(const Extent *extent) {
     return (uint64_t)extent->last_line << 32 | extent->end_column;
 }
 
-int extent_compare(const Extent *a, const Extent *b); /* by start, then the longer one first */
+/* By start, then the longer one first. */
+static inline int extent_compare(const Extent *a, const Extent *b) {
+    return extent_start(a) != extent_start(b) ? ORDER(extent_start(a), extent_start(b))
+                                              : ORDER(extent_end(b), extent_end(a));
+}
 
 typedef struct {
     Extent extent;

@@ -1,8 +1,8 @@
 #include "coverage/engine/source.h"
 
-#include "shared/base/order.h"
-
-#include <stdlib.h>
+#include "coverage/engine/inline_sort.h"
+#include "coverage/engine/name_table.h"
+#include "shared/base/hash.h"
 
 SourcePart source_part_new(void) {
     return (SourcePart){g_array_new(FALSE, FALSE, sizeof(CountedFunction)),
@@ -33,6 +33,9 @@ typedef struct {
     GArray *lines;         /* of the function that was evaluated last */
     GArray *stretches;     /* with one part: those of all its functions */
     GHashTable *real_ends; /* with several: where the functions end that are no stand-ins */
+    GArray *some_points;
+    MacroUserVisitor *visit; /* may be NULL */
+    void *context;
 } Reading;
 
 static void reading_clear(Reading *reading) {
@@ -40,6 +43,7 @@ static void reading_clear(Reading *reading) {
     g_array_unref(reading->lines);
     g_array_unref(reading->stretches);
     g_hash_table_unref(reading->real_ends);
+    g_array_unref(reading->some_points);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
@@ -54,38 +58,52 @@ static GArray *wanted_points(const Reading *reading, Measure measure) {
 }
 
 static void keep_points(Reading *reading, const GArray *points) {
-    g_autoptr(GArray) some = g_array_new(FALSE, FALSE, sizeof(Point));
+    const Point *all = (const Point *)points->data;
     for (Measure measure = MEASURE_REGIONS; measure < MEASURES; measure++) {
         GArray *wanted = wanted_points(reading, measure);
         if (!wanted)
             continue;
-        g_array_set_size(some, 0);
-        for (guint i = 0; i < points->len; i++)
-            if (g_array_index(points, Point, i).measure == measure)
-                g_array_append_val(some, g_array_index(points, Point, i));
-        points_append(wanted, some);
+        Point *some = (Point *)g_array_set_size(reading->some_points, points->len)->data;
+        guint count = 0;
+        for (guint i = 0; i < points->len; i++) {
+            some[count] = all[i];
+            count += all[i].measure == measure;
+        }
+        if (count > 0)
+            points_append(wanted, g_array_set_size(reading->some_points, count));
     }
+}
+
+static Shares shares_of(uint64_t calls, const GArray *lines, const GArray *points) {
+    Shares shares = {0};
+    shares.of[MEASURE_LINES] = lines_share(lines);
+    shares.of[MEASURE_FUNCTIONS] = (Share){calls > 0, 1};
+    for (guint i = 0; i < points->len; i++) {
+        const Point *point = &g_array_index(points, Point, i);
+        shares.of[point->measure].count++;
+        shares.of[point->measure].covered += point->count != 0;
+    }
+    return shares;
 }
 
 static void add_function(Reading *reading, SourceFunction function, const GArray *lines,
                          const GArray *points) {
-    function.shares.of[MEASURE_LINES] = lines_share(lines);
-    function.shares.of[MEASURE_FUNCTIONS] = (Share){function.calls > 0, 1};
-    for (guint i = 0; i < points->len; i++) {
-        const Point *point = &g_array_index(points, Point, i);
-        function.shares.of[point->measure].count++;
-        function.shares.of[point->measure].covered += point->count != 0;
-    }
+    if (!(reading->detail & SOURCE_WITHOUT_SHARES))
+        function.shares = shares_of(function.calls, lines, points);
     g_array_append_val(reading->coverage->functions, function);
-    if (reading->detail & ~SOURCE_LINES)
-        keep_points(reading, points);
+    keep_points(reading, points);
 }
 
 static bool evaluate(Reading *reading, const CountedFunction *function) {
     if (!function_evaluate(function, &reading->evaluation))
         return false;
-    lines_of_stretches(reading->evaluation.stretches, true, reading->lines);
+    if (!(reading->detail & SOURCE_WITHOUT_SHARES))
+        lines_of_stretches(reading->evaluation.stretches, true, reading->lines);
     return true;
+}
+
+static bool is_for_visitor(const Reading *reading, const CountedFunction *function) {
+    return reading->visit && function->file_count > 1;
 }
 
 static bool add_only_build(Reading *reading, const CountedFunction *function) {
@@ -227,10 +245,43 @@ static void add_lines(Reading *reading, const SourcePart *part, GArray *floor) {
     g_array_set_size(reading->stretches, 0);
 }
 
+/* Most functions are instances of a template that never ran. Those with one mapping differ only in
+ * their names. Gives the slot of such a function's mapping, or NULL for any other function. */
+static NameSlot *idle_slot(const NameTable *idle, const CountedFunction *function) {
+    if (function->counts.counters.size > 0 || function->counts.bitmap.size > 0 ||
+        function->is_repeat)
+        return NULL;
+    ContentHash hash = content_hash(function->body);
+    uint64_t key;
+    memcpy(&key, hash.bytes, sizeof key);
+    NameSlot *slot = name_table_slot(idle, key + function->file_count);
+    slot->hash = key + function->file_count;
+    return slot;
+}
+
 static bool read_only_part(Reading *reading, const SourcePart *part, GArray *floor) {
+    GArray *results = reading->coverage->functions;
+    g_auto(NameTable) idle = name_table_new(part->functions->len); /* 1 + a place in `results` */
     for (guint i = 0; i < part->functions->len; i++) {
-        if (!add_only_build(reading, &g_array_index(part->functions, CountedFunction, i)))
+        const CountedFunction *function = &g_array_index(part->functions, CountedFunction, i);
+        if (i + 2 < part->functions->len) {
+            __builtin_prefetch(function[2].body.data);
+            __builtin_prefetch(function[2].counts.counters.data);
+        }
+        NameSlot *slot = is_for_visitor(reading, function) ? NULL : idle_slot(&idle, function);
+        if (slot && slot->number > 0) {
+            SourceFunction twin = g_array_index(results, SourceFunction, slot->number - 1);
+            twin.name = function->name;
+            twin.name_hash = function->name_hash;
+            g_array_append_val(results, twin);
+            continue;
+        }
+        if (!add_only_build(reading, function))
             return false;
+        if (slot && reading->evaluation.stretches->len > 0)
+            slot->number = results->len;
+        if (is_for_visitor(reading, function))
+            reading->visit(function, &reading->evaluation, reading->context);
         keep_stretches(reading, reading->evaluation.stretches);
     }
     add_lines(reading, part, floor);
@@ -243,8 +294,12 @@ static bool read_lines_of_part(Reading *reading, const SourcePart *part, GArray 
     Evaluation *evaluation = &reading->evaluation;
     for (guint i = 0; i < part->functions->len; i++) {
         const CountedFunction *function = &g_array_index(part->functions, CountedFunction, i);
+        if (!(reading->detail & SOURCE_LINES) && !is_for_visitor(reading, function))
+            continue;
         if (!function_evaluate(function, evaluation))
             return false;
+        if (is_for_visitor(reading, function))
+            reading->visit(function, evaluation, reading->context);
         if (!function->is_stand_in ||
             !g_hash_table_contains(reading->real_ends, hash_key(extent_end(&evaluation->extent))))
             keep_stretches(reading, evaluation->stretches);
@@ -258,7 +313,7 @@ static bool read_parts(Reading *reading, const GArray *parts) {
     const SourcePart *all = (const SourcePart *)parts->data;
     bool sound = parts->len == 1 ? read_only_part(reading, all, floor)
                                  : read_joined_functions(reading, parts);
-    if (parts->len > 1 && reading->detail & SOURCE_LINES)
+    if (parts->len > 1)
         for (guint i = 0; sound && i < parts->len; i++)
             sound = read_lines_of_part(reading, &all[i], floor);
     if (floor->len > 0)
@@ -268,11 +323,31 @@ static bool read_parts(Reading *reading, const GArray *parts) {
 
 /* ---- The whole ---- */
 
-static int compare_functions(const void *first, const void *second) {
-    const SourceFunction *a = first;
-    const SourceFunction *b = second;
-    int order = ORDER(extent_start(&a->extent), extent_start(&b->extent));
-    return order ? order : ORDER(a->name_hash, b->name_hash);
+typedef struct {
+    uint64_t start;
+    uint64_t name_hash;
+    size_t place;
+} FunctionKey;
+
+static inline int compare_keys(const void *first, const void *second) {
+    const FunctionKey *a = first;
+    const FunctionKey *b = second;
+    return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->name_hash, b->name_hash);
+}
+
+/* Takes the array over. A SourceFunction is too large to be moved more than once. */
+static GArray *sorted_functions(GArray *functions) {
+    const SourceFunction *all = (const SourceFunction *)functions->data;
+    guint count = functions->len;
+    g_autofree FunctionKey *keys = g_new(FunctionKey, count);
+    for (guint i = 0; i < count; i++)
+        keys[i] = (FunctionKey){extent_start(&all[i].extent), all[i].name_hash, i};
+    inline_sort(keys, count, sizeof *keys, compare_keys);
+    GArray *sorted = g_array_set_size(g_array_sized_new(FALSE, FALSE, sizeof *all, count), count);
+    for (guint i = 0; i < count; i++)
+        g_array_index(sorted, SourceFunction, i) = all[keys[i].place];
+    g_array_unref(functions);
+    return sorted;
 }
 
 static Shares total_of(const GArray *functions) {
@@ -293,7 +368,7 @@ static Shares total_of(const GArray *functions) {
     return total;
 }
 
-static int compare_for_reading(const void *first, const void *second) {
+static inline int compare_for_reading(const void *first, const void *second) {
     const Point *a = first;
     const Point *b = second;
     int order = extent_compare(&a->extent, &b->extent);
@@ -303,6 +378,11 @@ static int compare_for_reading(const void *first, const void *second) {
 }
 
 SourceCoverage *source_coverage_new(const GArray *parts, SourceDetail detail) {
+    return source_coverage_visit(parts, detail, NULL, NULL);
+}
+
+SourceCoverage *source_coverage_visit(const GArray *parts, SourceDetail detail,
+                                      MacroUserVisitor *visit, void *context) {
     g_autoptr(SourceCoverage) coverage = g_new(SourceCoverage, 1);
     *coverage = (SourceCoverage){
         .functions = g_array_new(FALSE, FALSE, sizeof(SourceFunction)),
@@ -317,15 +397,18 @@ SourceCoverage *source_coverage_new(const GArray *parts, SourceDetail detail) {
                                .evaluation = evaluation_new(),
                                .lines = g_array_new(FALSE, FALSE, sizeof(LineRun)),
                                .stretches = g_array_new(FALSE, FALSE, sizeof(Stretch)),
-                               .real_ends = g_hash_table_new(NULL, NULL)};
+                               .real_ends = g_hash_table_new(NULL, NULL),
+                               .some_points = g_array_new(FALSE, FALSE, sizeof(Point)),
+                               .visit = visit,
+                               .context = context};
     if (!read_parts(&reading, parts))
         return NULL;
-    g_array_sort(coverage->functions, compare_functions);
+    coverage->functions = sorted_functions(coverage->functions);
     coverage->totals = total_of(coverage->functions);
     GArray *lists[] = {coverage->branches, coverage->regions, coverage->conditions};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         points_tidy(lists[i], false);
-        g_array_sort(lists[i], compare_for_reading);
+        inline_sort(lists[i]->data, lists[i]->len, sizeof(Point), compare_for_reading);
     }
     return g_steal_pointer(&coverage);
 }

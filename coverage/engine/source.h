@@ -35,6 +35,7 @@ typedef enum {
     SOURCE_REGIONS = 1 << 2,
     SOURCE_CONDITIONS = 1 << 3,
     SOURCE_EVERYTHING = (1 << 4) - 1,
+    SOURCE_WITHOUT_SHARES = 1 << 4, /* saves time: the totals and each function's shares stay 0 */
 } SourceDetail;
 
 /* An array that was not asked for is empty. In the arrays of Point, the counts of a template's
@@ -52,5 +53,12 @@ typedef struct {
 
 /* `parts` holds SourcePart. Returns NULL if a function's mapping is damaged. Thread-safe. */
 SourceCoverage *source_coverage_new(const GArray *parts, SourceDetail detail);
+
+/* The same. It also shows the visitor, in their order, the functions that have several files. */
+typedef void MacroUserVisitor(const CountedFunction *function, const Evaluation *evaluation,
+                              void *context);
+SourceCoverage *source_coverage_visit(const GArray *parts, SourceDetail detail,
+                                      MacroUserVisitor *visit, void *context);
+
 void source_coverage_free(SourceCoverage *coverage); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceCoverage, source_coverage_free)

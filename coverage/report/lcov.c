@@ -2,29 +2,35 @@
 
 #include "coverage/engine/parallel.h"
 
+#include <string.h>
+
 enum {
-    FILES_AT_ONCE = 128
+    FILES_AT_ONCE = 128,
+    LONGEST_FIELD = 32, /* a keyword and a number */
 };
 
-/* LLVM's file has millions of numbers, for which printf is too slow. */
-static void put_number(GString *out, const char *before, uint64_t number) {
-    char digits[24];
-    char *first = digits + sizeof digits;
+/* LLVM's file has millions of numbers, for which printf is too slow, and so is a call to append. */
+static inline void put_number(GString *out, const char *before, uint64_t number) {
+    size_t length = out->len;
+    if (length + LONGEST_FIELD >= out->allocated_len)
+        g_string_set_size(out, length + LONGEST_FIELD);
+    char *end = mempcpy(out->str + length, before, strlen(before));
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        end++;
+    out->len = (size_t)(end + 1 - out->str);
+    end[1] = '\0';
     do
-        *--first = (char)('0' + (number % 10));
+        *end-- = (char)('0' + (number % 10));
     while (number /= 10);
-    for (; *before; before++)
-        g_string_append_c(out, *before);
-    for (; first < digits + sizeof digits; first++)
-        g_string_append_c(out, *first);
 }
 
 /* The format has no way to escape the end of a line. */
 static void put_name(GString *out, const char *before, const char *name) {
     size_t start = g_string_append(out, before)->len;
     g_string_append(out, name);
-    for (char *end = out->str + start; (end = strpbrk(end, "\r\n"));)
-        *end = '?';
+    for (const char *sign = "\r\n"; *sign; sign++)
+        for (char *end = out->str + start; (end = strchr(end, *sign));)
+            *end = '?';
 }
 
 static void put_share(GString *out, const char *found, const char *hit, Share share) {
@@ -89,17 +95,18 @@ static void make_record(size_t number, void *context) {
     Batch *batch = context;
     const BundleFile *file = bundle_find_file(batch->bundle, batch->files[number]->path);
     GString *out = batch->records[number] = g_string_new(NULL);
-    g_autoptr(SourceCoverage) coverage = bundle_coverage(
-        batch->bundle, file, SOURCE_LINES | SOURCE_BRANCHES, &batch->errors[number]);
+    g_autoptr(SourceCoverage) coverage =
+        bundle_coverage(batch->bundle, file, SOURCE_LINES | SOURCE_BRANCHES | SOURCE_WITHOUT_SHARES,
+                        &batch->errors[number]);
     if (!coverage)
         return;
     put_name(out, "SF:", file->path);
     put_functions(out, coverage->functions);
-    put_share(out, "\nFNF:", "\nFNH:", coverage->totals.of[MEASURE_FUNCTIONS]);
+    put_share(out, "\nFNF:", "\nFNH:", file->totals.of[MEASURE_FUNCTIONS]);
     put_lines(out, coverage->lines);
     put_branches(out, coverage->branches);
-    put_share(out, "\nBRF:", "\nBRH:", coverage->totals.of[MEASURE_BRANCHES]);
-    put_share(out, "\nLF:", "\nLH:", coverage->totals.of[MEASURE_LINES]);
+    put_share(out, "\nBRF:", "\nBRH:", file->totals.of[MEASURE_BRANCHES]);
+    put_share(out, "\nLF:", "\nLH:", file->totals.of[MEASURE_LINES]);
     g_string_append(out, "\nend_of_record\n");
 }
 

@@ -60,15 +60,20 @@ static void add_sources(BundleBuilder *builder, int64_t built, bool with_texts) 
 static GHashTable *namesakes_of(Binary *binary) {
     GHashTable *namesakes = g_hash_table_new(NULL, NULL);
     Reader reader = reader_of(binary_section(binary, "__llvm_prf_data").bytes);
-    g_auto(NameTable) seen = name_table_new((reader_left(&reader) / SMALLEST_RECORD) + 1);
     unsigned version = binary_raw_version(binary, NULL);
-    while (reader_left(&reader) > 0) {
-        uint64_t name =
+    g_autofree uint64_t *names = g_new(uint64_t, (reader_left(&reader) / SMALLEST_RECORD) + 1);
+    size_t count = 0;
+    while (reader_left(&reader) > 0)
+        names[count++] =
             raw_record_read(&reader, version, binary_facts(binary)->pointer_size).record.name_hash;
-        NameSlot *slot = name_table_slot(&seen, name);
+    g_auto(NameTable) seen = name_table_new(count);
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            name_table_prefetch(&seen, names[i + PREFETCH_DISTANCE]);
+        NameSlot *slot = name_table_slot(&seen, names[i]);
         if (slot->number > 0)
-            g_hash_table_add(namesakes, hash_key(name));
-        *slot = (NameSlot){name, 1};
+            g_hash_table_add(namesakes, hash_key(names[i]));
+        *slot = (NameSlot){names[i], 1};
     }
     return namesakes;
 }

@@ -153,18 +153,37 @@ void coverage_mapping_free(CoverageMapping *mapping) {
     g_free(mapping);
 }
 
-static uint32_t read_u32_uleb(Reader *reader) {
-    return reader_at_most(reader, UINT32_MAX);
+#define LAST_BYTES UINT64_C(0x8080808080808080) /* a number's last byte lacks this bit */
+
+/* The sizes of a mapping's numbers follow no pattern, so a loop over their bytes is mispredicted
+ * about once for each. This has no branch that depends on the size. */
+G_ALWAYS_INLINE static inline uint32_t read_u32_uleb(Reader *reader) {
+    Reader ahead = *reader;
+    uint64_t word = reader_u64(&ahead);
+    uint64_t ends = ~word & LAST_BYTES;
+    word &= ~LAST_BYTES & (ends ^ (ends - 1));
+    if (G_UNLIKELY(ahead.failed || ends == 0 || word >> 36))
+        return reader_at_most(reader, UINT32_MAX);
+    reader_take(reader, ((unsigned)__builtin_ctzll(ends) / 8) + 1);
+    return (uint32_t)((word & 0x7f) | (word >> 1 & 0x7f << 7) | (word >> 2 & 0x7f << 14) |
+                      (word >> 3 & 0x7f << 21) | (word >> 4 & UINT64_C(0xf) << 28));
 }
 
-static Term term_of(Reader *reader, uint32_t encoded, const MappedFunction *function) {
+static inline void skip_numbers(Reader *reader, uint64_t count) {
+    while (count >= sizeof(uint64_t) && reader_left(reader) >= sizeof(uint64_t))
+        count -= ((~reader_u64(reader) & LAST_BYTES) >> 7) * (LAST_BYTES >> 7) >> 56;
+    while (count > 0 && !reader->failed)
+        count -= reader_u8(reader) < 0x80;
+}
+
+static inline Term term_of(Reader *reader, uint32_t encoded, const MappedFunction *function) {
     Term term = {encoded & TERM_MASK, encoded >> TERM_BITS};
     if (term.kind >= TERM_DIFFERENCE && term.index >= function->expressions->len)
         reader_fail(reader);
     return term;
 }
 
-static Term read_term(Reader *reader, const MappedFunction *function) {
+G_ALWAYS_INLINE static inline Term read_term(Reader *reader, const MappedFunction *function) {
     return term_of(reader, read_u32_uleb(reader), function);
 }
 
@@ -203,9 +222,9 @@ static void read_regions(Reader *reader, MappedFunction *function, uint32_t file
     guint first = function->regions->len;
     uint32_t count = reader_at_most(
         reader, (uint32_t)MIN(reader_left(reader) / SMALLEST_REGION, UINT32_MAX - first));
-    g_array_set_size(function->regions, first + count);
+    Region *regions = (Region *)g_array_set_size(function->regions, first + count)->data;
     for (guint i = first; i < first + count; i++) {
-        Region *region = &g_array_index(function->regions, Region, i);
+        Region *region = &regions[i];
         *region = (Region){.kind = REGION_CODE, .file = file};
         read_region_kind(reader, function, region);
         line += read_u32_uleb(reader);
@@ -241,11 +260,13 @@ void mapped_function_clear(MappedFunction *function) {
     g_array_unref(function->regions);
 }
 
-static bool read_body(MappedFunction *function, Bytes body) {
+static bool read_body(MappedFunction *function, Bytes body, bool with_expressions) {
     Reader reader = reader_of(body);
     function->body = body;
     g_array_set_size(function->expressions, read_count(&reader));
-    for (guint i = 0; i < function->expressions->len; i++) {
+    if (!with_expressions)
+        skip_numbers(&reader, 2 * (uint64_t)function->expressions->len);
+    for (guint i = 0; with_expressions && i < function->expressions->len; i++) {
         Expression *expression = &g_array_index(function->expressions, Expression, i);
         expression->left = read_term(&reader, function);
         expression->right = read_term(&reader, function);
@@ -256,12 +277,15 @@ static bool read_body(MappedFunction *function, Bytes body) {
     return !reader.failed;
 }
 
-bool mapped_function_decode(MappedFunction *function, uint32_t file_count, Bytes body) {
+bool mapped_function_decode(MappedFunction *function, uint32_t file_count, Bytes body,
+                            bool with_expressions) {
     if (file_count > MIN(body.size, G_MAXINT))
         return false;
-    g_ptr_array_set_size(function->files, 0);
-    g_ptr_array_set_size(function->files, (gint)file_count);
-    return read_body(function, body);
+    if (function->files->len != file_count || (file_count > 0 && function->files->pdata[0])) {
+        g_ptr_array_set_size(function->files, 0);
+        g_ptr_array_set_size(function->files, (gint)file_count);
+    }
+    return read_body(function, body, with_expressions);
 }
 
 bool mapping_record_read_files(const MappingRecord *record, MappedFunction *function) {
@@ -280,7 +304,7 @@ bool mapping_record_read_files(const MappingRecord *record, MappedFunction *func
 }
 
 bool mapping_record_decode(const MappingRecord *record, MappedFunction *function) {
-    return mapping_record_read_files(record, function) && read_body(function, function->body);
+    return mapping_record_read_files(record, function) && read_body(function, function->body, true);
 }
 
 static bool read_record(const CoverageMapping *mapping, Reader *reader, MappingRecord *record) {

@@ -69,8 +69,10 @@ MappedFunction mapped_function_new(void);
 void mapped_function_clear(MappedFunction *function);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MappedFunction, mapped_function_clear)
 
-/* Decodes a `body` that was kept apart from its mapping. Every path is NULL. False if damaged. */
-bool mapped_function_decode(MappedFunction *function, uint32_t file_count, Bytes body);
+/* Decodes a `body` that was kept apart from its mapping. Every path is NULL. False if damaged.
+ * Unless `with_expressions`, those are passed over, and no term may be evaluated. */
+bool mapped_function_decode(MappedFunction *function, uint32_t file_count, Bytes body,
+                            bool with_expressions);
 
 typedef struct CoverageMapping CoverageMapping;
 
