@@ -17,12 +17,21 @@ GString *lines_joined(const GArray *lines, uint32_t first_line, uint32_t count) 
     return text;
 }
 
+/* A patch that was pasted or mailed may have other blanks around its lines. */
+static Bytes trimmed(Bytes line) {
+    while (line.size > 0 && g_ascii_isspace(line.data[line.size - 1]))
+        line.size--;
+    while (line.size > 0 && g_ascii_isspace(*line.data))
+        line = (Bytes){line.data + 1, line.size - 1};
+    return line;
+}
+
 static bool occurs_at(const GArray *some, const GArray *lines, uint32_t first_line) {
     if ((uint64_t)first_line - 1 + some->len > lines->len)
         return false;
     for (guint i = 0; i < some->len; i++)
-        if (!bytes_equal(g_array_index(some, Bytes, i),
-                         g_array_index(lines, Bytes, first_line - 1 + i)))
+        if (!bytes_equal(trimmed(g_array_index(some, Bytes, i)),
+                         trimmed(g_array_index(lines, Bytes, first_line - 1 + i))))
             return false;
     return true;
 }

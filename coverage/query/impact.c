@@ -141,6 +141,7 @@ static bool gather_removed(const Judge *judge, const PlacedEdit *edit, Gathering
     if (edit->line_count == 0)
         return false;
     const GArray *spans = judge->source->lines;
+    const GArray *known = judge->placed->lines;
     g_autoptr(GArray) texts = text_lines(bytes_written(edit->edit->removed));
     if (edit->is_on_drift)
         gather_tails(judge, edit->first_line, extent_of(edit).last_line, into);
@@ -148,8 +149,10 @@ static bool gather_removed(const Judge *judge, const PlacedEdit *edit, Gathering
         uint32_t line = edit->first_line + i;
         guint at = indexed_source_seek(judge->source, line);
         const Span *span = at < spans->len ? &g_array_index(spans, Span, at) : NULL;
-        if (!gather_tails_with_code(judge, line, g_array_index(texts, Bytes, i), into) && span &&
-            span->first_line <= line && span->sets.size == 0)
+        Bytes text = known && line <= known->len ? g_array_index(known, Bytes, line - 1)
+                                                 : g_array_index(texts, Bytes, i);
+        if (!gather_tails_with_code(judge, line, text, into) && span && span->first_line <= line &&
+            span->sets.size == 0)
             note(judge, judge->impact->unreached, edit->edit->first_line + i,
                  edit->edit->first_line + i, NULL);
     }
