@@ -21,14 +21,21 @@ include(cmake/helpers.cmake)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.72)
-foreach(library jansson libdeflate libdw libelf liblz4 libprotobuf-c libxxhash sqlite3)
-  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+foreach(requirement jansson>=2.11 libdeflate>=1.7 libdw>=0.171 libelf>=0.171 liblz4>=1.9
+                    libprotobuf-c>=1.3 libxxhash>=0.8 sqlite3>=3.35)
+  string(REGEX REPLACE ">=.*" "" library ${requirement})
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${requirement})
 endforeach()
 # These come without a pkg-config file.
 find_library(IBERTY iberty REQUIRED)
 find_library(NNG nng REQUIRED)
 find_library(MBEDX509 mbedx509 REQUIRED)
 find_library(MBEDCRYPTO mbedcrypto REQUIRED)
+# nng 2 and Mbed TLS 4 have dropped functions that covfarm calls.
+covfarm_require_version(nng FROM 1.5 BELOW 2 HEADERS nng/nng.h
+                        MACROS NNG_MAJOR_VERSION NNG_MINOR_VERSION)
+covfarm_require_version("Mbed TLS" FROM 2.28 BELOW 4 HEADERS mbedtls/build_info.h mbedtls/version.h
+                        MACROS MBEDTLS_VERSION_MAJOR MBEDTLS_VERSION_MINOR)
 
 # What every part but the capture library is built with.
 add_library(covfarm_settings INTERFACE)

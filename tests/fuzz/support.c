@@ -37,7 +37,7 @@ void fuzz_check_encoding(const CounterSum *sum) {
 }
 
 void fuzz_check_reduce(const ReduceInput *inputs, size_t count, size_t seed) {
-    unsigned version = INDEXED_OLDEST + (seed % 8);
+    unsigned version = INDEXED_OLDEST + (seed % (INDEXED_NEWEST - INDEXED_OLDEST + 2));
     ReduceOptions options = {.indexed_version = version > INDEXED_NEWEST ? 0 : version,
                              .sparse = seed & 8,
                              .keep_vtable_names = true};

@@ -3,9 +3,9 @@
 #include "shared/base/bytes.h"
 #include "shared/base/error.h"
 #include "shared/os/files.h"
+#include "worker/capture/empty_library.h"
 
 #include <elf.h>
-#include <stddef.h>
 #include <sys/statvfs.h>
 
 #define PRELOAD_SUFFIX "/../" LIBRARY_FOLDER "/$PLATFORM/" LIBRARY_FILE
@@ -13,67 +13,29 @@
 extern const uint8_t capture_library[], capture_library_end[];
 
 /* The loader complains on standard error about a library that it cannot preload. It puts its own
- * platform for $PLATFORM, so each kind of process finds one that it can: 32-bit ones an empty one.
- */
+ * platform for $PLATFORM, so each kind of process finds one that it can. 32-bit programs, and the
+ * guests of an emulator, find an empty one. The first platform is this machine's. */
 typedef struct {
     const char *name;
-    uint16_t machine_32; /* 0 for the real library */
+    uint16_t machine;
     uint32_t flags;
 } Platform;
 
 static const Platform platforms[] = {
-#ifdef __x86_64__
-    {"x86_64", 0, 0},    {"haswell", 0, 0},   {"xeon_phi", 0, 0},
-    {"i586", EM_386, 0}, {"i686", EM_386, 0},
-#else
-    {"aarch64", 0, 0},
+#ifdef __aarch64__
+    {"aarch64", EM_AARCH64, 0},
+#endif
+    {"x86_64", EM_X86_64, 0},
+    {"haswell", EM_X86_64, 0},
+    {"xeon_phi", EM_X86_64, 0},
+#ifndef __aarch64__
+    {"aarch64", EM_AARCH64, 0},
+#endif
+    {"i586", EM_386, 0},
+    {"i686", EM_386, 0},
     {"v7l", EM_ARM, EF_ARM_EABI_VER5},
     {"v8l", EM_ARM, EF_ARM_EABI_VER5},
-#endif
 };
-
-typedef struct {
-    Elf32_Ehdr header;
-    Elf32_Phdr segments[3];
-    Elf32_Dyn dynamic[6];
-    Elf32_Word hash[4];
-    Elf32_Sym symbols[1];
-    char strings[4];
-} EmptyLibrary;
-
-static EmptyLibrary empty_library(const Platform *platform) {
-    EmptyLibrary library = {
-        .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB,
-                               EV_CURRENT},
-                   .e_type = ET_DYN,
-                   .e_machine = platform->machine_32,
-                   .e_version = EV_CURRENT,
-                   .e_phoff = offsetof(EmptyLibrary, segments),
-                   .e_flags = platform->flags,
-                   .e_ehsize = sizeof library.header,
-                   .e_phentsize = sizeof *library.segments,
-                   .e_phnum = G_N_ELEMENTS(library.segments)},
-        .segments = {{.p_type = PT_LOAD,
-                      .p_filesz = sizeof library,
-                      .p_memsz = sizeof library,
-                      .p_flags = PF_R | PF_W,
-                      .p_align = 1 << 16},
-                     {.p_type = PT_DYNAMIC,
-                      .p_offset = offsetof(EmptyLibrary, dynamic),
-                      .p_vaddr = offsetof(EmptyLibrary, dynamic),
-                      .p_filesz = sizeof library.dynamic,
-                      .p_memsz = sizeof library.dynamic,
-                      .p_flags = PF_R | PF_W},
-                     {.p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W}},
-        .dynamic = {{DT_HASH, {offsetof(EmptyLibrary, hash)}},
-                    {DT_SYMTAB, {offsetof(EmptyLibrary, symbols)}},
-                    {DT_SYMENT, {sizeof library.symbols}},
-                    {DT_STRTAB, {offsetof(EmptyLibrary, strings)}},
-                    {DT_STRSZ, {sizeof library.strings}}},
-        .hash = {1, 1}, /* one bucket, one chain */
-    };
-    return library;
-}
 
 /* Whatever the umask, since tests may change their user. */
 static bool put_file(const char *folder, const char *name, Bytes content, GError **error) {
@@ -84,12 +46,13 @@ static bool put_file(const char *folder, const char *name, Bytes content, GError
 }
 
 static bool put_library(const char *libraries, const Platform *platform, GError **error) {
-    EmptyLibrary empty = empty_library(platform);
-    Bytes content = {capture_library, (size_t)(capture_library_end - capture_library)};
-    if (platform->machine_32)
-        content = (Bytes){(const uint8_t *)&empty, sizeof empty};
+    g_autoptr(GBytes) content =
+        platform->machine == platforms[0].machine
+            ? g_bytes_new_static(capture_library, (size_t)(capture_library_end - capture_library))
+            : empty_library(platform->machine, platform->flags);
     g_autofree char *folder = g_build_filename(libraries, platform->name, NULL);
-    return make_folder(folder, 0755, error) && put_file(folder, LIBRARY_FILE, content, error);
+    return make_folder(folder, 0755, error) &&
+           put_file(folder, LIBRARY_FILE, bytes_of(content), error);
 }
 
 bool library_install(const char *folder, const Settings *settings, GError **error) {

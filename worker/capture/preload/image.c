@@ -76,17 +76,18 @@ static void resolve(const char *name, char path[PATH_MAX]) {
         strncpy(path, name, PATH_MAX - 1);
 }
 
-/* Fills in the path of a module from the loader's name for it, which is empty for the executable.
- * Returns the name that most surely leads to the file that is mapped. */
-static const char *locate(const char *name, char path[PATH_MAX]) {
+/* Fills in the path of a module from the loader's name for it, which is empty for the executable,
+ * and looks at its file. An emulator gives the guest's path for /proc/self/exe, but its own file.
+ * So that link is followed only where the path leads nowhere, as for a deleted program. */
+static bool locate(const char *name, char path[PATH_MAX], struct statx *file) {
     if (!*name && getauxval(AT_BASE) == 0)
         name = program_invocation_name; /* run as an argument of ld.so */
     else if (!*name && system_read_link("/proc/self/exe", path))
-        return "/proc/self/exe";
+        return system_stat(path, file) || system_stat("/proc/self/exe", file);
     else if (!*name)
         name = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
     resolve(name, path);
-    return name;
+    return system_stat(name, file);
 }
 
 Image *image_open(const void *address) {
@@ -98,10 +99,9 @@ Image *image_open(const void *address) {
     image->start = lookup.start;
     image->end = lookup.end;
     image->load = system_unique();
-    const char *name = locate(lookup.name, image->path);
 
     struct statx file = {0};
-    bool found = system_stat(name, &file);
+    bool found = locate(lookup.name, image->path, &file);
     uint64_t facts[] = {file.stx_dev_major, file.stx_dev_minor, file.stx_ino, file.stx_size,
                         (uint64_t)timestamp_ns(file.stx_ctime)};
     image->file_key = found ? XXH64(facts, sizeof facts, 0) : image->load;

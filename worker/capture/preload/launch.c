@@ -94,15 +94,15 @@ static int go_on(int result) {
 
 static int run_path(const char *path, char *const arguments[], char *const environment[]) {
     if (!note_program(path, 0, environment))
-        return NEXT(execve)(path, arguments, FIT_TO_PASS_ON(environment));
+        return NEXT(execve)(path, arguments, FIT_TO_PASS_ON(path, environment));
     rescue(ENDING_EXEC, false);
-    return go_on(NEXT(execve)(path, arguments, FIT_TO_PASS_ON(environment)));
+    return go_on(NEXT(execve)(path, arguments, FIT_TO_PASS_ON(path, environment)));
 }
 
 static int run_name(const char *name, char *const arguments[], char *const environment[]) {
     note_program_on_path(name, 0, environment);
     rescue(ENDING_EXEC, false);
-    return go_on(NEXT(execvpe)(name, arguments, FIT_TO_PASS_ON(environment)));
+    return go_on(NEXT(execvpe)(name, arguments, FIT_TO_PASS_ON(name, environment)));
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -124,7 +124,7 @@ EXPORT int execvp(const char *name, char *const arguments[]) {
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[]) {
     note_program_at(descriptor, "", environment);
     rescue(ENDING_EXEC, false);
-    return go_on(NEXT(fexecve)(descriptor, arguments, FIT_TO_PASS_ON(environment)));
+    return go_on(NEXT(fexecve)(descriptor, arguments, FIT_TO_PASS_ON("", environment)));
 }
 
 EXPORT int execveat(int folder, const char *path, char *const arguments[],
@@ -132,7 +132,7 @@ EXPORT int execveat(int folder, const char *path, char *const arguments[],
     note_program_at(folder, path, environment);
     rescue(ENDING_EXEC, false);
     return go_on((int)system_call_for_program(SYS_execveat, folder, path, arguments,
-                                              FIT_TO_PASS_ON(environment), flags));
+                                              FIT_TO_PASS_ON(path, environment), flags));
 }
 
 static int run_list(typeof(&run_path) run, const char *path, const char *first, va_list rest,
@@ -178,8 +178,8 @@ EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_acti
                        char *const environment[]) {
     pid_t child;
     pid = pid ? pid : &child;
-    int result =
-        NEXT(posix_spawn)(pid, path, actions, attributes, arguments, FIT_TO_PASS_ON(environment));
+    int result = NEXT(posix_spawn)(pid, path, actions, attributes, arguments,
+                                   FIT_TO_PASS_ON(path, environment));
     int saved = errno;
     if (result == 0)
         note_program(path, *pid, environment);
@@ -192,8 +192,8 @@ EXPORT int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_act
                         char *const environment[]) {
     pid_t child;
     pid = pid ? pid : &child;
-    int result =
-        NEXT(posix_spawnp)(pid, name, actions, attributes, arguments, FIT_TO_PASS_ON(environment));
+    int result = NEXT(posix_spawnp)(pid, name, actions, attributes, arguments,
+                                    FIT_TO_PASS_ON(name, environment));
     int saved = errno;
     if (result == 0)
         note_program_on_path(name, *pid, environment);

@@ -14,7 +14,8 @@ static char folder[SPOOL_PATH_LIMIT];
 static Mailbox *_Atomic mailbox;
 static _Atomic bool uses_mailbox;
 
-__attribute__((constructor)) static void find_folder(void) {
+/* It runs before the other constructors. */
+__attribute__((constructor(101))) static void find_folder(void) {
     Dl_info self;
     if (*folder || !dladdr(folder, &self))
         return;

@@ -1,5 +1,6 @@
 #include "worker/capture/preload/withdraw.h"
 
+#include "worker/capture/preload/guests.h"
 #include "worker/capture/preload/spool.h"
 
 #include <errno.h>
@@ -14,12 +15,12 @@ static size_t count_variables(char *const environment[]) {
     return count;
 }
 
-size_t withdrawal_size(char *const environment[]) {
+size_t withdrawal_size(const char *program, char *const environment[]) {
     const char *list = environment_value(environment, PRELOAD_VARIABLE);
     Path libraries;
     spool_path(&libraries, "../" LIBRARY_FOLDER);
     int saved = errno;
-    bool fine = !list || system_exists(libraries.text);
+    bool fine = !list || (system_exists(libraries.text) && !leads_to_guest(program));
     errno = saved;
     if (fine)
         return 0;
