@@ -4,11 +4,12 @@ from collections import Counter
 
 LEFT_OUT = {
     r"rust|clang[-_]23|llvm_23|gpu": "its compiler has no AArch64 runtime here",
-    r"-32\b|word_sizes|library_is_invisible": "it needs a 32-bit x86 program",
+    r"-32\b|word_sizes|widths|library_is_invisible": "it needs a 32-bit x86 program",
     r"test_capture_guests|test_merge_other_systems": "it chooses its own processors",
     r"saniti[sz]e|asan": "the sanitizers do not run under the emulator",
     r"seccomp|cut_off|sandbox_that_denies": "the emulator has neither seccomp nor Landlock",
-    r"\[vfork\]": "the emulator turns vfork into fork",
+    r"\[vfork\]|however_it_was_made": "the emulator turns vfork into fork, and lacks clone3",
+    r"drop-root": "the emulator has a thread of its own, so it cannot enter a user namespace",
     r"ids_may_repeat|strays.*capture|make_passes": "it needs the library in an x86 launcher",
 }
 

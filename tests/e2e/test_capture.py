@@ -119,8 +119,8 @@ def test_a_program_that_a_test_builds_is_left_out(covfarm, actor, tmp_path, flag
     (tmp_path / "made.c").write_text("void made(void) {} int main(void) { made(); }")
     compile_it = f"{DEFAULT_PRODUCER} {' '.join(COVERAGE)} {flags} made.c -o made"
     then = "rm made" if flags else "test -s default.profraw"
-    job = covfarm.run([f"./actor red && {compile_it} && ./made && {then}"], "--strict", expect=0)
-    assert counted(job) == {"actor": 1}
+    job = covfarm.run([f"./actor red && {compile_it} && ./made && {then}"], expect=0)
+    assert (counted(job), kinds(job)) == ({"actor": 1}, ["built-during-job"])
     assert "--module" in left_out(job)["made"]
 
     job = covfarm.run([f"./actor red && {compile_it} && ./made"], "--module", "mad?", expect=0)
