@@ -225,6 +225,17 @@ static void add_whole_target(const Folder *folder, const char *target) {
     add_lock(test, folder, target);
 }
 
+/* Whether a prerequisite of `check` may run tests of its own. The last of these names is gnulib's,
+ * and examines the Git checkout. */
+static bool is_further_check(const Makefile *makefile, const char *target) {
+    for (const char *const *source = makefile_words(makefile, "BUILT_SOURCES"); *source; source++)
+        if (g_str_equal(makefile_name(*source), target))
+            return false;
+    return !g_strv_contains(WORDS_OF("all", "all-am", "check-am", "check-local", "check-recursive",
+                                     "public-submodule-commit"),
+                            target);
+}
+
 static bool add_own_tests(const Folder *folder, GError **error) {
     const Makefile *makefile = folder->makefile;
     if (!build_tests(folder, error))
@@ -237,9 +248,7 @@ static bool add_own_tests(const Folder *folder, GError **error) {
         if (makefile_has_rule(makefile, *hook))
             add_whole_target(folder, *hook);
     for (const char *const *need = makefile_prerequisites(makefile, "check"); *need; need++)
-        if (!g_strv_contains(
-                WORDS_OF("all", "all-am", "check-am", "check-recursive", "check-local"), *need) &&
-            !g_strv_contains(makefile_words(makefile, "BUILT_SOURCES"), *need))
+        if (is_further_check(makefile, *need))
             add_whole_target(folder, *need);
     return true;
 }

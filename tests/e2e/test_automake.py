@@ -27,6 +27,10 @@ libcolours_la_SOURCES = colours.c
 bin_PROGRAMS = probe
 probe_LDADD = libcolours.la
 check-local: ; ./probe blue
+BUILT_SOURCES = $(top_builddir)/version
+$(top_builddir)/version: ; echo 1 > $@
+check: further
+further: ; test -f version
 """,
     "colours.c": "void red(void) {}\nvoid green(void) {}\nvoid blue(void) {}\n",
     "probe.c": """
@@ -109,13 +113,13 @@ def test_verdicts_and_profile_equal_those_of_make_check(covfarm, built):
     assert "two is not three" in job.output and not list(built.rglob("*.profraw"))
 
     raw = reference_run(["make -k check > said"], built)
-    results = {"check-local": ["PASS"], "plain/check": ["PASS"]}
+    results = {"check-local": ["PASS"], "further": ["PASS"], "plain/check": ["PASS"]}
     for word, name in re.findall(r"(X?PASS|X?FAIL|SKIP|ERROR): ([\w./]+)\b(?<!\s\d)",
                                  re.sub(r"^#.*", "", (built / "said").read_text(), flags=re.M)):
         folder = "old" if f"old/{name}" in FILES else "tests"
         results.setdefault(f"{folder}/{name}", []).append(word)
     assert job.verdicts == {name: verdict_of_words(words) for name, words in results.items()}
-    assert len(results) == 22 and job.summary["tests"]["passed"] == 12
+    assert len(results) == 23 and job.summary["tests"]["passed"] == 13
     assert_same_profile(job.profile, raw)
     assert calls(job) == (4, 2, 2)
 
