@@ -118,7 +118,9 @@ static GPtrArray *paths_of(const JobSpec *spec) {
     for (size_t i = 0; i < suite->n_roots; i++)
         if (g_file_test(suite->roots[i], G_FILE_TEST_IS_DIR))
             g_ptr_array_add(paths, g_strdup(suite->roots[i]));
-    g_ptr_array_extend_and_steal(paths, programs_named_by(spec));
+    /* What these runners found outside the project, such as a Python, is each machine's own. */
+    if (suite->kind != SUITE_KIND__MESON && suite->kind != SUITE_KIND__CARGO)
+        g_ptr_array_extend_and_steal(paths, programs_named_by(spec));
     for (size_t i = 0; i < suite->n_params; i++) {
         const char *sign = strchr(suite->params[i], '=');
         g_autofree char *path =

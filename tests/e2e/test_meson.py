@@ -76,8 +76,10 @@ def test_verdicts_and_profile_equal_those_of_meson_test(covfarm, built):
 
 
 def test_submit_builds_and_ships_the_sources(farm, built):
-    job = submit_apart(farm, built.parent, "--meson", built, "--filter", "surroundings|passes$",
-                       env=INHERITED, expect=0)
+    meson = shutil.copy(shutil.which("meson"), built.parent)
+    job = submit_apart(farm, built.parent, "--meson", built, "--meson-program", meson,
+                       "--filter", "surroundings|passes$", env=INHERITED, expect=0)
+    assert f"shipping {built}, {built.parent}/my sourcé, less" in job.stderr
     assert job.summary["tests"]["passed"] == 2 and calls(job) == (1, 1, 0)
 
 
