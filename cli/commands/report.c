@@ -2,22 +2,44 @@
 
 #include "cli/commands/commands.h"
 #include "cli/options/report_options.h"
+#include "cli/print/report_gates.h"
+#include "cli/print/report_outputs.h"
 #include "client/claims.h"
 #include "client/report_job.h"
+#include "coverage/diff/git.h"
+#include "coverage/diff/untracked.h"
 #include "coverage/report/binaries.h"
-#include "coverage/report/comparison.h"
+#include "coverage/report/checkouts.h"
+#include "coverage/report/file_detail.h"
 #include "coverage/report/functions.h"
-#include "coverage/report/lcov.h"
+#include "coverage/report/generated.h"
+#include "coverage/report/gzip.h"
 #include "coverage/report/llvm_cov.h"
+#include "coverage/report/narrowing.h"
 #include "coverage/report/profile_bundle.h"
 #include "shared/os/files.h"
-#include "shared/os/paths.h"
 
 /* ---- Measuring ---- */
 
+static bool open_compressed(ReportJob *job, const char *path, GError **error) {
+    g_autoptr(GString) text = gzip_read(path, error);
+    if (!text)
+        return false;
+    json_auto_t *document = json_loadb(text->str, text->len, 0, NULL);
+    if (!figures_are_in(document))
+        return fail(error, ERROR_INVALID, "%s is not a saved report; unpack any other job", path);
+    job->name = g_strdup(path);
+    job->figures = figures_from_json(document, error);
+    if (!job->figures)
+        g_prefix_error(error, "%s: ", path);
+    return job->figures != NULL;
+}
+
 static bool open_job(const ReportOptions *options, const char *const *names, ReportJob *job,
                      GError **error) {
-    if (!report_job_open(job, names, &options->scope, options->access, error))
+    if (!(!names[1] && is_gzip_file(names[0])
+              ? open_compressed(job, names[0], error)
+              : report_job_open(job, names, &options->scope, options->access, error)))
         return false;
     const Subject *subject = job->subject;
     const char *renewed = job->bundle ? options->bundle : options->save;
@@ -34,12 +56,33 @@ static bool open_job(const ReportOptions *options, const char *const *names, Rep
                 job->name, job->loss ? ": " : "", job->loss ? job->loss : "");
 }
 
+/* The first option that needs more of a job than each file's totals and functions, or NULL. */
+static const char *option_for_lines(const ReportOptions *options) {
+    const struct {
+        const char *name;
+        bool is_given;
+    } needs[] = {
+        {"--lcov", options->lcov && !options->llvm_cov},
+        {"--bundle", options->bundle},
+        {"--cobertura", options->cobertura},
+        {"--diff", options->diff},
+        {"--never-ran", options->never_ran},
+        {"--exclude-marked", options->exclusions.markers},
+        {"--exclude-macro", options->exclusions.macros},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+        if (needs[i].is_given)
+            return needs[i].name;
+    return NULL;
+}
+
 static bool check_job_fits_options(const ReportOptions *options, const ReportJob *job,
                                    GError **error) {
-    if (!job->subject && !job->bundle && (options->html || options->lcov || options->bundle))
-        return fail(error, ERROR_INVALID,
-                    "%s is a saved report, and --html, --lcov and --bundle need a profile",
-                    job->name);
+    const char *option = options->lcov ? "--lcov" : option_for_lines(options);
+    if (!job->subject && !job->bundle && (options->html || option))
+        return fail(error, ERROR_INVALID, "%s is a saved report, and %s needs a profile%s",
+                    job->name, options->html ? "--html" : option,
+                    options->html ? "" : " or a bundle");
     if (job->bundle && (options->html || options->per_test))
         return fail(error, ERROR_INVALID, "%s is a bundle, and %s needs a profile", job->name,
                     options->html ? "--html" : "--per-test");
@@ -94,7 +137,7 @@ static bool measure_profile(const ReportOptions *options, ReportJob *job, LlvmCo
     BundlePurpose purpose = BUNDLE_TOTALS_ONLY;
     if (cov && options->bundle)
         purpose = BUNDLE_TO_KEEP;
-    else if (options->compare || options->save || (options->lcov && !options->llvm_cov))
+    else if (options->compare || options->save || option_for_lines(options))
         purpose = BUNDLE_IN_MEMORY;
     g_autoptr(GBytes) index = read_index(cov ? options->per_test : NULL, error);
     g_autoptr(GPtrArray) binaries = index ? find_binaries(options, job->subject, error) : NULL;
@@ -133,17 +176,18 @@ static bool measure(const ReportOptions *options, ReportJob *job, LlvmCov **cov,
     }
     for (guint i = 0; !options->llvm_cov && i < bundle->warnings->len; i++)
         g_printerr("covfarm: warning: %s: %s\n", job->name, (char *)bundle->warnings->pdata[i]);
-    return !(options->compare || options->save) || functions_measure(bundle, job->figures, error);
+    figures_attach(job->figures, bundle, job->subject != NULL);
+    return !(options->compare || options->save) ||
+           narrowing_of(bundle, &job->figures->narrowed_by, error);
 }
 
 static bool measure_earlier(const ReportOptions *options, ReportJob *job, const Figures *now,
                             GError **error) {
     if (!measure(options, job, NULL, error))
         return false;
-    g_autofree char *move = comparison_align(job->figures, now);
+    g_autofree char *move = checkouts_align(job->figures, now);
     if (move)
         g_printerr("covfarm: %s\n", move);
-    figures_restrict(job->figures, &options->scope);
     return true;
 }
 
@@ -161,7 +205,7 @@ static void warn_of_sources(const ReportOptions *options, const ReportJob *job) 
         if (hash_is_none(&file->text) && absent++ == 0)
             examples[1] = file->path;
     }
-    if (newer > 0 && (options->lcov || options->html || options->bundle))
+    if (newer > 0 && (options->html || option_for_lines(options) || options->lcov))
         g_printerr("covfarm: warning: sources are newer than their programs, so counts may stand "
                    "on the wrong lines (%u in all, the first is %s)\n",
                    newer, examples[0]);
@@ -171,140 +215,177 @@ static void warn_of_sources(const ReportOptions *options, const ReportJob *job) 
                    absent, examples[1]);
 }
 
-static bool holds_any(const char *folder, const GPtrArray *files) {
+/* ---- Choosing the sources ---- */
+
+static bool matches_a_source(const char *pattern, const GPtrArray *files) {
     for (guint i = 0; i < files->len; i++)
-        if (path_lies_in_any(((const FileFigures *)files->pdata[i])->path,
-                             (const char *[]){folder, NULL}))
+        if (path_matches(((const FileFigures *)files->pdata[i])->path, pattern))
             return true;
     return false;
 }
 
-/* A folder that matches nothing is likely a typing error. One of --only must not pass --fail-under
+static void warn_of_unmatched(const char *option, char *const *patterns, const GPtrArray *files) {
+    for (; patterns && *patterns; patterns++)
+        if (!matches_a_source(*patterns, files))
+            g_printerr("covfarm: warning: %s: no source is under %s. They have paths such as %s\n",
+                       option, *patterns, ((const FileFigures *)files->pdata[0])->path);
+}
+
+static bool choose_sources(const ReportOptions *options, Figures *figures, GError **error) {
+    figures_restrict(figures, &options->scope);
+    /* It reads the sources, which is wasted on an output that takes the table's place. */
+    bool matters = !options->stdout_is_taken || options->markdown || options->save ||
+                   options->annotations || options->without_generated;
+    if (matters && !figures_mark_generated(figures, options->generated, error))
+        return false;
+    if (options->without_generated)
+        figures_drop_generated(figures);
+    return !figures->bundle || !exclusions_are_asked(&options->exclusions) ||
+           figures_exclude(figures, &options->exclusions, error);
+}
+
+/* A pattern that matches nothing is likely a typing error. One of --only must not pass --fail-under
  * unseen; one of --exclude may just be absent from this build. */
-static bool apply_scope(const Scope *scope, Figures *figures, GError **error) {
+static bool choose_checked_sources(const ReportOptions *options, Figures *figures, GError **error) {
     g_autoptr(GPtrArray) files = figures_list(figures);
     if (files->len == 0)
         return fail(error, ERROR_INVALID, "the binaries have no source that the job counted");
-    const char *example = ((const FileFigures *)files->pdata[0])->path;
-    for (char **folder = scope->only; folder && *folder; folder++)
-        if (!holds_any(*folder, files))
+    for (char **pattern = options->scope.only; pattern && *pattern; pattern++)
+        if (!matches_a_source(*pattern, files))
             return fail(error, ERROR_INVALID,
                         "--only: no source is under %s. They have paths such as %s; see --remap",
-                        *folder, example);
-    for (char **folder = scope->excluded; folder && *folder; folder++)
-        if (!holds_any(*folder, files))
-            g_printerr(
-                "covfarm: warning: --exclude: no source is under %s. They have paths such as %s\n",
-                *folder, example);
-    figures_restrict(figures, scope);
-    return g_tree_nnodes(figures->files) > 0 ||
-           fail(error, ERROR_INVALID, "--exclude leaves no source");
+                        *pattern, ((const FileFigures *)files->pdata[0])->path);
+    warn_of_unmatched("--exclude", options->scope.excluded, files);
+    warn_of_unmatched("--generated", options->generated, files);
+    return choose_sources(options, figures, error) &&
+           (g_tree_nnodes(figures->files) > 0 ||
+            fail(error, ERROR_INVALID, "--exclude%s leaves no source",
+                 options->without_generated ? "-generated" : ""));
 }
 
-/* ---- Writing ---- */
+/* ---- Findings ---- */
 
+/* Everything that a Report borrows. */
 typedef struct {
-    Report report;
-    const Bundle *bundle; /* NULL for a saved report */
-    const LlvmCov *cov;   /* NULL without --llvm-cov */
+    Patch *patch;
+    ReportJob now;
+    ReportJob before;
+    LlvmCov *cov;
+    JobTests *tests;
+    JobTests *earlier_tests;
+    Comparison *comparison;
+    PatchCoverage *patch_coverage;
+    GArray *never_run;
 } Findings;
 
-typedef bool Format(const Findings *findings, FILE *out, GError **error);
+static void findings_clear(Findings *findings) {
+    g_clear_pointer(&findings->never_run, g_array_unref);
+    patch_coverage_free(findings->patch_coverage);
+    comparison_free(findings->comparison);
+    job_tests_free(findings->earlier_tests);
+    job_tests_free(findings->tests);
+    llvm_cov_free(findings->cov);
+    report_job_clear(&findings->before);
+    report_job_clear(&findings->now);
+    g_clear_pointer(&findings->patch, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_clear)
 
-static bool as_text(const Findings *findings, FILE *out, GError **error G_GNUC_UNUSED) {
-    report_write(&findings->report, &(Page){out, PAGE_TEXT});
-    return true;
+static bool names_a_file(const char *diff) {
+    return g_str_equal(diff, "-") ||
+           (g_file_test(diff, G_FILE_TEST_EXISTS) && !g_file_test(diff, G_FILE_TEST_IS_DIR));
 }
 
-static bool as_markdown(const Findings *findings, FILE *out, GError **error G_GNUC_UNUSED) {
-    report_write(&findings->report, &(Page){out, PAGE_MARKDOWN});
-    return true;
-}
-
-static bool as_json(const Findings *findings, FILE *out, GError **error G_GNUC_UNUSED) {
-    json_auto_t *saved = figures_to_json(findings->report.now);
-    json_dumpf(saved, out, JSON_COMPACT | JSON_SORT_KEYS);
-    fputc('\n', out);
-    return true;
-}
-
-static bool as_lcov(const Findings *findings, FILE *out, GError **error) {
-    return findings->cov ? llvm_cov_write_lcov(findings->cov, findings->report.now, out, error)
-                         : lcov_write(findings->bundle, findings->report.now, out, error);
-}
-
-static bool as_bundle(const Findings *findings, FILE *out, GError **error G_GNUC_UNUSED) {
-    g_autoptr(GPtrArray) blocks = bundle_blocks(findings->bundle);
-    blocks_write(blocks, out);
-    return true;
-}
-
-static bool write_output(const Findings *findings, Format *format, const char *path,
-                         GError **error) {
-    if (!path)
-        return true;
-    if (g_str_equal(path, "-"))
-        return format(findings, stdout, error) &&
-               ((fflush(stdout) == 0 && !ferror(stdout)) ||
-                fail_errno(error, "cannot write to standard output"));
-    g_autoptr(AtomicFile) file = atomic_file_open(path, error);
-    return file && format(findings, atomic_file_stream(file), error) &&
-           atomic_file_commit(file, false, error);
-}
-
-static bool write_outputs(const ReportOptions *options, const LlvmCov *cov, const ReportJob *job,
-                          const Figures *before, GError **error) {
-    const Figures *now = job->figures;
-    g_autoptr(GArray) files = before ? comparison_of_files(before, now) : NULL;
-    g_autoptr(GArray) functions = before ? comparison_of_functions(before, now) : NULL;
-    Findings findings = {
-        {now, before, files, functions, options->depth, options->with_files, options->top},
-        job->bundle,
-        options->llvm_cov ? cov : NULL};
-    const char *table = options->stdout_is_taken ? NULL : "-";
-    return write_output(&findings, as_text, table, error) &&
-           write_output(&findings, as_markdown, options->markdown, error) &&
-           write_output(&findings, as_json, options->save, error) &&
-           write_output(&findings, as_lcov, options->lcov, error) &&
-           write_output(&findings, as_bundle, options->bundle, error) &&
-           (!options->html || llvm_cov_write_html(cov, now, options->html, error));
-}
-
-static ExitCode judge(const ReportOptions *options, const Figures *figures) {
-    Shares total = figures_total(figures);
-    ExitCode code = EXIT_OK;
-    for (Measure each = 0; each < MEASURES; each++) {
-        Share share = total.of[each];
-        if (share_percent(share) + 1e-9 >= options->least[each]) /* 29/100 is just under 29% */
-            continue;
-        g_printerr("covfarm: %s: %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-                   " are covered (%.2f%%), which is under %g%%\n",
-                   measure_keys[each], share.covered, share.count, share_percent(share),
-                   options->least[each]);
-        code = EXIT_TESTS_FAILED;
+static Patch *read_patch(const char *diff, GError **error) {
+    g_autofree char *text = NULL;
+    if (!names_a_file(diff)) {
+        if (!(text = git_diff(diff, error)))
+            g_prefix_error(error, "--diff %s is neither a file nor a revision; ", diff);
+    } else if (claim_input(diff, "the diff", error)) {
+        GString *content = read_text(diff, error);
+        text = content ? g_string_free(content, FALSE) : NULL;
     }
-    return code;
+    Patch *patch = text ? patch_parse(text, error) : NULL;
+    if (text && !patch)
+        g_prefix_error(error, "--diff %s: ", diff);
+    return patch;
 }
 
-static bool report(const ReportOptions *options, ReportJob *now, GError **error) {
-    g_auto(ReportJob) before = {0};
-    g_autoptr(LlvmCov) cov = NULL;
+static bool find_patch_coverage(const ReportOptions *options, Findings *findings, GError **error) {
+    g_autofree char *top = git_top();
+    bool ends_at_files = !names_a_file(options->diff) && !strstr(options->diff, "..");
+    g_auto(GStrv) untracked = ends_at_files ? git_untracked(top) : NULL;
+    PatchQuestion question = {.patch = findings->patch,
+                              .top = top,
+                              .untracked = untracked,
+                              .scope = &options->scope,
+                              .figures = findings->now.figures,
+                              .tests = findings->tests,
+                              .new_tests =
+                                  findings->comparison ? findings->comparison->added_tests : NULL};
+    findings->patch_coverage = patch_coverage_new(&question, error);
+    if (!findings->patch_coverage)
+        g_prefix_error(error, "--diff %s: ", options->diff);
+    return findings->patch_coverage != NULL;
+}
+
+static bool find_comparison(const ReportOptions *options, Findings *findings, GError **error) {
+    findings->earlier_tests = job_tests_new(findings->before.bundle, &options->scope, error);
+    if (findings->earlier_tests)
+        findings->comparison = comparison_new(
+            (ComparedJob){findings->before.figures, findings->earlier_tests},
+            (ComparedJob){findings->now.figures, findings->tests}, options->allow_narrowed, error);
+    return findings->comparison != NULL;
+}
+
+/* The functions for --save come last, since a comparison looks at all that are there. */
+static bool find_details(const ReportOptions *options, Findings *findings, GError **error) {
+    const Figures *now = findings->now.figures;
+    if ((options->compare || options->diff) &&
+        !(findings->tests = job_tests_new(now->bundle, &options->scope, error)))
+        return false;
+    g_autoptr(GPtrArray) files = figures_list(now);
+    return (!options->compare || find_comparison(options, findings, error)) &&
+           (!options->diff || find_patch_coverage(options, findings, error)) &&
+           (!options->never_ran || (findings->never_run = functions_never_run(now, error))) &&
+           (!options->save || functions_measure(now, files, error));
+}
+
+static bool find(const ReportOptions *options, Findings *findings, GError **error) {
+    ReportJob *now = &findings->now;
+    ReportJob *before = &findings->before;
     const char *earlier[] = {options->compare, NULL};
-    if (!open_job(options, (const char *const *)options->jobs, now, error) ||
-        (options->compare && !open_job(options, earlier, &before, error)) ||
-        !check_job_fits_options(options, now, error) || !measure(options, now, &cov, error) ||
-        (options->compare && !measure_earlier(options, &before, now->figures, error)) ||
-        !apply_scope(&options->scope, now->figures, error))
+    if ((options->diff && !(findings->patch = read_patch(options->diff, error))) ||
+        !open_job(options, (const char *const *)options->jobs, now, error) ||
+        (options->compare && !open_job(options, earlier, before, error)) ||
+        !check_job_fits_options(options, now, error) ||
+        !measure(options, now, &findings->cov, error) ||
+        (options->compare && !measure_earlier(options, before, now->figures, error)) ||
+        !choose_checked_sources(options, now->figures, error) ||
+        (options->compare && !choose_sources(options, before->figures, error)))
         return false;
     warn_of_sources(options, now);
-    return write_outputs(options, cov, now, before.figures, error);
+    return find_details(options, findings, error);
 }
 
 ExitCode command_report(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_auto(ReportOptions) options = {0};
-    g_auto(ReportJob) job = {0};
-    if (!report_options_parse(&options, argc, argv, &error) || !report(&options, &job, &error))
+    g_auto(Findings) findings = {0};
+    if (!report_options_parse(&options, argc, argv, &error) || !find(&options, &findings, &error))
         return report_error(error, EXIT_USAGE);
-    return judge(&options, job.figures);
+    g_autofree char *root = figures_root(findings.now.figures);
+    Report report = {.now = findings.now.figures,
+                     .root = root,
+                     .tests = findings.tests,
+                     .before = findings.before.figures,
+                     .comparison = findings.comparison,
+                     .patch = findings.patch_coverage,
+                     .never_run = findings.never_run,
+                     .depth = options.depth,
+                     .with_files = options.with_files,
+                     .top = options.top};
+    return report_write_outputs(&options, &report, findings.cov, &error)
+               ? report_judge(&options, &report)
+               : report_error(error, EXIT_USAGE);
 }

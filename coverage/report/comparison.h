@@ -1,32 +1,45 @@
-/* What differs between two jobs' figures. */
+/* What a job lost and gained since an earlier one. Lines are followed from the earlier sources to
+ * the later ones, so a line is the same line after the code above it has been edited. */
 #pragma once
 
-#include "coverage/report/figures.h"
-
-/* In the order in which a reviewer wants to hear of them. */
-typedef enum {
-    CHANGE_LOST,
-    CHANGE_NEW,
-    CHANGE_GAINED,
-    CHANGE_GONE,
-} ChangeKind;
+#include "coverage/report/job_tests.h"
 
 typedef struct {
-    ChangeKind kind;
-    const char *path; /* borrowed from the figures */
-    char *function;   /* NULL for a file */
-    Measure measure;  /* the first one whose percentage differs */
-    Share before;
-    Share now;
-} Change;
+    const Figures *figures;
+    JobTests *tests;
+} ComparedJob;
 
-/* Moves the earlier job's files to where the later one has them, if the two were built in different
- * checkouts. Returns a sentence that says so, or NULL if they were not. */
-char *comparison_align(Figures *before, const Figures *now);
+/* It borrows paths and names from both jobs. */
+typedef struct {
+    /* The later job ran only some of the earlier one's tests, and stands against what those
+     * reached. The totals then have only lines, and there are no changes of files or functions. */
+    bool is_by_tests;
+    Shares before;
+    Shares now;        /* with the sources of `dropped`, as if they had not run */
+    GArray *files;     /* of Change */
+    GArray *functions; /* of Change, where lines could not be followed; NULL if all could */
 
-/* Both return arrays of Change: by kind, then the largest first. */
-GArray *comparison_of_files(const Figures *before, const Figures *now);
+    bool has_lines;         /* neither job is a saved report. If one is, the next three are empty */
+    GArray *lost;           /* of Place, the largest first: untouched lines that no longer run */
+    GArray *untested;       /* likewise: new and changed lines that do not run */
+    uint64_t gained;        /* untouched lines that run only now */
+    GPtrArray *dropped;     /* programs that no test runs any more; for a saved report, sources */
+    uint64_t dropped_lines; /* that ran in the sources which only they have */
 
-/* Names are demangled. Those that then read the same are one function,
- * so a Rust function stays itself when its crate's hash changes. */
-GArray *comparison_of_functions(const Figures *before, const Figures *now);
+    bool has_tests; /* both jobs list theirs. If not, the next two are empty */
+    GPtrArray *added_tests;
+    GPtrArray *removed_tests;
+    GPtrArray *notes;
+} Comparison;
+
+/* The paths of the two jobs must be aligned, and their figures have the same scope. It fails if
+ * other options narrowed them, unless the tests' own lines make up for that or `as_they_are`. It
+ * fills in the `functions` of files whose lines cannot be followed. */
+Comparison *comparison_new(ComparedJob before, ComparedJob now, bool as_they_are, GError **error);
+void comparison_free(Comparison *comparison); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+/* By how many points the share of lines fell; negative if it rose. */
+double comparison_drop(const Comparison *comparison);
+
+json_t *comparison_to_json(const Comparison *comparison);

@@ -1,5 +1,7 @@
 #include "coverage/report/figures.h"
 
+#include "coverage/report/folders.h"
+#include "coverage/report/notes.h"
 #include "shared/base/json.h"
 #include "shared/base/order.h"
 
@@ -20,8 +22,10 @@ static void file_free(void *data) {
 
 Figures *figures_new(const char *title, bool incomplete) {
     Figures *figures = g_new(Figures, 1);
-    *figures = (Figures){g_strdup(title), incomplete,
-                         g_tree_new_full(compare_string_keys, NULL, NULL, file_free)};
+    *figures = (Figures){.title = g_strdup(title),
+                         .incomplete = incomplete,
+                         .files = g_tree_new_full(compare_string_keys, NULL, NULL, file_free),
+                         .notes = notes_new()};
     return figures;
 }
 
@@ -30,6 +34,8 @@ void figures_free(Figures *figures) {
         return;
     g_free(figures->title);
     g_tree_unref(figures->files);
+    json_decref(figures->narrowed_by);
+    g_ptr_array_unref(figures->notes);
     g_free(figures);
 }
 
@@ -58,6 +64,22 @@ Shares figures_total(const Figures *figures) {
     return total;
 }
 
+Shares figures_total_of(const Figures *figures, bool generated) {
+    Shares total = {0};
+    for (GTreeNode *node = g_tree_node_first(figures->files); node; node = g_tree_node_next(node)) {
+        const FileFigures *file = g_tree_node_value(node);
+        if (file->is_generated == generated)
+            shares_add(&total, &file->shares);
+    }
+    return total;
+}
+
+char *figures_root(const Figures *figures) {
+    const char *first = g_tree_node_key(g_tree_node_first(figures->files));
+    const char *last = g_tree_node_key(g_tree_node_last(figures->files));
+    return g_strndup(first, (size_t)common_folder_length(first, last));
+}
+
 void figures_restrict(Figures *figures, const Scope *scope) {
     g_autoptr(GPtrArray) files = figures_list(figures);
     for (guint i = 0; i < files->len; i++) {
@@ -84,7 +106,7 @@ void figures_move(Figures *figures, const char *from, const char *to) {
 
 /* ---- The saved form ---- */
 
-static json_t *share_to_json(Share share) {
+json_t *share_to_json(Share share) {
     return json_pack("{s:I,s:I}", "covered", (json_int_t)share.covered, "count",
                      (json_int_t)share.count);
 }
@@ -102,8 +124,9 @@ static json_t *file_to_json(const FileFigures *file) {
     g_hash_table_iter_init(&iterator, file->functions);
     for (void *name, *share; g_hash_table_iter_next(&iterator, &name, &share);)
         json_object_set_new(functions, name, share_to_json(*(const Share *)share));
-    return json_pack("{s:o,s:o,s:o}", "path", json_text(file->path), "summary",
-                     shares_to_json(&file->shares), "functions", functions);
+    return json_pack("{s:o,s:o,s:o,s:b}", "path", json_text(file->path), "summary",
+                     shares_to_json(&file->shares), "functions", functions, "generated",
+                     file->is_generated);
 }
 
 json_t *figures_to_json(const Figures *figures) {
@@ -111,9 +134,9 @@ json_t *figures_to_json(const Figures *figures) {
     for (GTreeNode *node = g_tree_node_first(figures->files); node; node = g_tree_node_next(node))
         json_array_append_new(files, file_to_json(g_tree_node_value(node)));
     Shares total = figures_total(figures);
-    return json_pack("{s:i,s:o,s:b,s:o,s:o}", "report_version", SAVED_VERSION, "title",
+    return json_pack("{s:i,s:o,s:b,s:o,s:o,s:O*}", "report_version", SAVED_VERSION, "title",
                      json_text(figures->title), "incomplete", figures->incomplete, "totals",
-                     shares_to_json(&total), "files", files);
+                     shares_to_json(&total), "files", files, "narrowed_by", figures->narrowed_by);
 }
 
 static bool share_from_json(const json_t *object, Share *share) {
@@ -141,6 +164,7 @@ static bool add_saved_file(Figures *figures, const json_t *saved) {
         return false;
     g_autofree char *canonical = g_canonicalize_filename(path, NULL);
     FileFigures *file = figures_file(figures, canonical);
+    file->is_generated = json_is_true(json_object_get(saved, "generated"));
     const char *name;
     const json_t *regions;
     json_object_foreach(json_object_get(saved, "functions"), name, regions) {
@@ -166,6 +190,8 @@ Figures *figures_from_json(const json_t *document, GError **error) {
     }
     g_autoptr(Figures) figures = figures_new(
         json_text_at(document, "title"), !json_is_false(json_object_get(document, "incomplete")));
+    if (json_is_object(json_object_get(document, "narrowed_by")))
+        figures->narrowed_by = json_incref(json_object_get(document, "narrowed_by"));
     const json_t *files = json_object_get(document, "files");
     for (size_t i = 0; i < MAX(json_array_size(files), 1); i++) {
         if (!add_saved_file(figures, json_array_get(files, i))) {

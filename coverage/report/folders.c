@@ -28,8 +28,7 @@ static void add_rows(GArray *rows, FileFigures *const *files, guint count, int s
     }
 }
 
-GArray *folder_rows(const Figures *figures, int root_length) {
-    g_autoptr(GPtrArray) files = figures_list(figures);
+GArray *folder_rows(const GPtrArray *files, int root_length) {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(FolderRow));
     add_rows(rows, (FileFigures *const *)files->pdata, files->len, root_length, 1);
     return rows;

@@ -16,5 +16,5 @@ int common_folder_length(const char *a, const char *b);
 
 /* A FolderRow for each folder and file below the first `root_length` bytes of the paths, each
  * folder before what it holds. One that holds only a folder has no row, nor has what holds only
- * macros. */
-GArray *folder_rows(const Figures *figures, int root_length);
+ * macros. `files` holds FileFigures, by path. */
+GArray *folder_rows(const GPtrArray *files, int root_length);

@@ -1,8 +1,11 @@
-/* How many of each function's regions ran, which a comparison and a saved report need. */
+/* What a report says of whole functions. */
 #pragma once
 
-#include "coverage/bundle/bundle.h"
 #include "coverage/report/figures.h"
 
-/* Fills in the functions of the files that both have. */
-bool functions_measure(const Bundle *bundle, Figures *figures, GError **error);
+/* Fills in the `functions` of these FileFigures, which a saved report and its comparison need. */
+bool functions_measure(const Figures *figures, const GPtrArray *files, GError **error);
+
+/* The Place of each function of a written source that never ran, the one with the most lines first.
+ * A template is one function, which ran if any instance did. */
+GArray *functions_never_run(const Figures *figures, GError **error);

@@ -327,13 +327,17 @@ def test_fail_under_judges_exact_shares(covfarm, tmp_path):
 
 def test_a_comparison_names_what_gained_and_lost(covfarm, cc, tmp_path):
     before, now = run(covfarm, cc, "1 emit"), run(covfarm, cc, "1", "x")
-    done = covfarm("report", now, "--compare", before, expect=0)
+    by_lines = covfarm("report", now, "--compare", before, expect=0).stdout
+    assert changes(by_lines) == [("lost", EMIT), ("lost", MAIN), ("gained", PARSE)]
+    assert "Written lines: 7 lost, 2 gained, 0 new" in by_lines
+    covfarm("report", before, "--save", "before.json", expect=0)
+    done = covfarm("report", now, "--compare", "before.json", expect=0)
     assert changes(done.stdout) == [("lost", EMIT), ("lost", MAIN), ("gained", PARSE),
                                     ("lost", "emit"), ("lost", "main"), ("gained", "parse")]
     old, new = (exported(each, cc)["totals"]["lines"] for each in (before, now))
     assert re.search(rf"Lines +{old['covered']}/.* {new['covered']}/.* "
                      + re.escape(f"{new['percent'] - old['percent']:+.2f}"), done.stdout)
-    short = covfarm("report", now, "--compare", before, "--top", 1, expect=0).stdout
+    short = covfarm("report", now, "--compare", "before.json", "--top", 1, expect=0).stdout
     assert len(changes(short)) == 2 and "Files: 2 lost, 0 new, 1 gained, 0 gone. The" in short
     assert changes(covfarm("report", now, "--compare", now, expect=0).stdout) == []
 
@@ -362,7 +366,8 @@ def test_a_saved_report_is_compared_across_checkouts(covfarm, tmp_path):
 def test_a_rust_function_stays_itself_when_its_crates_hash_changes(covfarm, build):
     old, new = (build(RUST, f"-Cmetadata={salt}", name="cc", producer="rustc") for salt in "ab")
     before, now = run(covfarm, old, "1", "1 2"), run(covfarm, new, "1")
-    assert changes(covfarm("report", now, "--compare", before, expect=0).stdout) == [
+    covfarm("report", before, "--save", "before.json", expect=0)
+    assert changes(covfarm("report", now, "--compare", "before.json", expect=0).stdout) == [
         ("lost", "cc.rs"), ("lost", "cc::pick::<f64>"), ("lost", "cc::main")]
 
 
@@ -434,7 +439,7 @@ def test_a_farms_jobs_are_reported_by_number(farm, cc):
     for job in jobs:
         farm.client("wait", job, expect=0)
     done = farm.client("report", jobs[1], "--compare", jobs[0], expect=0)
-    assert "Job:      job 2 (1 passed" in done.stdout and ("gained", "emit") in changes(done.stdout)
+    assert "Job:      job 2 (1 passed" in done.stdout and ("gained", EMIT) in changes(done.stdout)
     assert "no job 9" in farm.client("report", 9, expect=2).stderr
 
 

@@ -1,0 +1,10 @@
+/* The files that `report` writes, and its table on standard output. */
+#pragma once
+
+#include "cli/options/report_options.h"
+#include "coverage/report/llvm_cov.h"
+#include "coverage/report/report.h"
+
+/* `cov` is NULL unless the options have --html or --llvm-cov. */
+bool report_write_outputs(const ReportOptions *options, const Report *report, const LlvmCov *cov,
+                          GError **error);
