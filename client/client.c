@@ -1,7 +1,6 @@
 #include "client/client.h"
 
 #include "client/claims.h"
-#include "shared/job/spec.h"
 
 #include <nng/nng.h>
 #include <nng/supplemental/util/platform.h>
@@ -171,30 +170,6 @@ JobStatus *client_finished_job(Client *client, uint64_t job, GError **error) {
     return NULL;
 }
 
-bool client_latest_job(Client *client, const char *owner, const JobSpec *like, uint64_t *job,
-                       GError **error) {
-    g_autofree char *title = like ? job_title(like) : NULL;
-    JobFilter filter = JOB_FILTER__INIT;
-    filter.owner = (char *)owner;
-    filter.suite_key = like ? job_suite_key(like) : 0;
-    filter.title = (char *)(title ? title : "");
-    FarmQuery *query = MESSAGE_NEW(farm_query);
-    query->latest = message_copy(&filter);
-    g_autoptr(Reply) reply =
-        client_call(client, request_new(query), REPLY__BODY_FARM_STATUS, error);
-    if (!reply)
-        return false;
-    *job = 0;
-    for (size_t i = 0; i < reply->farm_status->n_jobs; i++) {
-        const JobStatus *each = reply->farm_status->jobs[i];
-        if (job_filter_fits(&filter, each))
-            *job = MAX(*job, each->id);
-    }
-    return *job != 0 ||
-           fail(error, ERROR_INVALID, "%s has no recent job%s%s: name one by its number", owner,
-                title ? " of " : "", title ? title : "");
-}
-
 Request *request_for_job(uint64_t job) {
     JobQuery *query = MESSAGE_NEW(job_query);
     query->job = job;
@@ -213,13 +188,4 @@ Request *request_to_submit(const JobSpec *spec) {
     submit->spec = message_copy(spec);
     submit->nonce = (uint64_t)nng_random() << 32 | nng_random();
     return request_new(submit);
-}
-
-bool parse_job_id(char **words, uint64_t *job, GError **error) {
-    if (!words || !words[0] || words[1])
-        return fail(error, ERROR_INVALID,
-                    "name one job by its number; 'covfarm status' lists them");
-    return g_ascii_string_to_unsigned(words[0], 10, 1, G_MAXINT64, job, NULL) ||
-           fail(error, ERROR_INVALID, "'%s' is not a job's number; 'covfarm status' lists them",
-                words[0]);
 }

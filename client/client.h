@@ -31,17 +31,9 @@ JobStatus *client_call_for_status(Client *client, Request *request, GError **err
 /* An open job is an error. */
 JobStatus *client_finished_job(Client *client, uint64_t job, GError **error);
 
-/* The owner's latest that the coordinator still keeps. It has the same suite as `like`, unless that
- * is NULL. */
-bool client_latest_job(Client *client, const char *owner, const JobSpec *like, uint64_t *job,
-                       GError **error);
-
 Request *request_for_job(uint64_t job);
 Request *request_to_cancel(uint64_t job);
 Request *request_to_submit(const JobSpec *spec);
 
 /* From a handler on the main context: makes this and every later call fail with the message. */
 void client_abort(Client *client, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
-/* `words` are a command's arguments, and may be NULL. */
-bool parse_job_id(char **words, uint64_t *job, GError **error);

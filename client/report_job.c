@@ -1,6 +1,7 @@
 #include "client/report_job.h"
 
 #include "client/download.h"
+#include "client/job_names.h"
 #include "client/profile_records.h"
 #include "coverage/bundle/join.h"
 #include "coverage/bundle/shards.h"

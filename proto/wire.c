@@ -46,9 +46,16 @@ uint32_t job_status_done(const JobStatus *status) {
     return status->passed + status->failed + status->skipped;
 }
 
+/* As in shared/job/outcome.h: exit codes above 1 tell of a refusal or a loss. */
+static bool is_complete(const JobStatus *job) {
+    return job->state == JOB_STATE__DONE && job->exit_code <= 1;
+}
+
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
     return !filter ||
-           (g_str_equal(job->owner, filter->owner) &&
+           ((filter->any_owner || g_str_equal(job->owner, filter->owner)) &&
+            (!*filter->label || g_str_equal(job->label, filter->label)) &&
+            (!filter->complete || is_complete(job)) &&
             (!filter->suite_key || !job->suite_key || filter->suite_key == job->suite_key) &&
             (!*filter->title || g_str_equal(job->title, filter->title)));
 }

@@ -44,7 +44,10 @@ function drawHeading(job) {
       html("h1", {}, `Job ${job.id}`), jobBadge(job), name(job.suite),
       html("div", { id: "downloads", class: "row last" }, job.artifacts.map(download))),
     quiet(`Submitted by ${job.owner} on ${moment(job.submitted)}`,
-      job.priority !== 0 && `, with priority ${job.priority}`));
+      job.priority !== 0 && `, with priority ${job.priority}`,
+      job.label !== null && `; label ${job.label}`,
+      job.commit !== null && `; commit ${job.commit.slice(0, 12)}`,
+      job.clean === false && " with edits"));
 }
 
 // `opened` holds the kinds that are unfolded, which must stay so when more problems arrive.

@@ -24,6 +24,7 @@ const drawJobs = (jobs) => table(jobs, [
   ["Job", (job) => html("a", { href: `#/jobs/${job.id}` }, `#${job.id}`)],
   ["Suite", (job) => html("a", { href: `#/jobs/${job.id}` }, name(job.suite))],
   ["Owner", (job) => job.owner],
+  ["Label", (job) => job.label ?? ""],
   ["State", jobBadge],
   ["Progress", progressBar],
   ["Tests", (job) => count(job.tests.total), "number"],

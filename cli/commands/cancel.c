@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
-#include "client/client.h"
+#include "client/job_names.h"
 
 #include <stdio.h>
 
@@ -20,9 +20,11 @@ ExitCode command_cancel(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;
     g_autoptr(JobStatus) status = NULL;
+    const char *name;
     uint64_t job;
     if (!project_file_parse(context, SECTION_FARM, argc, argv, &error) ||
-        !parse_job_id(words, &job, &error) || !(client = client_new(access, &error)) ||
+        !job_name_parse(words, &name, &error) || !(client = client_new(access, &error)) ||
+        !job_name_resolve(client, name, JOB_TO_CANCEL, &job, &error) ||
         !(status = client_call_for_status(client, request_to_cancel(job), &error)))
         return report_error(error, EXIT_USAGE);
     printf("Job %" G_GUINT64_FORMAT " %s.\n", job,

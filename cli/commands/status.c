@@ -2,7 +2,7 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "cli/print/progress.h"
-#include "client/client.h"
+#include "client/job_names.h"
 #include "shared/job/status_json.h"
 
 #include <stdio.h>
@@ -28,6 +28,17 @@ static void print_remark(const char *label, const char *text) {
     printf("       %s%s\n", label, indented->str);
 }
 
+static void print_origin(const JobStatus *job) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (*job->label)
+        g_string_append_printf(text, "label %s%s", job->label, *job->commit ? ", " : "");
+    if (*job->commit)
+        g_string_append_printf(text, "commit %.12s%s", job->commit,
+                               job->cleanliness == CLEANLINESS__EDITED ? " with edits" : "");
+    if (text->len > 0)
+        print_remark("", text->str);
+}
+
 static void print_jobs(JobStatus *const *jobs, size_t count) {
     puts(count ? "JOB    STATE       OWNER        TIME         SUITE" : "No jobs.");
     for (size_t i = 0; i < count; i++) {
@@ -36,6 +47,7 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
         g_autofree char *progress = progress_text(job);
         printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id,
                outcome_of(job), job->owner, time, job->title, progress);
+        print_origin(job);
         if (*job->waiting_for)
             print_remark("waiting: ", job->waiting_for);
         if (*job->verdict)
@@ -87,9 +99,12 @@ ExitCode command_status(int argc, char **argv) {
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;
+    const char *name = NULL;
     uint64_t job = 0;
     if (!project_file_parse(context, SECTION_FARM, argc, argv, &error) ||
-        (words && !parse_job_id(words, &job, &error)) || !(client = client_new(access, &error)))
+        (words && !job_name_parse(words, &name, &error)) ||
+        !(client = client_new(access, &error)) ||
+        (name && !job_name_resolve(client, name, JOB_TO_WATCH, &job, &error)))
         return report_error(error, EXIT_USAGE);
     g_autoptr(Reply) reply =
         job ? client_call(client, request_for_job(job), REPLY__BODY_JOB_STATUS, &error)

@@ -5,6 +5,7 @@
 #include "cli/options/project_file.h"
 #include "cli/options/rerun.h"
 #include "cli/options/ship_options.h"
+#include "client/checkout.h"
 
 #include <stdio.h>
 
@@ -49,6 +50,7 @@ ExitCode command_submit(int argc, char **argv) {
         return report_error(error, EXIT_USAGE);
     if (job_options_excuse_job(&options, spec))
         return EXIT_OK;
+    checkout_describe(spec, true);
     spec->priority = priority;
     output_request(spec->output, OUTPUT_JUNIT); /* for whoever fetches it later */
     if (owner) {

@@ -4,6 +4,7 @@
 #include "cli/options/options.h"
 #include "cli/options/output_options.h"
 #include "cli/options/project_file.h"
+#include "client/job_names.h"
 
 static const Usage usage = {
     .arguments = "[JOB]",
@@ -24,11 +25,13 @@ ExitCode command_wait(int argc, char **argv) {
     g_option_context_add_group(context, output_options_group(&outputs));
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = NULL;
-    uint64_t job = 0;
+    const char *name = NULL;
+    uint64_t job;
     if (!project_file_parse(context, SECTION_FARM | SECTION_JOB_OUTPUTS, argc, argv, &error) ||
-        (words && !parse_job_id(words, &job, &error)) || !outputs_check(&outputs, &error) ||
+        (words && !job_name_parse(words, &name, &error)) || !outputs_check(&outputs, &error) ||
         !(client = client_new(access, &error)) ||
-        (!job && !client_latest_job(client, g_get_user_name(), NULL, &job, &error)))
+        !(name ? job_name_resolve(client, name, JOB_TO_WATCH, &job, &error)
+               : client_latest_job(client, g_get_user_name(), NULL, &job, &error)))
         return report_error(error, EXIT_USAGE);
     return wait_and_conclude_job(client, job, &outputs);
 }

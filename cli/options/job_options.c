@@ -3,6 +3,7 @@
 #include "cli/options/options.h"
 #include "cli/options/output_options.h"
 #include "client/claims.h"
+#include "client/job_names.h"
 #include "client/merge/shard_manifest.h"
 #include "shared/os/files.h"
 #include "shared/profile/reduce.h"
@@ -24,6 +25,8 @@ static gboolean take_rerun(const char *option G_GNUC_UNUSED, const char *value, 
 
 static void add_common(JobOptions *options, GOptionContext *context) {
     const GOptionEntry place[] = {
+        {"label", 0, 0, G_OPTION_ARG_FILENAME, &options->label,
+         "A name for the job, which a farm takes in place of its number", "NAME"},
         {"directory", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->directory,
          "The job's working folder (default: this one)", "DIR"},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->env,
@@ -108,6 +111,7 @@ void job_options_clear(JobOptions *options) {
     g_free(options->tests_from);
     g_free(options->rerun_failed);
     g_free(options->shard);
+    g_free(options->label);
     g_free(options->directory);
     g_strfreev(options->env);
     g_free(options->abrupt_exits);
@@ -224,6 +228,12 @@ static bool describe_limits(const JobOptions *options, JobSpec *spec, GError **e
     return true;
 }
 
+static bool take_label(const char *label, JobSpec *spec, GError **error) {
+    if (label)
+        spec->label = g_strdup(label);
+    return !label || label_check(label, error);
+}
+
 JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error) {
     if (!options->outputs.paths[OUTPUT_PROFILE])
         options->outputs.paths[OUTPUT_PROFILE] = g_strdup(DEFAULT_PROFILE);
@@ -241,7 +251,8 @@ JobSpec *job_options_spec(JobOptions *options, char **inherited, GError **error)
                      describe_capture(options, spec->capture, error) &&
                      describe_output(options, spec->output, error) &&
                      describe_environment(options, inherited, spec, error) &&
-                     describe_limits(options, spec, error);
+                     describe_limits(options, spec, error) &&
+                     take_label(options->label, spec, error);
     return described ? g_steal_pointer(&spec) : NULL;
 }
 

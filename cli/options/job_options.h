@@ -15,6 +15,7 @@ typedef struct {
     gboolean allow_empty;
     char *rerun_failed; /* "" if it names no job or summary */
     char *shard;
+    char *label;
     char *directory;
     GStrv env;
     double timeout;

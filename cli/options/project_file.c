@@ -4,6 +4,7 @@
 #include "cli/options/options.h"
 #include "cli/options/suite_options.h"
 #include "client/claims.h"
+#include "client/job_names.h"
 #include "shared/job/outputs.h"
 #include "shared/os/files.h"
 
@@ -127,16 +128,22 @@ static bool load_lines(GKeyFile *keys, char **lines, GError **error) {
 
 /* ---- Settings ---- */
 
+static bool is_job_name(const Reading *reading, const char *value) {
+    g_autofree char *path = g_canonicalize_filename(value, reading->folder);
+    return !value[strspn(value, G_CSET_DIGITS)] ||
+           (names_a_job(value) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
+}
+
 /* The end of the value that is a path, or NULL if none of it is. */
-static const char *path_in_value(const GOptionEntry *entry, const char *value) {
+static const char *path_in_value(const Reading *reading, const GOptionEntry *entry,
+                                 const char *value) {
     if (entry->flags & OPTION_PATH_AFTER_EQUALS) {
         const char *sign = strchr(value, '=');
         return sign ? sign + 1 : NULL;
     }
-    bool is_number = !value[strspn(value, G_CSET_DIGITS)];
     bool is_path = (entry->flags & OPTION_PATH) ||
                    (entry->flags & OPTION_PATH_IF_SLASH && strchr(value, '/')) ||
-                   (entry->flags & OPTION_PATH_UNLESS_NUMBER && !is_number);
+                   (entry->flags & OPTION_PATH_UNLESS_NUMBER && !is_job_name(reading, value));
     return is_path ? value : NULL;
 }
 
@@ -146,7 +153,7 @@ static char *resolve_path(const Reading *reading, const char *path) {
 }
 
 static void add_word(Reading *reading, const GOptionEntry *entry, const char *value) {
-    const char *path = path_in_value(entry, value);
+    const char *path = path_in_value(reading, entry, value);
     g_autofree char *resolved = path ? resolve_path(reading, path) : g_strdup("");
     int kept = (int)(path ? (size_t)(path - value) : strlen(value));
     g_ptr_array_add(reading->words,

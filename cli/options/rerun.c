@@ -2,6 +2,7 @@
 
 #include "client/claims.h"
 #include "client/download.h"
+#include "client/job_names.h"
 #include "shared/base/json.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
@@ -28,7 +29,7 @@ static json_t *earlier_summary(const JobOptions *options, Client *client, const 
                                GError **error) {
     const char *source = options->rerun_failed;
     uint64_t job = 0;
-    if (*source && !(client && g_ascii_string_to_unsigned(source, 10, 1, G_MAXINT64, &job, NULL)))
+    if (*source && !(client && names_a_job(source)))
         return read_summary(source, &options->outputs, error);
     if (!client && options->outputs.paths[OUTPUT_SUMMARY])
         return read_summary(options->outputs.paths[OUTPUT_SUMMARY], &options->outputs, error);
@@ -36,7 +37,8 @@ static json_t *earlier_summary(const JobOptions *options, Client *client, const 
         fail(error, ERROR_INVALID, "--rerun-failed needs the file that an earlier --summary wrote");
         return NULL;
     }
-    if (!job && !client_latest_job(client, spec->owner, spec, &job, error))
+    if (!(*source ? job_name_resolve(client, source, JOB_TO_READ, &job, error)
+                  : client_latest_job(client, spec->owner, spec, &job, error)))
         return NULL;
     g_autoptr(JobStatus) status = client_finished_job(client, job, error);
     return status ? download_summary(&(Download){client, status, NULL}, error) : NULL;

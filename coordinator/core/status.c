@@ -17,6 +17,9 @@ JobStatus *status_of_results(const Job *job, Millis now) {
     status->suite_key = job_suite_key(job->record.spec);
     status->title = job_title(job->record.spec);
     status->owner = g_strdup(job->record.spec->owner);
+    status->label = g_strdup(job->record.spec->label);
+    status->commit = g_strdup(job->record.spec->commit);
+    status->cleanliness = job->record.spec->cleanliness;
     status->priority = job->record.spec->priority;
     status->shipped = job->record.spec->shipment != NULL;
     status->submitted_unix_ms = job->record.submitted;

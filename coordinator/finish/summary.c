@@ -1,6 +1,7 @@
 #include "coordinator/finish/summary.h"
 
 #include "shared/base/json.h"
+#include "shared/job/narrowing.h"
 #include "shared/job/problem.h"
 #include "shared/job/status_json.h"
 #include "shared/job/summary_keys.h"
@@ -126,6 +127,8 @@ static json_t *describe_job(Finishing *finishing) {
                   SUMMARY_SECONDS, (double)status->elapsed_ms / 1000);
     json_object_set_new(summary, SUMMARY_TESTS, describe_tests(status));
     json_object_set_new(summary, SUMMARY_RERUN, json_boolean(job->record.spec->selection->rerun));
+    json_object_set_new(summary, SUMMARY_NARROWED_BY, job_narrowing_json(job->record.spec));
+    job_origin_to_json(status, summary);
     if (job->all_shards)
         json_object_set_new(summary, SUMMARY_SHARD, describe_shard(job));
     json_object_set_new(summary, SUMMARY_FAILED_TESTS, names_with_verdict(job, VERDICT__FAILED));

@@ -1,6 +1,7 @@
 #include "shared/job/status_json.h"
 
 #include "shared/base/json.h"
+#include "shared/job/summary_keys.h"
 
 const char *job_state_name(JobState state) {
     static const char *const names[] = {"listing", "running", "reducing", "done"};
@@ -24,6 +25,15 @@ json_t *reach_json(const Reach *reach) {
                      (json_int_t)reach->counters);
 }
 
+void job_origin_to_json(const JobStatus *status, json_t *object) {
+    json_object_set_new(object, SUMMARY_LABEL, text_or_null(status->label));
+    json_object_set_new(object, SUMMARY_COMMIT, text_or_null(status->commit));
+    json_object_set_new(object, SUMMARY_CLEAN,
+                        status->cleanliness == CLEANLINESS__UNCHECKED
+                            ? json_null()
+                            : json_boolean(status->cleanliness == CLEANLINESS__CLEAN));
+}
+
 json_t *job_status_json(const JobStatus *status) {
     json_t *tests = json_pack("{s:i,s:i,s:i,s:i,s:i,s:i}", "total", status->total, "passed",
                               status->passed, "failed", status->failed, "skipped", status->skipped,
@@ -38,6 +48,7 @@ json_t *job_status_json(const JobStatus *status) {
                             seconds(status->elapsed_ms));
     json_object_set_new(job, "seconds_left",
                         status->time_left_ms ? seconds(status->time_left_ms) : json_null());
+    job_origin_to_json(status, job);
     json_object_set_new(job, "tests", tests);
     json_object_set_new(job, "waiting_for", text_or_null(status->waiting_for));
     json_object_set_new(job, "exit_code",

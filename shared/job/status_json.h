@@ -9,3 +9,6 @@ const char *job_state_name(JobState state);
 json_t *reach_json(const Reach *reach); /* null for NULL */
 json_t *job_status_json(const JobStatus *status);
 json_t *farm_status_json(const FarmStatus *status);
+
+/* Adds the job's label, its commit and whether that checkout was clean. Each may be null. */
+void job_origin_to_json(const JobStatus *status, json_t *object);
