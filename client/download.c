@@ -53,3 +53,22 @@ json_t *download_summary(const Download *download, GError **error) {
         fail(error, ERROR_FAILED, "the job's summary is damaged: %s", cause.text);
     return summary;
 }
+
+static void take_local_text(const Bundle *bundle, const BundleFile *file) {
+    if (hash_is_none(&file->text) || bundle_has_text(bundle, file) ||
+        !g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+        return;
+    g_autoptr(GBytes) text = map_file(file->path, NULL);
+    ContentHash hash = text ? content_hash(bytes_of(text)) : (ContentHash){0};
+    if (content_hash_equal(&hash, &file->text))
+        block_set_add(bundle->blocks, bytes_of(text), PACKING_ZLIB);
+}
+
+Bundle *download_bundle(const Download *download, GError **error) {
+    g_autoptr(GBytes) file = download_file(download, output_types[OUTPUT_BUNDLE].artifact, error);
+    g_autofree char *name = g_strdup_printf("job %" G_GUINT64_FORMAT, download->status->id);
+    Bundle *bundle = file ? bundle_read(file, name, error) : NULL;
+    for (guint i = 0; bundle && i < bundle->files->len; i++)
+        take_local_text(bundle, &g_array_index(bundle->files, BundleFile, i));
+    return bundle;
+}

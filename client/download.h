@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "coverage/bundle/bundle.h"
 #include "shared/job/outputs.h"
 
 #include <jansson.h>
@@ -15,3 +16,7 @@ typedef struct {
 bool download_has(const Download *download, OutputKind kind);
 GBytes *download_file(const Download *download, const char *name, GError **error); /* up to 2 GiB */
 json_t *download_summary(const Download *download, GError **error);
+
+/* The job's bundle. If the farm knows only the hash of a source, and this machine has that very
+ * text at the same path, the bundle gets it from here. */
+Bundle *download_bundle(const Download *download, GError **error);

@@ -106,7 +106,7 @@ bool client_latest_job(Client *client, const char *owner, const JobSpec *like, u
     JobFilter filter = JOB_FILTER__INIT;
     filter.owner = (char *)owner;
     filter.suite_key = like ? job_suite_key(like) : 0;
-    filter.title = (char *)(title ? title : "");
+    filter.title = title ? title : "";
     return find_latest(client, &filter, job, error) &&
            (*job != 0 ||
             fail(error, ERROR_INVALID, "%s has no recent job%s%s: name one by its number", owner,

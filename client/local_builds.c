@@ -77,3 +77,16 @@ void local_builds_add(JobSpec *spec) {
     message_free(shipment);
     require_own_platform(spec);
 }
+
+void local_builds_suggest(JobSpec *spec) {
+    g_autoptr(JobSpec) seen = MESSAGE_NEW(job_spec);
+    seen->suite = message_copy(spec->suite);
+    seen->directory = g_strdup(spec->directory);
+    if (seen->suite->kind == SUITE_KIND__FOREGROUND) /* its programs lie around its folder too */
+        seen->suite->kind = SUITE_KIND__COMMANDS;
+    add_named(seen);
+    if (spec->n_programs == 0)
+        local_builds_add(seen);
+    for (size_t i = 0; i < seen->n_programs; i++)
+        MESSAGE_APPEND(spec->output, likely_programs, g_strdup(seen->programs[i]->path));
+}

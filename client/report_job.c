@@ -31,19 +31,63 @@ static bool fetch_profile(const Download *download, const char *path, GError **e
                                                G_FILE_SET_CONTENTS_NONE, 0600, error);
 }
 
-static Subject *open_on_farm(ReportJob *job, uint64_t id, const char *access, GError **error) {
-    g_autoptr(Client) client = client_new(access, error);
-    g_autoptr(JobStatus) status = client ? client_finished_job(client, id, error) : NULL;
-    Download download = {client, status, NULL};
-    json_auto_t *summary = status ? download_summary(&download, error) : NULL;
+static Subject *open_farms_profile(ReportJob *job, const Download *download, GError **error) {
+    json_auto_t *summary = download_summary(download, error);
     job->scratch = summary ? g_dir_make_tmp("covfarm-XXXXXX", error) : NULL;
     if (!job->scratch)
         return NULL;
-    g_autofree char *name = g_strdup_printf("job %" G_GUINT64_FORMAT, id);
+    g_autofree char *name = g_strdup_printf("job %" G_GUINT64_FORMAT, download->status->id);
     g_autofree char *profile =
         g_build_filename(job->scratch, output_types[OUTPUT_PROFILE].artifact, NULL);
-    return fetch_profile(&download, profile, error) ? subject_new(name, profile, summary, error)
-                                                    : NULL;
+    return fetch_profile(download, profile, error) ? subject_new(name, profile, summary, error)
+                                                   : NULL;
+}
+
+/* Where no farm is known, a word is a file that is missing. */
+static bool is_on_farm(const char *name, const JobLookup *lookup) {
+    const char *access = lookup->access ? lookup->access : g_getenv("COVFARM_ACCESS");
+    return names_a_job(name) && ((access && *access) || !label_check(name, NULL));
+}
+
+/* Connects if `client` is still NULL. */
+static JobStatus *find_on_farm(Client **client, const char *name, const JobLookup *lookup,
+                               GError **error) {
+    uint64_t id;
+    if (!*client)
+        *client = client_new(lookup->access, error);
+    if (*client && job_name_resolve(*client, name, JOB_TO_READ, &id, error))
+        return client_finished_job(*client, id, error);
+    if (label_check(name, NULL))
+        g_prefix_error(error, "there is no file %s, and ", name);
+    return NULL;
+}
+
+static char *local_path(const char *recorded, const void *scope) {
+    return scope_local_path(scope, recorded);
+}
+
+static GPtrArray *bundle_array_new(void) {
+    return g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free);
+}
+
+/* A job without a bundle, such as an earlier release's, is read as a profile with its binaries. */
+static void open_on_farm(ReportJob *job, const char *name, const JobLookup *lookup,
+                         GError **error) {
+    g_autoptr(Client) client = NULL;
+    g_autoptr(JobStatus) status = find_on_farm(&client, name, lookup, error);
+    Download download = {client, status, NULL};
+    if (!status)
+        return;
+    if (lookup->needs_profile || !download_has(&download, OUTPUT_BUNDLE)) {
+        job->subject = open_farms_profile(job, &download, error);
+        return;
+    }
+    Bundle *bundle = download_bundle(&download, error);
+    if (!bundle)
+        return;
+    g_autoptr(GPtrArray) bundles = bundle_array_new();
+    g_ptr_array_add(bundles, bundle);
+    job->bundle = bundle_join(bundles, local_path, lookup->scope, error);
 }
 
 /* The summary that a farm serves names no profile, since no client has written one. Its profile is
@@ -92,15 +136,28 @@ static Subject *open_summary(const char *path, json_t *summary, GError **error) 
     return NULL;
 }
 
-static bool open_file(ReportJob *job, const char *path, GError **error) {
+static Subject *open_profile(const char *path, Bytes content, const JobLookup *lookup,
+                             GError **error) {
+    ContentHash hash = content_hash(content);
+    json_auto_t *records = profile_records_find(path, &hash);
+    json_t *record = json_array_get(records, 0);
+    if (json_array_size(records) <= 1) /* a merge may have had nothing to note */
+        return subject_new(path, path, profile_record_is_blank(record) ? NULL : record, error);
+    if (lookup->names_binaries && !profile_records_tell_of_loss(records))
+        return subject_new(path, path, NULL, error);
+    fail(error, ERROR_INVALID,
+         "%s is a copy of a profile that %zu different jobs wrote, byte for byte, so its programs "
+         "or its outcome are not known. Name the original, or the job's summary or bundle",
+         path, json_array_size(records));
+    return NULL;
+}
+
+static bool open_file(ReportJob *job, const char *path, const JobLookup *lookup, GError **error) {
     g_autoptr(GBytes) content = map_file(path, error);
     if (!content)
         return false;
-    if (indexed_has_magic(bytes_of(content))) {
-        ContentHash hash = content_hash(bytes_of(content));
-        json_auto_t *summary = profile_records_find(path, &hash);
-        return (job->subject = subject_new(path, path, summary, error));
-    }
+    if (indexed_has_magic(bytes_of(content)))
+        return (job->subject = open_profile(path, bytes_of(content), lookup, error));
     g_autoptr(GString) text = read_text(path, NULL);
     json_auto_t *document = text ? json_loads(text->str, 0, NULL) : NULL;
     if (!document)
@@ -122,26 +179,38 @@ static bool is_bundle(const char *path) {
     return content && bundle_has_magic(bytes_of(content));
 }
 
-static char *local_path(const char *recorded, const void *scope) {
-    return scope_local_path(scope, recorded);
+static Bundle *open_one_of_several(Client **client, const char *name, const JobLookup *lookup,
+                                   GError **error) {
+    if (is_on_farm(name, lookup)) {
+        g_autoptr(JobStatus) status = find_on_farm(client, name, lookup, error);
+        Download download = {*client, status, NULL};
+        if (status && download_has(&download, OUTPUT_BUNDLE))
+            return download_bundle(&download, error);
+        if (status)
+            fail(error, ERROR_FAILED,
+                 "job %" G_GUINT64_FORMAT " has no bundle, so it cannot be joined with others",
+                 status->id);
+        return NULL;
+    }
+    if (!g_file_test(name, G_FILE_TEST_EXISTS) || is_bundle(name))
+        return bundle_open(name, error);
+    fail(error, ERROR_INVALID,
+         "name one job, or several bundles; %s is no bundle. Sum profiles with 'covfarm "
+         "merge', and name a program with --binary",
+         name);
+    return NULL;
 }
 
-static Bundle *open_bundles(const char *const *names, const Scope *scope, GError **error) {
-    g_autoptr(GPtrArray) bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free);
+static Bundle *open_bundles(const char *const *names, const JobLookup *lookup, GError **error) {
+    g_autoptr(GPtrArray) bundles = bundle_array_new();
+    g_autoptr(Client) client = NULL;
     for (; *names; names++) {
-        if (g_file_test(*names, G_FILE_TEST_EXISTS) && !is_bundle(*names)) {
-            fail(error, ERROR_INVALID,
-                 "name one job, or several bundles; %s is no bundle. Sum profiles with 'covfarm "
-                 "merge', and name a program with --binary",
-                 *names);
-            return NULL;
-        }
-        Bundle *bundle = bundle_open(*names, error);
+        Bundle *bundle = open_one_of_several(&client, *names, lookup, error);
         if (!bundle)
             return NULL;
         g_ptr_array_add(bundles, bundle);
     }
-    return bundle_join(bundles, local_path, scope, error);
+    return bundle_join(bundles, local_path, lookup->scope, error);
 }
 
 static json_t *summaries_of(const ReportJob *job, GError **error) {
@@ -172,14 +241,13 @@ static bool start_figures(ReportJob *job, GError **error) {
     return true;
 }
 
-bool report_job_open(ReportJob *job, const char *const *names, const Scope *scope,
-                     const char *access, GError **error) {
-    uint64_t id;
-    if (!names[1] && g_ascii_string_to_unsigned(names[0], 10, 1, G_MAXINT64, &id, NULL))
-        job->subject = open_on_farm(job, id, access, error);
+bool report_job_open(ReportJob *job, const char *const *names, const JobLookup *lookup,
+                     GError **error) {
+    if (!names[1] && is_on_farm(names[0], lookup))
+        open_on_farm(job, names[0], lookup, error);
     else if (names[1] || is_bundle(names[0]))
-        job->bundle = open_bundles(names, scope, error);
-    else if (!open_file(job, names[0], error))
+        job->bundle = open_bundles(names, lookup, error);
+    else if (!open_file(job, names[0], lookup, error))
         return false;
     const char *name = job->bundle ? job->bundle->name : names[0];
     job->name = g_strdup(job->subject ? job->subject->name : name);

@@ -1,4 +1,4 @@
-/* The ways in which `report` is told of a job: its profile, its summary, its number on a farm, a
+/* The ways in which `report` is told of a job: its profile, its summary, its name on a farm, a
  * report that was saved, or bundles. */
 #pragma once
 
@@ -18,10 +18,16 @@ typedef struct {
 void report_job_clear(ReportJob *job);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportJob, report_job_clear)
 
-/* Several names must all be bundles, whose paths are moved by the scope's remaps. `access` is the
- * value of --access, which may be NULL. */
-bool report_job_open(ReportJob *job, const char *const *names, const Scope *scope,
-                     const char *access, GError **error);
+typedef struct {
+    const Scope *scope;  /* its remaps move the paths of bundles */
+    const char *access;  /* the value of --access, which may be NULL */
+    bool needs_profile;  /* so a farm's bundle will not do */
+    bool names_binaries; /* so a profile's record need not */
+} JobLookup;
+
+/* Several names must all be bundles, or jobs that have one on the farm. */
+bool report_job_open(ReportJob *job, const char *const *names, const JobLookup *lookup,
+                     GError **error);
 
 /* Gives the figures the files and the title of the job's bundle. */
 bool report_job_take_totals(ReportJob *job, GError **error);

@@ -7,6 +7,7 @@
 #include "coverage/index/index.h"
 #include "shared/base/json.h"
 #include "shared/job/outcome.h"
+#include "shared/job/problem.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
@@ -64,20 +65,62 @@ static bool narrows_index(GBytes *content, const char *path) {
            index_test_count(later) < index_test_count(earlier);
 }
 
+/* Likewise, since `affected` also reads a bundle. */
+static bool narrows_bundle(const OutputWriter *writer, const char *path) {
+    if (json_object_size(json_object_get(writer->summary, SUMMARY_NARROWED_BY)) == 0)
+        return false;
+    g_autoptr(Bundle) earlier = bundle_open(path, NULL);
+    json_auto_t *summary = earlier ? bundle_summary(earlier, 0, NULL) : NULL;
+    return summary && bundle_has_index(earlier) &&
+           json_integer_at(json_object_get(writer->summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) <
+               json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL);
+}
+
+/* `is_narrower` says that the file has fewer tests than the one which it would replace. */
+static bool commit(const OutputWriter *writer, OutputKind kind, AtomicFile *file, const char *path,
+                   bool is_narrower, GError **error) {
+    FILE *stream = atomic_file_stream(file);
+    bool spare_earlier = output_types[kind].holds_counts && is_ordinary_file(path) &&
+                         (!is_complete(writer) || is_rerun(writer) || is_narrower) &&
+                         fflush(stream) == 0 && !ferror(stream);
+    return (!spare_earlier || set_earlier_file_aside(path, error)) &&
+           atomic_file_commit(file, false, error);
+}
+
 static bool save(const OutputWriter *writer, OutputKind kind, const char *name, const char *path,
                  GError **error) {
     g_autoptr(GBytes) content = download_file(&writer->job, name, error);
     g_autoptr(AtomicFile) file = content ? atomic_file_open(path, error) : NULL;
     if (!file)
         return false;
-    FILE *stream = atomic_file_stream(file);
-    fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), stream);
-    bool spare_earlier = output_types[kind].holds_counts && is_ordinary_file(path) &&
-                         (!is_complete(writer) || is_rerun(writer) ||
-                          (kind == OUTPUT_PER_TEST && narrows_index(content, path))) &&
-                         fflush(stream) == 0 && !ferror(stream);
-    return (!spare_earlier || set_earlier_file_aside(path, error)) &&
-           atomic_file_commit(file, false, error);
+    fwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), atomic_file_stream(file));
+    return commit(writer, kind, file, path,
+                  kind == OUTPUT_PER_TEST && is_ordinary_file(path) && narrows_index(content, path),
+                  error);
+}
+
+static bool save_bundle(const OutputWriter *writer, const char *path, GError **error) {
+    g_autoptr(Bundle) bundle = download_bundle(&writer->job, error);
+    g_autoptr(AtomicFile) file = bundle ? atomic_file_open(path, error) : NULL;
+    if (!file)
+        return false;
+    g_autoptr(GPtrArray) blocks = bundle_blocks(bundle);
+    blocks_write(blocks, atomic_file_stream(file));
+    return commit(writer, OUTPUT_BUNDLE, file, path,
+                  is_ordinary_file(path) && narrows_bundle(writer, path), error);
+}
+
+static bool fail_without_bundle(const json_t *summary, GError **error) {
+    const json_t *problems = json_object_get(summary, SUMMARY_PROBLEMS);
+    const char *cause = json_object_get(summary, SUMMARY_NARROWED_BY)
+                            ? "no program of the job has a coverage mapping, or the job is older "
+                              "than the coordinator's release"
+                            : "a coordinator of an earlier release made none";
+    for (size_t i = json_array_size(problems); i-- > 0;)
+        if (g_str_equal(json_text_at(json_array_get(problems, i), SUMMARY_PROBLEM_KIND),
+                        problem_kind_name(PROBLEM_NO_MAPPING)))
+            cause = json_text_at(json_array_get(problems, i), SUMMARY_PROBLEM_MESSAGE);
+    return fail(error, ERROR_FAILED, "--bundle: %s\n  The job's other outputs are written", cause);
 }
 
 /* Sets the profile's path to where it will be written, or to NULL if the job has none. */
@@ -96,6 +139,10 @@ static bool save_artifacts(const OutputWriter *writer, OutputKind kind, GError *
     const OutputType *type = &output_types[kind];
     if (!path)
         return true;
+    if (kind == OUTPUT_BUNDLE)
+        return download_has(&writer->job, kind)
+                   ? save_bundle(writer, path, error)
+                   : !is_complete(writer) || fail_without_bundle(writer->summary, error);
     if (!download_has(&writer->job, kind))
         return (type->holds_counts && !is_complete(writer)) ||
                fail(error, ERROR_INVALID, "the job was submitted without --%s", type->option);
@@ -124,7 +171,7 @@ static bool save_summary(const OutputWriter *writer, GError **error) {
     if (profile && hash_of_file(profile, &hash)) {
         json_object_set_new(summary, SUMMARY_PROFILE_HASH,
                             json_string(content_hash_text(&hash).text));
-        profile_records_add_job(profile, &hash, summary);
+        profile_records_add(profile, &hash, summary);
     }
     if (!outputs->paths[OUTPUT_SUMMARY])
         return true;

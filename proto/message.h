@@ -37,6 +37,7 @@ void *message_grow(void *array, size_t count, size_t element_size);
 MESSAGE_AUTOPTR(Counts)
 MESSAGE_AUTOPTR(JobSpec)
 MESSAGE_AUTOPTR(Listing)
+MESSAGE_AUTOPTR(ModuleMapping)
 MESSAGE_AUTOPTR(SuiteSpec)
 MESSAGE_AUTOPTR(Results)
 MESSAGE_AUTOPTR(HitSets)

@@ -13,6 +13,7 @@ enum {
     MAX_MESSAGE_SIZE = 128 << 20,
     MAX_UNPACKED_SIZE = 1 << 30, /* of any lz4 field, and of a module */
     PIECE_SIZE = 2 << 20,        /* modules and files travel in pieces of this plain size */
+    MAX_SOURCE_SIZE = 64 << 20,  /* of a text in a bundle */
 };
 
 MESSAGE_AUTOPTR(JobStatus)

@@ -100,12 +100,21 @@ static GBytes *map_stored(Host *host, uint64_t job, const ContentHash *id, GErro
     return module_files_map(executor_process_scratch(executor_of(host, job)), id, error);
 }
 
-static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
-    g_autoptr(GBytes) encoding = map_stored(host, job, id, error);
+static GBytes *hand_over(Host *host, uint64_t job, const ContentHash *id, GError **error) {
+    GBytes *encoding = map_stored(host, job, id, error);
     const char *handover = ((Machine *)host)->handover;
     if (handover && encoding && g_bytes_get_size(encoding) > HANDOVER_WORTHWHILE)
         module_files_link(executor_process_scratch(executor_of(host, job)), id, handover);
+    return encoding;
+}
+
+static Module *load_module(Host *host, uint64_t job, const ContentHash *id, GError **error) {
+    g_autoptr(GBytes) encoding = hand_over(host, job, id, error);
     return encoding ? module_decode(encoding, error) : NULL;
+}
+
+static GBytes *load_source(Host *host, uint64_t job, const ContentHash *id) {
+    return executor_of(host, job) ? map_stored(host, job, id, NULL) : NULL;
 }
 
 static void hear_report(void *context, uint64_t job, Report *report) {
@@ -204,6 +213,8 @@ WorkerEnd worker_run(const WorkerSettings *settings, GError **error) {
                  .close = close_executor,
                  .load_module = load_module,
                  .load_probe_map = map_stored,
+                 .load_mapping = hand_over,
+                 .load_source = load_source,
                  .audit = request_audit},
         .started = clock_now(),
         .agent_settings = {.id = (uint64_t)nng_random() << 32 | nng_random(),

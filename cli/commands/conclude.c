@@ -2,6 +2,8 @@
 
 #include "cli/print/closing.h"
 #include "cli/print/progress.h"
+#include "client/checkout.h"
+#include "client/local_builds.h"
 #include "client/write_outputs.h"
 #include "shared/os/stop.h"
 
@@ -34,8 +36,11 @@ ExitCode wait_and_conclude_job(Client *client, uint64_t job, Outputs *outputs) {
     return code;
 }
 
-ExitCode run_and_conclude_job(const LocalFarmSettings *settings, const JobSpec *spec,
-                              Outputs *outputs, const bool *command_interrupted) {
+ExitCode run_and_conclude_job(const LocalFarmSettings *settings, JobSpec *spec, Outputs *outputs,
+                              const bool *command_interrupted) {
+    checkout_describe(spec, *spec->label || spec->output->bundle);
+    if (spec->output->bundle)
+        local_builds_suggest(spec);
     g_autoptr(GError) error = NULL;
     g_autoptr(LocalFarm) farm = local_farm_start(settings, &error);
     if (!farm)

@@ -11,7 +11,8 @@ ExitCode conclude_job(Client *client, const JobStatus *status, Outputs *outputs)
 /* First shows the job's progress until it is done. A stop signal ends only the waiting. */
 ExitCode wait_and_conclude_job(Client *client, uint64_t job, Outputs *outputs);
 
-/* Runs the job on a farm of its own. Only `exec` gives `command_interrupted`, which is read when
- * the job is done; its command has the terminal, so no progress is shown. */
-ExitCode run_and_conclude_job(const LocalFarmSettings *settings, const JobSpec *spec,
-                              Outputs *outputs, const bool *command_interrupted);
+/* Runs the job on a farm of its own, having noted its commit. Only `exec` gives
+ * `command_interrupted`, which is read when the job is done; its command has the terminal, so no
+ * progress is shown. */
+ExitCode run_and_conclude_job(const LocalFarmSettings *settings, JobSpec *spec, Outputs *outputs,
+                              const bool *command_interrupted);

@@ -34,6 +34,7 @@ typedef struct {
     int keep_jobs;
     int keep_days;
     double tree_store;
+    gboolean no_sources;
     gboolean quiet;
 } Arguments;
 
@@ -66,6 +67,8 @@ static bool parse(Arguments *arguments, int argc, char **argv, GError **error) {
          "Keep a finished job at most N days (default: 90)", "N"},
         {"tree-store", 0, 0, G_OPTION_ARG_DOUBLE, &arguments->tree_store,
          "Keep at most this much of shipped trees, compressed (default: 50)", "GB"},
+        {"no-sources", 0, 0, G_OPTION_ARG_NONE, &arguments->no_sources,
+         "Keep only the hashes of the sources in every job's bundle", NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &arguments->quiet, "Write no log", NULL},
         {"single-job", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &arguments->single_job_url,
          NULL, NULL},
@@ -89,6 +92,8 @@ static bool choose_policy(const Arguments *arguments, FarmPolicy *policy, GError
     if (policy->lease < SHORTEST_LEASE_MS || policy->lease > LONGEST_LEASE_MS)
         return fail(error, ERROR_INVALID, "--lease takes from 1 to 3600 seconds");
     policy->single_job = arguments->single_job_url != NULL;
+    policy->keeps_bundles = !policy->single_job;
+    policy->no_sources = arguments->no_sources;
     /* The workers of one machine are all alike, and no other will come. */
     policy->second_opinions = arguments->listen != NULL;
     if (!arguments->listen)

@@ -2,13 +2,10 @@
 
 #include "cli/commands/commands.h"
 #include "cli/options/merge_options.h"
-#include "client/merge/shard_manifest.h"
 #include "client/merge/shards.h"
-#include "client/profile_records.h"
+#include "client/merge_record.h"
 #include "shared/job/problem.h"
-#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
-#include "shared/profile/indexed_reader.h"
 
 /* Prints and removes the problems. Returns the gravest one's severity. */
 static Severity flush_problems(GPtrArray *problems) {
@@ -33,50 +30,13 @@ static bool write_profile(Merge *merge, const MergeOptions *options, GPtrArray *
            atomic_file_commit(file, false, error);
 }
 
-/* Appends a problem for each input that is on record as incomplete, and returns the
- * hashes of the indexed inputs. A shard's manifest has already told as much. */
-static GHashTable *recall_inputs(const MergeOptions *options, const GArray *inputs,
-                                 GPtrArray *problems) {
-    GHashTable *hashes =
-        g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free, NULL);
-    for (guint i = 0; i < inputs->len; i++) {
-        const char *path = g_array_index(inputs, MergeInput, i).path;
-        g_autoptr(GBytes) content =
-            g_str_has_suffix(path, ".profraw") ? NULL : map_file(path, NULL);
-        if (!content || !indexed_has_magic(bytes_of(content)))
-            continue;
-        ContentHash hash = content_hash(bytes_of(content));
-        g_hash_table_add(hashes, g_memdup2(&hash, sizeof hash));
-        g_autofree char *manifest = shard_manifest_path(path);
-        if (!options->ignore_manifests && g_file_test(manifest, G_FILE_TEST_EXISTS))
-            continue;
-        json_auto_t *record = profile_records_find(path, &hash);
-        if (json_is_false(json_object_get(record, SUMMARY_COMPLETE)))
-            g_ptr_array_add(problems, problem_new(PROBLEM_INCOMPLETE_INPUT,
-                                                  "%s was incomplete when it was written", path));
-    }
-    return hashes;
-}
-
-/* So that `report` refuses an incomplete one. */
-static void record_output(const char *path, bool whole, GHashTable *input_hashes) {
-    ContentHash hash;
-    if (!hash_of_file(path, &hash))
-        return;
-    if (whole)
-        profile_records_add_whole_merge(path, &hash);
-    else
-        profile_records_add_incomplete_merge(path, &hash,
-                                             g_hash_table_contains(input_hashes, &hash));
-}
-
 static bool merge_all(const MergeOptions *options, GArray *inputs, const BinaryIndex *binaries,
                       GError **error) {
     g_autoptr(GPtrArray) problems = problem_array_new();
     if (!options->ignore_manifests)
         shards_check(inputs, (unsigned)options->shards, problems);
     Severity sharding = flush_problems(problems);
-    g_autoptr(GHashTable) input_hashes = recall_inputs(options, inputs, problems);
+    g_auto(MergeRecord) record = merge_record_of(inputs, !options->ignore_manifests, problems);
     bool inherits_loss = flush_problems(problems) >= SEVERITY__LOSS;
     unsigned threads = options->threads ? (unsigned)options->threads : g_get_num_processors();
     g_autoptr(Merge) merge = merge_read(inputs, binaries, threads, problems);
@@ -98,8 +58,8 @@ static bool merge_all(const MergeOptions *options, GArray *inputs, const BinaryI
     if (!written)
         return false;
     bool passes = MAX(reading, writing) < (options->strict ? SEVERITY__WARNING : SEVERITY__LOSS);
-    record_output(options->output, MAX(reading, writing) < SEVERITY__LOSS && !inherits_loss,
-                  input_hashes);
+    merge_record_keep(&record, options->output,
+                      MAX(reading, writing) < SEVERITY__LOSS && !inherits_loss);
     return passes || fail(error, ERROR_FAILED, "%s is written, but incomplete", options->output);
 }
 

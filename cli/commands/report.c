@@ -37,9 +37,12 @@ static bool open_compressed(ReportJob *job, const char *path, GError **error) {
 
 static bool open_job(const ReportOptions *options, const char *const *names, ReportJob *job,
                      GError **error) {
-    if (!(!names[1] && is_gzip_file(names[0])
-              ? open_compressed(job, names[0], error)
-              : report_job_open(job, names, &options->scope, options->access, error)))
+    JobLookup lookup = {&options->scope, options->access,
+                        .needs_profile = options->html || options->llvm_cov || options->binaries ||
+                                         options->search || options->per_test,
+                        .names_binaries = options->binaries != NULL};
+    if (!(!names[1] && is_gzip_file(names[0]) ? open_compressed(job, names[0], error)
+                                              : report_job_open(job, names, &lookup, error)))
         return false;
     const Subject *subject = job->subject;
     const char *renewed = job->bundle ? options->bundle : options->save;

@@ -4,7 +4,6 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "cli/options/rerun.h"
-#include "client/checkout.h"
 #include "client/claims.h"
 #include "client/local_builds.h"
 #include "client/local_farm.h"
@@ -86,7 +85,6 @@ ExitCode command_run(int argc, char **argv) {
         return report_error(error, EXIT_USAGE);
     if (job_options_excuse_job(&options, spec))
         return EXIT_OK;
-    checkout_describe(spec, *spec->label);
     if (settings.listen)
         local_builds_add(spec);
     return run_and_conclude_job(&settings, spec, &options.outputs, NULL);

@@ -25,6 +25,7 @@ ExitCode command_submit(int argc, char **argv) {
     g_autofree char *access = NULL;
     g_autofree char *owner = NULL;
     gboolean detach = FALSE;
+    gboolean no_sources = FALSE;
     int priority = 0;
     const GOptionEntry entries[] = {
         ACCESS_OPTION(&access),
@@ -33,6 +34,8 @@ ExitCode command_submit(int argc, char **argv) {
         {"priority", 0, 0, G_OPTION_ARG_INT, &priority, "Higher goes first (default: 0)", "N"},
         {"owner", 0, 0, G_OPTION_ARG_STRING, &owner,
          "Whose share of the farm it uses (default: your user name)", "NAME"},
+        {"no-sources", 0, 0, G_OPTION_ARG_NONE, &no_sources,
+         "Keep only the hashes of the sources in the farm's bundle", NULL},
         G_OPTION_ENTRY_NULL,
     };
     g_auto(JobOptions) options = {0};
@@ -51,6 +54,7 @@ ExitCode command_submit(int argc, char **argv) {
     if (job_options_excuse_job(&options, spec))
         return EXIT_OK;
     checkout_describe(spec, true);
+    spec->output->no_sources = no_sources;
     spec->priority = priority;
     output_request(spec->output, OUTPUT_JUNIT); /* for whoever fetches it later */
     if (owner) {

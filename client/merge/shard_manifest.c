@@ -54,6 +54,7 @@ bool shard_manifest_update(const char *profile, json_t *summary, GError **error)
                   "complete", json_is_true(json_object_get(summary, SUMMARY_COMPLETE)), "profile",
                   hash_of(bytes_of(content)).text, "modules",
                   builds_of(json_object_get(summary, SUMMARY_MODULES)));
+    json_object_set(manifest, SUMMARY_ONLY_SOURCES, json_object_get(summary, SUMMARY_ONLY_SOURCES));
     g_autoptr(AtomicFile) file = atomic_file_open(path, error);
     if (!file)
         return false;

@@ -60,6 +60,7 @@ bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, Jo
           GError **error) {
     if (options->shared_fs) {
         local_builds_add(spec);
+        local_builds_suggest(spec);
         return true;
     }
     Shipment *shipment = spec->shipment = MESSAGE_NEW(shipment);

@@ -1,6 +1,7 @@
 #include "coordinator/core/commit.h"
 
 #include "coordinator/core/commit_hits.h"
+#include "coordinator/core/commit_mappings.h"
 #include "coordinator/core/held_failures.h"
 #include "coordinator/core/modules.h"
 #include "shared/base/log.h"
@@ -152,8 +153,8 @@ static Receipt *resolve_modules(const IncomingDelta *incoming, const Counts *cou
         }
         Module *module = modules_find(incoming->farm, &id);
         if (!module) {
-            bool chosen =
-                modules_claim_upload(incoming->farm, incoming->delta->job, incoming->worker, &id);
+            bool chosen = modules_claim_upload(incoming->farm, incoming->delta->job,
+                                               incoming->worker, &id, false);
             Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_MODULE : OUTCOME__LATER, "");
             receipt->module = message_bytes(id.bytes, sizeof id.bytes);
             return receipt;
@@ -179,6 +180,14 @@ static Receipt *resolve_probe_maps(const IncomingDelta *incoming, const HitSets 
     Receipt *receipt = receipt_new(chosen ? OUTCOME__SEND_PROBE_MAP : OUTCOME__LATER, "");
     receipt->module = message_bytes(missing.data, missing.size);
     return receipt;
+}
+
+/* Returns the answer if the job's bundle lacks a mapping or a source. */
+static Receipt *resolve_mappings(const IncomingDelta *incoming) {
+    g_autoptr(GError) error = NULL;
+    Receipt *request = commit_mappings(incoming->farm, incoming->assignment->job, incoming->worker,
+                                       incoming->delta, incoming->results, &error);
+    return error ? refuse_malformed(incoming, error) : request;
 }
 
 static const Problem *find_fatal_problem(const Results *results) {
@@ -249,7 +258,8 @@ static Receipt *commit_current_delta(const IncomingDelta *incoming) {
     }
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_unref);
     Receipt *obstacle = resolve_modules(incoming, counts, modules);
-    if (obstacle || (obstacle = resolve_probe_maps(incoming, hit_sets)))
+    if (obstacle || (obstacle = resolve_probe_maps(incoming, hit_sets)) ||
+        (obstacle = resolve_mappings(incoming)))
         return obstacle;
     if (incoming->farm->policy->second_opinions &&
         health_doubt(health, worker->id, worker->poll->name, incoming->results))

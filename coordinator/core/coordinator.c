@@ -162,6 +162,8 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
     if (farm->assignments->len >= (farm->policy->single_job ? 1 : MAX_OPEN_JOBS))
         return reply_refusal(REFUSAL_KIND__DENIED, "the queue is full, at its limit of %u jobs",
                              farm->assignments->len);
+    spec->output->keeps_bundle = farm->policy->keeps_bundles;
+    spec->output->no_sources |= farm->policy->no_sources;
     id = store_add_job(farm->store, spec, submit->nonce, farm->now);
     g_autofree char *title = job_title(spec);
     log_info("job-submitted", "job", LOG_NUMBER(id), "owner", spec->owner, "suite", title);

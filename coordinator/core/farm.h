@@ -15,6 +15,8 @@ typedef struct {
     Millis patience;      /* with a job that none of the workers can serve */
     bool second_opinions; /* whether workers differ enough for one alone to be sick */
     bool single_job;      /* it belongs to a `covfarm run` */
+    bool keeps_bundles;   /* of every job */
+    bool no_sources;      /* in those bundles */
 } FarmPolicy;
 
 typedef struct {

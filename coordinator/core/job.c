@@ -16,6 +16,8 @@ Job *job_new(JobRecord record) {
     job->builds = builds_new(record.spec);
     job->held = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     job->modules = module_totals_new();
+    job->lacking_sources = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
+                                                 (GDestroyNotify)g_array_unref);
     job->strings = g_string_chunk_new(1 << 14);
     return job;
 }
@@ -32,6 +34,7 @@ static void job_clear(void *data) {
     g_free(job->tests);
     module_totals_free(job->modules);
     g_queue_clear_full(&job->unprepared, (GDestroyNotify)module_unref);
+    g_hash_table_unref(job->lacking_sources);
     g_string_chunk_free(job->strings);
 }
 

@@ -45,6 +45,8 @@ typedef struct {
     size_t checkpoint_size;
     size_t counts_since_checkpoint; /* in bytes */
     Millis next_probe_map_request;
+    GHashTable *lacking_sources; /* a mapping's hash to a GArray of hashes: see commit_mappings.h */
+    Millis next_source_request;
     GStringChunk *strings;
 } Job;
 

@@ -8,6 +8,7 @@ typedef struct {
     uint64_t job;
     uint64_t received;
     Millis heard;
+    bool is_mapping;
 } Upload;
 
 Module *modules_find(const Farm *farm, const ContentHash *id) {
@@ -20,15 +21,17 @@ Module *modules_find(const Farm *farm, const ContentHash *id) {
     return store_module(farm->store, id);
 }
 
-bool modules_claim_upload(Farm *farm, uint64_t job, uint64_t worker, const ContentHash *id) {
+bool modules_claim_upload(Farm *farm, uint64_t job, uint64_t worker, const ContentHash *id,
+                          bool is_mapping) {
     Upload *upload = g_hash_table_lookup(farm->uploads, id);
     if (upload)
         return upload->worker == worker;
     upload = g_new(Upload, 1);
-    *upload = (Upload){.id = *id, .worker = worker, .job = job, .heard = farm->now};
+    *upload = (Upload){
+        .id = *id, .worker = worker, .job = job, .heard = farm->now, .is_mapping = is_mapping};
     g_hash_table_insert(farm->uploads, &upload->id, upload);
     store_remove_module(farm->store, id);
-    store_keep_module(farm->store, job, id);
+    (is_mapping ? store_keep_mapping : store_keep_module)(farm->store, job, id);
     return true;
 }
 
@@ -41,7 +44,8 @@ Outcome modules_receive_piece(Farm *farm, uint64_t worker, const ModulePiece *pi
     if (!assignment || !upload || upload->worker != worker || piece->offset > upload->received)
         return OUTCOME__LATER;
     upload->heard = farm->now;
-    assignment->job->module_bytes += piece->data.len;
+    if (!upload->is_mapping)
+        assignment->job->module_bytes += piece->data.len;
     if (piece->offset < upload->received)
         return OUTCOME__ACCEPTED;
 
@@ -49,9 +53,10 @@ Outcome modules_receive_piece(Farm *farm, uint64_t worker, const ModulePiece *pi
     upload->received += PIECE_SIZE;
     if (upload->received >= piece->size) {
         store_complete_module(farm->store, &id, piece->size);
+        const char *event = upload->is_mapping ? "mapping-stored" : "module-stored";
         g_hash_table_remove(farm->uploads, &id);
-        log_info("module-stored", "job", LOG_NUMBER(piece->job), "module",
-                 content_hash_text(&id).text, "bytes", LOG_NUMBER(piece->size));
+        log_info(event, "job", LOG_NUMBER(piece->job), "module", content_hash_text(&id).text,
+                 "bytes", LOG_NUMBER(piece->size));
     }
     return OUTCOME__ACCEPTED;
 }

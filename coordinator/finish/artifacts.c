@@ -1,5 +1,6 @@
 #include "coordinator/finish/artifacts.h"
 
+#include "coordinator/finish/kept_bundle.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
 #include "shared/os/files.h"
@@ -45,6 +46,37 @@ GBytes *artifact_map(const JobStatus *status, const char *state, const char *nam
     return NULL;
 }
 
+bool artifact_is_in_store(const JobStatus *status, const char *name) {
+    return output_has_artifact(OUTPUT_BUNDLE, name) && status->n_artifact_hashes > 0;
+}
+
+GBytes *artifact_read_bundle(const JobStatus *status, Store *store, uint64_t offset, size_t limit,
+                             uint64_t *size, GError **error) {
+    GBytes *part = kept_bundle_read(store, status->id, offset, limit, size);
+    if (part)
+        return part;
+    log_warning("artifact-damaged", "job", LOG_NUMBER(status->id), "file",
+                output_types[OUTPUT_BUNDLE].artifact);
+    fail(error, ERROR_DAMAGED,
+         "the coordinator's bundle of job %" G_GUINT64_FORMAT
+         " is damaged; restore it from a backup, or submit the job again",
+         status->id);
+    return NULL;
+}
+
+static GBytes *read_piece(const JobStatus *status, Store *store, const char *state,
+                          const Fetch *fetch, uint64_t *size, GError **error) {
+    if (artifact_is_in_store(status, fetch->artifact))
+        return artifact_read_bundle(status, store, fetch->offset, PIECE_SIZE, size, error);
+    g_autoptr(GBytes) content =
+        artifact_map(status, state, fetch->artifact, fetch->offset == 0, error);
+    if (!content)
+        return NULL;
+    *size = g_bytes_get_size(content);
+    size_t start = MIN(fetch->offset, *size);
+    return g_bytes_new_from_bytes(content, start, MIN(*size - start, PIECE_SIZE));
+}
+
 Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch) {
     g_autoptr(JobStatus) status = store_finished_job(store, fetch->job);
     if (!status || !artifact_is_listed(status, fetch->artifact) ||
@@ -52,19 +84,15 @@ Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch) {
         return reply_refusal(REFUSAL_KIND__BAD_REQUEST,
                              "job %" G_GUINT64_FORMAT " has no such file", fetch->job);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) content =
-        artifact_map(status, state, fetch->artifact, fetch->offset == 0, &error);
-    if (!content)
+    uint64_t size;
+    g_autoptr(GBytes) part = read_piece(status, store, state, fetch, &size, &error);
+    if (!part)
         return reply_refusal(g_error_matches(error, COVFARM_ERROR, ERROR_DAMAGED)
                                  ? REFUSAL_KIND__DAMAGED
                                  : REFUSAL_KIND__TRY_AGAIN,
                              "%s", error->message);
-    Bytes whole = bytes_of(content);
-    size_t start = MIN(fetch->offset, whole.size);
-    g_autoptr(GBytes) part =
-        g_bytes_new_from_bytes(content, start, MIN(whole.size - start, PIECE_SIZE));
     FilePiece *piece = MESSAGE_NEW(file_piece);
-    piece->size = whole.size;
+    piece->size = size;
     piece->data = pack_bytes(bytes_of(part));
     return reply_new(piece);
 }

@@ -9,6 +9,11 @@ bool artifact_is_listed(const JobStatus *status, const char *name);
  * `verify` it does not have its hash. */
 GBytes *artifact_map(const JobStatus *status, const char *state, const char *name, bool verify,
                      GError **error);
+/* The same for the bundle of a durable job, which is in the store. It gives up to `limit` bytes
+ * from `offset` on, and sets `size` to that of the whole. */
+GBytes *artifact_read_bundle(const JobStatus *status, Store *store, uint64_t offset, size_t limit,
+                             uint64_t *size, GError **error);
+bool artifact_is_in_store(const JobStatus *status, const char *name);
 Reply *artifact_fetch(Store *store, const char *state, const Fetch *fetch);
 
 void artifacts_remove(const char *state, uint64_t job);

@@ -2,6 +2,7 @@
 
 #include "coordinator/core/status.h"
 #include "coordinator/finish/audit.h"
+#include "coordinator/finish/job_bundle.h"
 #include "coordinator/finish/junit.h"
 #include "coordinator/finish/per_test.h"
 #include "coordinator/finish/summary.h"
@@ -185,13 +186,15 @@ static bool write_artifacts(Finishing *finishing, GError **error) {
     finishing->status->elapsed_ms =
         (uint64_t)MAX(clock_now() - finishing->job->record.submitted, 0);
     return (!finishing_wants(finishing, OUTPUT_JUNIT) || junit_write(finishing, error)) &&
+           (!output_has_bundle(spec->output) || !finishing->has_profile ||
+            job_bundle_write(finishing, error)) &&
            summary_write(finishing, error) && database_was_sound(finishing->store, error) &&
            database_commit(finishing->store, error) &&
            (!finishing->durable || sync_ancestors(finishing->folder, error));
 }
 
 JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool durable,
-                      GError **error) {
+                      Bundle **bundle, GError **error) {
     g_autoptr(GPtrArray) modules = g_ptr_array_new();
     g_autoptr(GPtrArray) problems = problem_array_new();
     g_autoptr(JobStatus) status = status_of_results(job, clock_now());
@@ -207,8 +210,11 @@ JobStatus *finish_job(const Job *job, Store *store, const char *folder, bool dur
         .status = status,
     };
     remove_tree(folder);
-    if (write_artifacts(&finishing, error))
+    if (write_artifacts(&finishing, error)) {
+        *bundle = finishing.bundle;
         return g_steal_pointer(&status);
+    }
+    bundle_free(finishing.bundle);
     remove_tree(folder);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/core/job.h"
+#include "coverage/bundle/bundle.h"
 #include "shared/job/outputs.h"
 #include "shared/os/files.h"
 
@@ -13,7 +14,8 @@ typedef struct {
     GPtrArray *modules;  /* of ModuleTotal: those that count, by path */
     GPtrArray *problems; /* every one of the job's */
     bool has_profile;
-    bool audited; /* and no difference was found */
+    bool audited;   /* and no difference was found */
+    Bundle *bundle; /* of a durable job, if it has one */
     JobStatus *status;
 } Finishing;
 

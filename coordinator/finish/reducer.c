@@ -3,6 +3,7 @@
 #include "coordinator/core/status.h"
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/finish/finish.h"
+#include "coordinator/finish/kept_bundle.h"
 #include "shared/base/log.h"
 
 #include <malloc.h>
@@ -23,6 +24,7 @@ typedef struct {
     Reducer *reducer;
     Job *job;
     JobStatus *status;
+    Bundle *bundle;
     GError *error;
 } Task;
 
@@ -30,6 +32,7 @@ static void task_free(void *data) {
     Task *task = data;
     job_unref(task->job);
     message_free(task->status);
+    bundle_free(task->bundle);
     g_clear_error(&task->error);
     g_free(task);
     malloc_trim(0); /* a job's sums and names are most of the process, and it may run for months */
@@ -39,6 +42,15 @@ static gboolean forget_task(void *data) {
     Task *task = data;
     g_hash_table_remove(task->reducer->under_way, &task->job->record.id);
     return G_SOURCE_REMOVE;
+}
+
+/* Only the main thread writes to the store. The job's final status joins the same transaction. */
+static void keep_bundle(const Task *task) {
+    const Farm *farm = coordinator_farm(task->reducer->owner.coordinator);
+    if (!task->bundle || !farm || !farm_find_job(farm, task->job->record.id))
+        return;
+    g_autoptr(GPtrArray) blocks = bundle_blocks(task->bundle);
+    kept_bundle_add(farm->store, task->job->record.id, blocks);
 }
 
 static gboolean hear_result(void *data) {
@@ -58,6 +70,7 @@ static gboolean hear_result(void *data) {
         task->status->exit_code = JOB_INCOMPLETE;
         task->status->verdict = g_strdup(task->error->message);
     }
+    keep_bundle(task);
     coordinator_finish_job(owner->coordinator, task->status);
     owner->finished(owner->context);
     return forget_task(task);
@@ -69,7 +82,8 @@ static void finish(void *data, void *context G_GNUC_UNUSED) {
     g_autofree char *folder = artifact_folder(owner->state, task->job->record.id);
     Store *store = store_open(owner->store_path, owner->durable, &task->error);
     if (store)
-        task->status = finish_job(task->job, store, folder, owner->durable, &task->error);
+        task->status =
+            finish_job(task->job, store, folder, owner->durable, &task->bundle, &task->error);
     database_close(store);
     g_idle_add_full(G_PRIORITY_DEFAULT, hear_result, task, NULL);
 }

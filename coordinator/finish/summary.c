@@ -116,7 +116,7 @@ static json_t *describe_shard(const Job *job) {
                      json_text(spec->directory));
 }
 
-static json_t *describe_job(Finishing *finishing) {
+json_t *summary_of_job(Finishing *finishing) {
     const Job *job = finishing->job;
     const JobStatus *status = finishing->status;
     const CaptureSpec *capture = job->record.spec->capture;
@@ -156,7 +156,7 @@ bool summary_write(Finishing *finishing, GError **error) {
         finishing_open_artifact(finishing, output_types[OUTPUT_SUMMARY].artifact, error);
     if (!file)
         return false;
-    json_auto_t *summary = describe_job(finishing);
+    json_auto_t *summary = summary_of_job(finishing);
     json_dumpf(summary, atomic_file_stream(file), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
     return finishing_commit_artifact(finishing, file, output_types[OUTPUT_SUMMARY].artifact, error);
 }

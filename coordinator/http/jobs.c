@@ -48,7 +48,11 @@ HttpResponse answer_artifact(const Query *query) {
                           query->job->id, query->rest,
                           query->job->state == JOB_STATE__DONE ? "" : ": it is not finished");
     g_autoptr(GError) error = NULL;
-    GBytes *content = artifact_map(query->job, query->site->state, query->rest, true, &error);
+    uint64_t size;
+    GBytes *content =
+        artifact_is_in_store(query->job, query->rest)
+            ? artifact_read_bundle(query->job, query->store, 0, SIZE_MAX, &size, &error)
+            : artifact_map(query->job, query->site->state, query->rest, true, &error);
     if (!content)
         return store_trouble(error->message);
     return (HttpResponse){NNG_HTTP_STATUS_OK, artifact_media_type(query->rest), content};

@@ -37,7 +37,7 @@ static const Route job_routes[] = {
     {.path = "/problems", .answer = answer_problems, .reads_store = true},
     {.path = "/modules", .answer = answer_modules},
     {.path = "/timeline", .answer = answer_timeline, .reads_store = true},
-    {.path = "/artifacts/*", .answer = answer_artifact},
+    {.path = "/artifacts/*", .answer = answer_artifact, .reads_store = true},
     {0},
 };
 

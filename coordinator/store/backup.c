@@ -95,6 +95,8 @@ static bool add_artifacts(Database *backup, const char *state, Store *copy, GErr
         const JobStatus *job = finished->jobs[i];
         g_autofree char *folder = artifact_folder(".", job->id);
         for (size_t j = 0; added && j < job->n_artifacts; j++) {
+            if (output_has_artifact(OUTPUT_BUNDLE, job->artifacts[j])) /* it is in the store */
+                continue;
             g_autofree char *name =
                 g_build_filename(folder + strlen("./"), job->artifacts[j], NULL);
             g_autoptr(GError) cause = NULL;

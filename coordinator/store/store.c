@@ -1,5 +1,6 @@
 #include "coordinator/store/store.h"
 
+#include "coordinator/store/block_store.h"
 #include "shared/base/compress.h"
 #include "shared/job/packed.h"
 #include "shared/job/spec.h"
@@ -68,6 +69,16 @@ static const char *const migrations[] = {
     "UPDATE footprints SET checksum = checksum(probes, test);"
     "UPDATE entries SET checksum = checksum(results, job);"
     "UPDATE counts SET checksum = checksum(counts, job);",
+
+    /* Bundles: see block_store.h. A ModuleMapping is stored as a module is. */
+    "CREATE TABLE blocks ("
+    "  hash BLOB PRIMARY KEY, size INTEGER NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT "
+    "NULL);"
+    "CREATE TABLE block_uses (hash BLOB PRIMARY KEY, last_job INTEGER NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE bundles ("
+    "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, checksum INTEGER NOT NULL,"
+    "  blocks BLOB NOT NULL /* hashes, plain */);"
+    "ALTER TABLE job_modules ADD is_mapping INTEGER;",
     NULL,
 };
 
@@ -142,11 +153,23 @@ void store_set_final_status(Store *store, const JobStatus *status, Millis now) {
     database_write(store, "DELETE FROM leases WHERE job = ?", status->id);
 }
 
-void store_drop_working_data(Store *store, uint64_t job) {
+static void drop_unused_modules(Store *store) {
+    database_write(store, "DELETE FROM modules WHERE id NOT IN (SELECT module FROM job_modules)");
+    database_write(
+        store, "DELETE FROM module_pieces WHERE module NOT IN (SELECT module FROM job_modules)");
+}
+
+static void drop_working_rows(Store *store, uint64_t job) {
+    database_write(store, "DELETE FROM job_modules WHERE job = ? AND is_mapping", job);
     database_write(store, "DELETE FROM counts WHERE job = ?", job);
     database_write(store, "DELETE FROM audits WHERE job = ?", job);
     database_write(store, "DELETE FROM atlases WHERE job = ?", job);
     database_write(store, "DELETE FROM footprints WHERE job = ?", job);
+}
+
+void store_drop_working_data(Store *store, uint64_t job) {
+    drop_working_rows(store, job);
+    drop_unused_modules(store);
 }
 
 uint64_t store_latest_job_number(Store *store) {
@@ -242,15 +265,12 @@ GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {
         "NOT IN (SELECT id FROM jobs ORDER BY finished_ms DESC, id DESC LIMIT ?))",
         oldest, count));
     for (guint i = 0; i < ids->len; i++) {
-        store_drop_working_data(store, g_array_index(ids, uint64_t, i));
+        drop_working_rows(store, g_array_index(ids, uint64_t, i));
         database_write(store, "DELETE FROM jobs WHERE id = ?", g_array_index(ids, uint64_t, i));
     }
     if (ids->len > 0) {
-        database_write(store,
-                       "DELETE FROM modules WHERE id NOT IN (SELECT module FROM job_modules)");
-        database_write(
-            store,
-            "DELETE FROM module_pieces WHERE module NOT IN (SELECT module FROM job_modules)");
+        drop_unused_modules(store);
+        store_expire_blocks(store);
     }
     return ids;
 }
@@ -428,7 +448,11 @@ void store_each_audit(Store *store, uint64_t job, AuditVisitor *visit, void *con
 /* ---- Modules ---- */
 
 void store_keep_module(Store *store, uint64_t job, const ContentHash *id) {
-    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?)", job, id);
+    database_write(store, "INSERT OR IGNORE INTO job_modules VALUES (?, ?, 0)", job, id);
+}
+
+void store_keep_mapping(Store *store, uint64_t job, const ContentHash *id) {
+    database_write(store, "REPLACE INTO job_modules VALUES (?, ?, 1)", job, id);
 }
 
 void store_remove_module(Store *store, const ContentHash *id) {
@@ -468,10 +492,19 @@ static GBytes *map_handed_over(const Store *store, const ContentHash *id) {
     return map_file(path, NULL);
 }
 
+static GBytes *find_encoding(Store *store, const ContentHash *id) {
+    GBytes *encoding = join_pieces(store, id);
+    return encoding ? encoding : map_handed_over(store, id);
+}
+
+GBytes *store_mapping(Store *store, const ContentHash *id) {
+    g_autoptr(GBytes) encoding = find_encoding(store, id);
+    ContentHash found = encoding ? content_hash(bytes_of(encoding)) : (ContentHash){0};
+    return content_hash_equal(&found, id) ? g_steal_pointer(&encoding) : NULL;
+}
+
 Module *store_module(Store *store, const ContentHash *id) {
-    g_autoptr(GBytes) encoding = join_pieces(store, id);
-    if (!encoding)
-        encoding = map_handed_over(store, id);
+    g_autoptr(GBytes) encoding = find_encoding(store, id);
     g_autoptr(Module) module = encoding ? module_decode(encoding, NULL) : NULL;
     return module && content_hash_equal(module_id(module), id) ? g_steal_pointer(&module) : NULL;
 }

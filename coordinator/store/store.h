@@ -1,6 +1,7 @@
-/* The coordinator's durable state: every table, and the statements on them but for those of trend.h
- * and hit_set_store.h. Changes take effect together at database_commit, which also reports any
- * read or write that failed. What a result depends on has a checksum: see database_was_sound. */
+/* The coordinator's durable state: every table, and the statements on them but for those of
+ * trend.h, hit_set_store.h and block_store.h. Changes take effect together at database_commit,
+ * which also reports any read or write that failed. What a result depends on has a checksum: see
+ * database_was_sound. */
 #pragma once
 
 #include "coordinator/store/database.h"
@@ -49,8 +50,8 @@ JobStatus *store_finished_job(Store *store, uint64_t id);       /* NULL if there
 void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
                                 FarmStatus *into);
 
-/* Forgets finished jobs beyond the latest `count` or from before `oldest`, and the modules that
- * only they used. Returns their ids. */
+/* Forgets finished jobs beyond the latest `count` or from before `oldest`, and the modules and
+ * blocks that only they used. Returns their ids. */
 GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest);
 
 void store_set_listing(Store *store, uint64_t job, Bytes packed);
@@ -127,3 +128,8 @@ void store_complete_module(Store *store, const ContentHash *id, uint64_t size);
 /* NULL if the module is not there whole, or is not what its id says. It may also be a file
  * beside the store, named by its id: the workers of `covfarm run` hand large ones over that way. */
 Module *store_module(Store *store, const ContentHash *id);
+
+/* A ModuleMapping arrives as a module does, but is kept only until the job has its bundle. The
+ * second gives its encoding, or NULL. */
+void store_keep_mapping(Store *store, uint64_t job, const ContentHash *id);
+GBytes *store_mapping(Store *store, const ContentHash *id);

@@ -142,18 +142,29 @@ BlockSet *block_set_read(GBytes *file, ContentHash *root, GError **error) {
     return NULL;
 }
 
-void blocks_write(const GPtrArray *blocks, FILE *out) {
-    g_autoptr(GString) table = g_string_new(BUNDLE_MAGIC);
+GString *blocks_table(const GArray *entries) {
+    GString *table = g_string_new(BUNDLE_MAGIC);
     write_u32(table, BUNDLE_VERSION);
-    write_u32(table, blocks->len);
-    for (guint i = 0; i < blocks->len; i++) {
-        const Block *block = blocks->pdata[i];
-        write_bytes(table, (Bytes){block->hash.bytes, sizeof block->hash});
-        write_u64(table, block->size);
-        write_u64(table, g_bytes_get_size(block->packed));
+    write_u32(table, entries->len);
+    for (guint i = 0; i < entries->len; i++) {
+        const BlockEntry *entry = &g_array_index(entries, BlockEntry, i);
+        write_bytes(table, (Bytes){entry->hash.bytes, sizeof entry->hash});
+        write_u64(table, entry->size);
+        write_u64(table, entry->packed_size);
     }
     ContentHash hash = content_hash(bytes_written(table));
     write_bytes(table, (Bytes){hash.bytes, sizeof hash});
+    return table;
+}
+
+void blocks_write(const GPtrArray *blocks, FILE *out) {
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(BlockEntry));
+    for (guint i = 0; i < blocks->len; i++) {
+        const Block *block = blocks->pdata[i];
+        BlockEntry entry = {block->hash, block->size, g_bytes_get_size(block->packed)};
+        g_array_append_val(entries, entry);
+    }
+    g_autoptr(GString) table = blocks_table(entries);
     fwrite(table->str, 1, table->len, out);
     for (guint i = 0; i < blocks->len; i++) {
         Bytes packed = bytes_of(((const Block *)blocks->pdata[i])->packed);

@@ -48,5 +48,14 @@ bool bundle_has_magic(Bytes file);
 /* Reads the table of a file, and keeps a reference to the file. */
 BlockSet *block_set_read(GBytes *file, ContentHash *root, GError **error);
 
+typedef struct {
+    ContentHash hash;
+    uint64_t size;
+    uint64_t packed_size;
+} BlockEntry;
+
+/* All of a file that comes before the packed bytes. `entries` holds BlockEntry, the root first. */
+GString *blocks_table(const GArray *entries);
+
 /* `blocks` holds Block, the root first. The caller checks `out` for write errors. */
 void blocks_write(const GPtrArray *blocks, FILE *out);

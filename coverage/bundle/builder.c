@@ -291,6 +291,18 @@ void bundle_builder_add_source(BundleBuilder *builder, const char *path, GBytes 
     source->file.is_newer = is_newer;
 }
 
+void bundle_builder_add_source_hash(BundleBuilder *builder, const char *path,
+                                    const ContentHash *text, bool is_newer) {
+    Source *source = g_tree_lookup(builder->sources, path);
+    if (source && !source->is_added)
+        source->file.text = *text;
+    bundle_builder_add_source(builder, path, NULL, is_newer);
+}
+
+void bundle_builder_warn(BundleBuilder *builder, const char *warning) {
+    g_ptr_array_add(builder->bundle->warnings, keep(builder, warning));
+}
+
 /* ---- Finishing ---- */
 
 typedef struct {
@@ -411,9 +423,7 @@ static void pack_source(size_t number, void *context) {
                          add_block(builder, bytes_written(macros))};
     }
     if (source->text)
-        source->file.text = builder->settings.without_texts
-                                ? content_hash(bytes_of(source->text))
-                                : add_block(builder, bytes_of(source->text));
+        source->file.text = add_block(builder, bytes_of(source->text));
     g_clear_pointer(&source->text, g_bytes_unref);
     g_array_set_size(source->parts, 0); /* which makes room for the next blocks */
 }
@@ -464,7 +474,7 @@ static void word_doubts(BundleBuilder *builder) {
             continue;
         g_autofree char *warning = g_strdup_printf("%s (%u in all, the first in %s)", texts[kind],
                                                    found.functions, found.path);
-        g_ptr_array_add(builder->bundle->warnings, keep(builder, warning));
+        bundle_builder_warn(builder, warning);
     }
 }
 

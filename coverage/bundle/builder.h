@@ -15,7 +15,6 @@ typedef struct {
     BundlePurpose purpose;
     PathMapper *map; /* may be NULL. A function that is defined in a file left out goes too */
     const void *map_context;
-    bool without_texts; /* keep only the hashes of the sources */
 } BundleSettings;
 
 typedef struct BundleBuilder BundleBuilder;
@@ -48,6 +47,13 @@ GPtrArray *bundle_builder_missing_sources(const BundleBuilder *builder);
  * BundleFile. A path that no module has is ignored. */
 void bundle_builder_add_source(BundleBuilder *builder, const char *path, GBytes *text,
                                bool is_newer);
+
+/* The same for a text that is known, but is to stay out of the bundle. */
+void bundle_builder_add_source_hash(BundleBuilder *builder, const char *path,
+                                    const ContentHash *text, bool is_newer);
+
+/* Adds a sentence that says which figures may be wrong. */
+void bundle_builder_warn(BundleBuilder *builder, const char *warning);
 
 /* Any of them may be absent. */
 typedef struct {

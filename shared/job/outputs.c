@@ -27,6 +27,12 @@ const OutputType output_types[OUTPUT_KINDS] = {
                            .flag = offsetof(OutputSpec, per_module),
                            .is_folder = true,
                            .holds_counts = true},
+    [OUTPUT_BUNDLE] = {.artifact = "coverage.bundle",
+                       .option = "bundle",
+                       .help =
+                           "Write counts, mappings, sources and verdicts as one file, for report",
+                       .flag = offsetof(OutputSpec, bundle),
+                       .holds_counts = true},
 };
 
 void output_request(OutputSpec *spec, OutputKind kind) {
@@ -37,6 +43,10 @@ void output_request(OutputSpec *spec, OutputKind kind) {
 bool output_is_requested(const OutputSpec *spec, OutputKind kind) {
     size_t flag = output_types[kind].flag;
     return !flag || G_STRUCT_MEMBER(protobuf_c_boolean, spec, flag);
+}
+
+bool output_has_bundle(const OutputSpec *spec) {
+    return spec->bundle || spec->keeps_bundle;
 }
 
 bool output_has_artifact(OutputKind kind, const char *artifact) {

@@ -14,6 +14,7 @@ typedef enum {
     OUTPUT_PER_TEST,
     OUTPUT_SUMMARY,
     OUTPUT_PER_MODULE,
+    OUTPUT_BUNDLE,
     OUTPUT_KINDS,
 } OutputKind;
 
@@ -35,6 +36,8 @@ extern const OutputType output_types[OUTPUT_KINDS];
 
 void output_request(OutputSpec *spec, OutputKind kind);
 bool output_is_requested(const OutputSpec *spec, OutputKind kind);
+/* A standing farm makes one even for a job that does not request it. */
+bool output_has_bundle(const OutputSpec *spec);
 /* Whether an artifact is that output or, for a folder, one of its files. */
 bool output_has_artifact(OutputKind kind, const char *artifact);
 const char *artifact_media_type(const char *artifact);

@@ -19,6 +19,8 @@
     X(NO_TESTS, "no-tests", WARNING, OTHER)                                                        \
     X(EMPTY_SHARD, "empty-shard", NOTE, OTHER)                                                     \
     X(NO_LINES, "no-lines", NOTE, OTHER)                                                           \
+    X(NO_MAPPING, "no-mapping", NOTE, OTHER)                                                       \
+    X(NO_SOURCE, "no-source", NOTE, OTHER)                                                         \
     X(WORKER_SET_ASIDE, "worker-set-aside", NOTE, OTHER)                                           \
     X(SECOND_OPINION, "second-opinion", NOTE, OTHER)                                               \
     X(OUTPUT_DROPPED, "output-dropped", NOTE, OTHER)                                               \

@@ -204,7 +204,7 @@ def test_the_api_tells_of_a_job_while_it_runs_and_after_a_restart(farm, marker, 
     assert site.api("jobs?finished=0") == {"jobs": []}
 
     files = {name: site.request(f"/v1/jobs/{job}/artifacts/{name}") for name in status["artifacts"]}
-    assert len(files) == 4 and {file.status for file in files.values()} == {200}
+    assert len(files) == 5 and {file.status for file in files.values()} == {200}
     assert files["profile.profdata"].body == done.profile.read_bytes()
     assert json.loads(files["summary.json"].body)["failed_tests"] == [failing]
     for outside in ("../../http.token", "..%2f..%2fhttp.token", "modules", ""):

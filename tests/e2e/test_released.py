@@ -120,6 +120,15 @@ def test_its_client_and_worker_with_todays_coordinator(farm, old_farm, project):
     assert_has_all_of(farm.status(), old_farm.status())
 
 
+def test_its_worker_sends_no_mapping_and_the_job_says_so(farm, old_farm, project):
+    farm.start_coordinator()
+    old_farm.start_worker()
+    done = farm.job("submit", "--commands", "tests", "--bundle", "b", cwd=project, expect=3)
+    assert "earlier release" in done.stderr and done.problems("no-mapping")
+    assert marks_in(done.profile) == once_each(4) and done.summary["complete"]
+    assert "4 passed" in farm.client("report", 1, expect=0).stdout  # from the profile
+
+
 def test_its_client_with_todays_worker(farm, old_farm, project):
     farm.start_coordinator()
     farm.start_worker()

@@ -57,13 +57,17 @@ static Sample add_sample(BundleBuilder *builder, char source, const uint64_t *co
 }
 
 static Bundle *make_bundle(bool without_texts) {
-    g_autoptr(BundleBuilder) builder = bundle_builder_new(&(BundleSettings){
-        .name = "job", .purpose = BUNDLE_TO_KEEP, .without_texts = without_texts});
+    g_autoptr(BundleBuilder) builder =
+        bundle_builder_new(&(BundleSettings){.name = "job", .purpose = BUNDLE_TO_KEEP});
     g_auto(Sample) first = add_sample(builder, 'a', (uint64_t[]){7, 0});
     g_auto(Sample) second = add_sample(builder, 'b', (uint64_t[]){0, 0});
     g_auto(Sample) third = add_sample(builder, 'a', (uint64_t[]){2, 1});
     g_autoptr(GBytes) text = g_bytes_new_static(TEXT, strlen(TEXT));
-    bundle_builder_add_source(builder, "/s/a", text, true);
+    ContentHash hash = content_hash(bytes_of(text));
+    if (without_texts)
+        bundle_builder_add_source_hash(builder, "/s/a", &hash, true);
+    else
+        bundle_builder_add_source(builder, "/s/a", text, true);
     g_autoptr(GPtrArray) missing = bundle_builder_missing_sources(builder);
     g_assert_cmpuint(missing->len, ==, 1);
     g_assert_cmpstr(missing->pdata[0], ==, "/s/b");

@@ -24,6 +24,12 @@ struct Host {
     /* The encoding of a probe map that the job's executor has just named in a Collected message. */
     GBytes *(*load_probe_map)(Host *host, uint64_t job, const ContentHash *id, GError **error);
 
+    /* Likewise, the encoding of a ModuleMapping. */
+    GBytes *(*load_mapping)(Host *host, uint64_t job, const ContentHash *id, GError **error);
+
+    /* The text of a source that such a mapping names. NULL if it has gone with the executor. */
+    GBytes *(*load_source)(Host *host, uint64_t job, const ContentHash *id);
+
     /* Merges and deletes these profiles of llvm-profdata's. The result goes to agent_hear_audit. */
     void (*audit)(Host *host, uint64_t tag, const char *const *profiles, unsigned llvm_major);
 };

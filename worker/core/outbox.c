@@ -2,6 +2,7 @@
 
 #include "shared/base/error.h"
 #include "shared/base/log.h"
+#include "shared/base/reader.h"
 #include "shared/job/packed.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     TIMEOUT_MS = 20 * 1000,
     SLOWEST_BYTES_PER_MS = 20,
     ENVELOPE_SIZE = 4096,
+    SOURCE_BYTES_IN_DELTA = 8 << 20,
 };
 
 struct Outbox {
@@ -19,7 +21,8 @@ struct Outbox {
     GQueue queue;
     uint64_t awaited_tag; /* 0 if there is none */
     Millis resume_at;
-    Module *upload; /* borrowed: the module that must arrive before the first pending request */
+    GBytes *upload; /* borrowed: the module or mapping that the first pending request waits for */
+    ContentHash upload_id;
     size_t uploaded;
 };
 
@@ -68,10 +71,10 @@ static void settle_pending_request(Outbox *outbox) {
 }
 
 static Request *next_piece(const Outbox *outbox) {
-    Bytes whole = bytes_of(module_encoding(outbox->upload));
+    Bytes whole = bytes_of(outbox->upload);
     ModulePiece *piece = MESSAGE_NEW(module_piece);
     piece->job = outbox->job;
-    piece->id = message_bytes(module_id(outbox->upload), sizeof(ContentHash));
+    piece->id = message_bytes(&outbox->upload_id, sizeof(ContentHash));
     piece->size = whole.size;
     piece->offset = outbox->uploaded;
     piece->data = pack_bytes(
@@ -133,7 +136,7 @@ void outbox_hear_audit(Outbox *outbox, AuditReference *reference) {
 }
 
 static bool hear_about_piece(Outbox *outbox, const Receipt *receipt, GError **error) {
-    size_t size = g_bytes_get_size(module_encoding(outbox->upload));
+    size_t size = g_bytes_get_size(outbox->upload);
     if (receipt->outcome == OUTCOME__REFUSED) {
         settle_pending_request(outbox);
         return fail(error, ERROR_FAILED,
@@ -154,7 +157,7 @@ static bool enclose_probe_map(Outbox *outbox, const Receipt *receipt) {
     ContentHash id;
     GBytes *probe_map = receipt->outcome == OUTCOME__SEND_PROBE_MAP &&
                                 content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &id)
-                            ? premerge_probe_map(outbox->premerge, &id)
+                            ? premerge_encoding(outbox->premerge, &id)
                             : NULL;
     g_free(request->delta->probe_map.data);
     request->delta->probe_map =
@@ -162,13 +165,40 @@ static bool enclose_probe_map(Outbox *outbox, const Receipt *receipt) {
     return probe_map != NULL;
 }
 
+/* Sources travel likewise, a few megabytes at a time. Returns whether any were asked for. */
+static bool enclose_sources(Outbox *outbox, const Receipt *receipt) {
+    Request *request = ((PendingRequest *)g_queue_peek_head(&outbox->queue))->request;
+    if (request->body_case != REQUEST__BODY_DELTA)
+        return false;
+    Delta *delta = request->delta;
+    while (delta->n_sources > 0)
+        g_free(delta->sources[--delta->n_sources].data);
+    g_clear_pointer(&delta->sources, g_free);
+    if (receipt->outcome != OUTCOME__SEND_SOURCES)
+        return false;
+    Host *host = outbox->sender->host;
+    Reader wanted = reader_of(BYTES_OF_FIELD(receipt->sources));
+    size_t size = 0;
+    for (ContentHash id; size < SOURCE_BYTES_IN_DELTA &&
+                         content_hash_from_bytes(reader_take(&wanted, sizeof id), &id);) {
+        g_autoptr(GBytes) text = host->load_source(host, outbox->job, &id);
+        ContentHash found = text ? content_hash(bytes_of(text)) : (ContentHash){0};
+        if (!text || !content_hash_equal(&found, &id))
+            continue;
+        MESSAGE_APPEND(delta, sources, pack_bytes(bytes_of(text)));
+        size += g_bytes_get_size(text);
+    }
+    delta->lacks_sources = delta->n_sources == 0;
+    return true;
+}
+
 static void hear_about_pending_request(Outbox *outbox, const Receipt *receipt, Millis now) {
-    if (enclose_probe_map(outbox, receipt))
+    bool has_probe_map = enclose_probe_map(outbox, receipt);
+    if (enclose_sources(outbox, receipt) || has_probe_map)
         return;
-    ContentHash id;
     if (receipt->outcome == OUTCOME__SEND_MODULE &&
-        content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &id)) {
-        outbox->upload = premerge_module(outbox->premerge, &id);
+        content_hash_from_bytes(BYTES_OF_FIELD(receipt->module), &outbox->upload_id)) {
+        outbox->upload = premerge_encoding(outbox->premerge, &outbox->upload_id);
         outbox->uploaded = 0;
     }
     if (receipt->outcome == OUTCOME__REFUSED)

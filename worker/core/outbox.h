@@ -1,6 +1,6 @@
-/* Gets one job's listing and deltas to the coordinator, one request at a time, with the modules
- * that it asks for. A pending request never changes, so sending it again is safe. No I/O; one
- * thread. */
+/* Gets one job's listing and deltas to the coordinator, one request at a time, with the modules,
+ * mappings and sources that it asks for. A pending request's results never change, so sending it
+ * again is safe. No I/O; one thread. */
 #pragma once
 
 #include "worker/core/premerge.h"

@@ -38,11 +38,12 @@ typedef struct {
 struct Premerge {
     Host *host;
     uint64_t job;
-    GHashTable *modules;    /* ContentHash to Module */
-    GHashTable *probe_maps; /* ContentHash to GBytes */
+    GHashTable *modules;   /* ContentHash to Module */
+    GHashTable *encodings; /* ContentHash to GBytes, of probe maps and mappings */
     ModuleTotals *totals;
     Results *results;
     GHashTable *programs; /* "BUILD PATH" of each that `results` lists */
+    GHashTable *mappings; /* of GBytes: each MappingUse that `results` lists, packed */
     HitSets *hit_sets;
     PendingRequest *pending;
     GArray *failures[FAILURE_GROUPS]; /* of Addend */
@@ -77,10 +78,12 @@ Premerge *premerge_new(Host *host, uint64_t job) {
         .job = job,
         .modules = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL,
                                          (GDestroyNotify)module_unref),
-        .probe_maps = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
-                                            (GDestroyNotify)g_bytes_unref),
+        .encodings = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
+                                           (GDestroyNotify)g_bytes_unref),
         .hit_sets = MESSAGE_NEW(hit_sets),
         .programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .mappings =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .totals = module_totals_new(),
         .results = MESSAGE_NEW(results),
         .pending = pending_request_new(),
@@ -102,31 +105,34 @@ void premerge_free(Premerge *premerge) {
     pending_request_free(premerge->pending);
     message_free(premerge->results);
     message_free(premerge->hit_sets);
-    g_hash_table_unref(premerge->probe_maps);
+    g_hash_table_unref(premerge->encodings);
     g_hash_table_unref(premerge->programs);
+    g_hash_table_unref(premerge->mappings);
     module_totals_free(premerge->totals);
     g_hash_table_unref(premerge->modules);
     g_free(premerge);
 }
 
-Module *premerge_module(const Premerge *premerge, const ContentHash *id) {
+static Module *premerge_module(const Premerge *premerge, const ContentHash *id) {
     return g_hash_table_lookup(premerge->modules, id);
 }
 
-GBytes *premerge_probe_map(const Premerge *premerge, const ContentHash *id) {
-    return g_hash_table_lookup(premerge->probe_maps, id);
+GBytes *premerge_encoding(const Premerge *premerge, const ContentHash *id) {
+    const Module *module = premerge_module(premerge, id);
+    return module ? module_encoding(module) : g_hash_table_lookup(premerge->encodings, id);
 }
 
+typedef GBytes *Loader(Host *host, uint64_t job, const ContentHash *id, GError **error);
+
 /* Now, because its file goes with the executor, which may not live until it is asked for. */
-static bool keep_probe_map(Premerge *premerge, const HitSet *hit_set, GError **error) {
+static bool keep_encoding(Premerge *premerge, Bytes hash, Loader *load, GError **error) {
     ContentHash id;
-    if (!content_hash_from_bytes(BYTES_OF_FIELD(hit_set->probe_map), &id) ||
-        premerge_probe_map(premerge, &id))
+    if (!content_hash_from_bytes(hash, &id) || premerge_encoding(premerge, &id))
         return true;
-    GBytes *probe_map = premerge->host->load_probe_map(premerge->host, premerge->job, &id, error);
-    if (probe_map)
-        g_hash_table_insert(premerge->probe_maps, g_memdup2(&id, sizeof id), probe_map);
-    return probe_map != NULL;
+    GBytes *encoding = load(premerge->host, premerge->job, &id, error);
+    if (encoding)
+        g_hash_table_insert(premerge->encodings, g_memdup2(&id, sizeof id), encoding);
+    return encoding != NULL;
 }
 
 static bool check_use(Premerge *premerge, const ModuleUse *use, GError **error) {
@@ -148,7 +154,12 @@ static bool check_collected(Premerge *premerge, const Collected *collected, GErr
         if (!check_use(premerge, collected->modules[i], error))
             return false;
     for (size_t i = 0; i < collected->n_hit_sets; i++)
-        if (!keep_probe_map(premerge, collected->hit_sets[i], error))
+        if (!keep_encoding(premerge, BYTES_OF_FIELD(collected->hit_sets[i]->probe_map),
+                           premerge->host->load_probe_map, error))
+            return false;
+    for (size_t i = 0; i < collected->n_mappings; i++)
+        if (!keep_encoding(premerge, BYTES_OF_FIELD(collected->mappings[i]->mapping),
+                           premerge->host->load_mapping, error))
             return false;
     return true;
 }
@@ -162,6 +173,9 @@ static void add_checked(Premerge *premerge, const Addend *addend) {
     const Collected *collected = addend->finished->collected;
     for (size_t i = 0; i < collected->n_programs; i++)
         add_program(premerge, collected->programs[i]);
+    for (size_t i = 0; i < collected->n_mappings; i++)
+        if (g_hash_table_add(premerge->mappings, message_pack(collected->mappings[i])))
+            MESSAGE_APPEND(premerge->results, mappings, message_copy(collected->mappings[i]));
     for (size_t i = 0; i < collected->n_modules; i++) {
         const ModuleUse *use = collected->modules[i];
         ContentHash id;
@@ -273,6 +287,7 @@ static void seal_sum(Premerge *premerge, GQueue *queue) {
     premerge->pending = pending_request_new();
     premerge->results = MESSAGE_NEW(results);
     g_hash_table_remove_all(premerge->programs);
+    g_hash_table_remove_all(premerge->mappings);
     module_totals_clear(premerge->totals);
 }
 

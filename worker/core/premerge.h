@@ -33,6 +33,6 @@ bool premerge_has_lease(const Premerge *premerge, uint64_t lease);
 /* Turns all that has been added into pending requests, at the end of the queue. */
 void premerge_seal(Premerge *premerge, GQueue *queue);
 
-/* A module or a probe map that some added test used, or NULL. Borrowed. */
-Module *premerge_module(const Premerge *premerge, const ContentHash *id);
-GBytes *premerge_probe_map(const Premerge *premerge, const ContentHash *id);
+/* The encoding of a module, a mapping or a probe map that some added test used, or NULL. Borrowed.
+ */
+GBytes *premerge_encoding(const Premerge *premerge, const ContentHash *id);

@@ -1,9 +1,11 @@
 #include "worker/executor/session.h"
 
+#include "shared/job/outputs.h"
 #include "worker/capture/library.h"
 #include "worker/executor/command_runner.h"
 #include "worker/executor/diagnosis.h"
 #include "worker/executor/folders.h"
+#include "worker/executor/mappings.h"
 #include "worker/executor/preflight.h"
 #include "worker/executor/selection.h"
 #include "worker/executor/tracker.h"
@@ -20,7 +22,8 @@ struct Session {
     GStrv worker_env;
     RunnerPool *commands;
     Collector *collector;
-    Tracker *tracker; /* NULL without --per-test */
+    Tracker *tracker;   /* NULL without --per-test */
+    Mappings *mappings; /* NULL without a bundle */
     const SuiteType *type;
     void *suite;
     Folders *folders;
@@ -71,6 +74,7 @@ void session_free(Session *session) {
     if (session->suite)
         session->type->close(session->suite);
     tracker_free(session->tracker);
+    mappings_free(session->mappings);
     collector_free(session->collector);
     folders_free(session->folders);
     g_strfreev(session->worker_env);
@@ -89,6 +93,9 @@ bool session_open(Session *session, int cancel, GError **error) {
         return false;
     if (suite_counts_built(session->job->spec->suite->kind) && session->job->spec->capture)
         session->job->spec->capture->counts_built = true;
+    const JobSpec *spec = session->job->spec;
+    if (spec->capture && spec->output && output_has_bundle(spec->output))
+        session->mappings = mappings_new(session->job);
     session->collector = collector_new(session->job, error);
     if (!session->collector)
         return false;
@@ -137,6 +144,8 @@ static Finished *finish(Session *session, const TestCase *test, Attempt *attempt
     if (!collected ||
         (session->tracker && !tracker_add_hit_sets(session->tracker, collected, error)))
         return NULL;
+    if (session->mappings)
+        mappings_describe(session->mappings, collected);
     Finished *finished = MESSAGE_NEW(finished);
     finished->result = describe(test, attempt, collected);
     finished->collected = g_steal_pointer(&collected);
