@@ -1,20 +1,19 @@
 """A bundle's size, what --bundle adds to a job, and what a farm stores for a second night.
 
-The bundle's lcov must equal that of the job's profile and binaries. --edit gives the small change
-between the two nights, such as 'sed -i 1i// FILE && ninja llvm-mc'. Without it, only the counts and
-times of the second night can differ.
+The bundle's lcov must equal that of the job's profile and binaries, unless that report warns that
+the profile cannot tell the programs' functions apart. --edit gives the small change between the
+nights, such as 'sed -i 1i// FILE && ninja llvm-mc'. Without it, only counts and times can differ.
 """
 import functools
 import json
 import sqlite3
-import statistics
 import subprocess
 from contextlib import closing
+from itertools import zip_longest
 
 from farm import standing_farm
 from harness import disk_use, interleave, measure, print_table, require, size, spread
 from suites import add_suite_options, open_suite
-from support import tool
 
 WAYS = {"plain": "`covfarm run`", "bundled": "`covfarm run --bundle`"}
 
@@ -38,9 +37,14 @@ def check_bundle(options, bundle, summary):
     lacking = [each["message"] for each in summary["problems"]
                if each["kind"] in ("no-mapping", "no-source")]
     require(not lacking, f"the bundle is not whole: {lacking}")
-    ours, theirs = (tool(options.covfarm, "report", job, "--lcov", "-", timeout=None)
+    ours, theirs = (subprocess.run([options.covfarm, "report", job, "--lcov", "-"], check=True,
+                                   capture_output=True, text=True)
                     for job in (bundle, options.scratch / "bundled.json"))
-    require(ours == theirs, "the bundle's lcov is not that of the profile and its binaries")
+    lines = ours.stdout.splitlines()
+    differing = sum(a != b for a, b in zip_longest(lines, theirs.stdout.splitlines()))
+    require(not differing or "may count too high" in theirs.stderr,
+            "the bundle's lcov is not that of the profile and its binaries")
+    print(f"Of {len(lines)} lines of lcov, {differing} differ from those of the profile.\n")
 
 
 def print_cost(samples, bundle):
@@ -48,10 +52,9 @@ def print_cost(samples, bundle):
     tests = plain[0].extra["tests"]
     require(all(each.extra["tests"] == tests for each in plain + samples["bundled"]),
             "verdicts differ")
-    print_table(["Way", "Seconds", "Over the plain job", "CPU seconds", "Peak memory"],
+    print_table(["Way", "Seconds", "Over the plain job", "Peak memory"],
                 [[WAYS[way], spread(each.seconds for each in own),
                   spread((each.seconds / base.seconds for each, base in zip(own, plain)), 3),
-                  f"{statistics.median(each.cpu_seconds for each in own):.2f}",
                   size(max(each.tree_memory for each in own))] for way, own in samples.items()])
     print(f"The bundle of these {tests['total']} tests takes {size(bundle.stat().st_size)}.\n")
 
