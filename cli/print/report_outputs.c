@@ -104,6 +104,8 @@ bool report_write_outputs(const ReportOptions *options, const Report *report, co
                           GError **error) {
     Findings findings = {report, options->llvm_cov ? cov : NULL};
     const char *table = options->stdout_is_taken ? NULL : "-";
+    if (!table)
+        report_write_notes(report, stderr);
     return write_output(&findings, as_text, table, error) &&
            write_output(&findings, as_markdown, options->markdown, error) &&
            write_output(&findings, as_annotations, options->annotations, error) &&

@@ -277,6 +277,15 @@ void report_write_text(const Report *report, FILE *out) {
         write_patch(report, page);
 }
 
+void report_write_notes(const Report *report, FILE *out) {
+    const Page *page = &(Page){out, PAGE_TEXT, 0};
+    page_notes(page, report->now->notes);
+    if (report->comparison)
+        page_notes(page, report->comparison->notes);
+    if (report->patch)
+        page_notes(page, report->patch->notes);
+}
+
 static char *patch_heading(Share lines) {
     if (lines.count == 0)
         return g_strdup("Patch coverage: no lines");

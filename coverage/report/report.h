@@ -26,6 +26,9 @@ typedef struct {
 /* The patch comes last, where a terminal still shows it. */
 void report_write_text(const Report *report, FILE *out);
 
+/* Only what the figures leave out or may have wrong, for when another output takes their place. */
+void report_write_notes(const Report *report, FILE *out);
+
 /* The patch comes first, and the tables are cut to fit LONGEST_COMMENT. */
 bool report_write_markdown(const Report *report, FILE *out, GError **error);
 

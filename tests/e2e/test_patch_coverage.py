@@ -103,6 +103,7 @@ def test_what_the_patch_coverage_cannot_see_is_named(project):
     assert "has code from them: tools/unused.c\n" in text
     assert "NOT in the patch: lib/fresh.c\n" in text
     assert "may not have been built: lib/shapes.c\n" in text
+    assert "tools/unused.c" in project.report(profile, "--diff", "HEAD", "--save", "-").stderr
 
 
 def test_the_formats_for_ci(project, tmp_path):
