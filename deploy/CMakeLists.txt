@@ -13,6 +13,7 @@ endif()
 
 install(FILES packaging/completion.bash RENAME covfarm
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(PROGRAMS covfarm-nightly TYPE BIN)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system PATTERN *.conf EXCLUDE)
 install(FILES systemd/users.conf RENAME covfarm.conf DESTINATION lib/sysusers.d)
 install(DIRECTORY ci kubernetes slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/covfarm)

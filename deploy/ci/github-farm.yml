@@ -56,13 +56,24 @@ jobs:
     env:
       JOB: ${{ needs.submit.outputs.job }}
     steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2
       - name: Install covfarm
         run: |
           curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB"
           sudo apt-get update && sudo apt-get install -y /tmp/covfarm.deb
       - env:
           ACCESS: ${{ secrets.COVFARM_CLIENT_ACCESS }}
-        run: exec covfarm wait "$JOB" --access - -o coverage.profdata --junit tests.xml <<< "$ACCESS"
+        run: |
+          exec covfarm wait "$JOB" --access - -o coverage.profdata --bundle coverage.bundle \
+            --junit tests.xml <<< "$ACCESS"
+      # The patch is the last commit, or all that a merge commit brought.
+      - name: Report
+        if: ${{ !cancelled() }} # failed tests still leave a complete bundle
+        run: |
+          covfarm report coverage.bundle --diff HEAD^ --fail-under patch=80 \
+            --markdown "$GITHUB_STEP_SUMMARY" --cobertura coverage.xml --annotations -
       - if: cancelled()
         env:
           ACCESS: ${{ secrets.COVFARM_CLIENT_ACCESS }}
@@ -73,4 +84,6 @@ jobs:
           name: coverage
           path: |
             coverage.profdata
+            coverage.bundle
+            coverage.xml
             tests.xml

@@ -39,8 +39,9 @@ jobs:
         with:
           name: build
       - run: |
-          tar -xf build.tar && mkdir shards
+          tar -xf build.tar && mkdir shards bundles
           exec covfarm run --shard "$SHARD/$SHARDS" -o "shards/$SHARD.profdata" \
+            --bundle "bundles/$SHARD.bundle" \
             --lit build/test --lit-program build/bin/llvm-lit
       - if: ${{ !cancelled() }} # failed tests still leave a whole profile
         uses: actions/upload-artifact@v4
@@ -48,12 +49,21 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: shards
           overwrite: true
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: bundle-${{ matrix.shard }}
+          path: bundles
+          overwrite: true
 
   merge:
     needs: [build, shard]
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-24.04
     steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2
       - name: Install covfarm
         run: |
           curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB"
@@ -63,8 +73,23 @@ jobs:
           pattern: shard-*
           path: shards
           merge-multiple: true
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: bundle-*
+          path: bundles
+          merge-multiple: true
       - run: covfarm merge --shards "$SHARDS" -o coverage.profdata shards
-      - uses: actions/upload-artifact@v4
+      # In a pull request, the checkout is its merge into the base, so HEAD^ is that base.
+      - name: Report
+        run: |
+          covfarm report bundles/*.bundle --bundle coverage.bundle \
+            --diff HEAD^ --fail-under patch=80 \
+            --markdown "$GITHUB_STEP_SUMMARY" --cobertura coverage.xml --annotations -
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
         with:
           name: coverage
-          path: coverage.profdata
+          path: |
+            coverage.profdata
+            coverage.bundle
+            coverage.xml

@@ -3,7 +3,7 @@
 default:
   image: debian:12
   before_script:
-    - apt-get update && apt-get install -y curl
+    - apt-get update && apt-get install -y curl git
     - curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB" && apt-get install -y /tmp/covfarm.deb
 
 submit:
@@ -30,9 +30,25 @@ collect:
     GIT_STRATEGY: none
   script:
     - covfarm wait "$(cat job)" --access "$COVFARM_CLIENT_ACCESS"
-      -o coverage.profdata --junit tests.xml
+      -o coverage.profdata --bundle coverage.bundle --junit tests.xml
   artifacts:
     when: always
-    paths: [coverage.profdata]
+    paths: [coverage.profdata, coverage.bundle]
     reports:
       junit: tests.xml
+
+report:
+  needs: [collect]
+  when: always # failed tests still leave a complete bundle
+  variables:
+    GIT_DEPTH: "0" # the diff's base may be far back
+  script:
+    - covfarm report coverage.bundle
+      --diff "${CI_MERGE_REQUEST_DIFF_BASE_SHA:-HEAD^}" --fail-under patch=80
+      --markdown coverage.md --cobertura coverage.xml
+  coverage: '/^TOTAL\s+\S+\s+([\d.]+)%/'
+  artifacts:
+    when: always
+    paths: [coverage.md]
+    reports:
+      coverage_report: {coverage_format: cobertura, path: coverage.xml}

@@ -2,7 +2,7 @@
 default:
   image: debian:12
   before_script:
-    - apt-get update && apt-get install -y curl
+    - apt-get update && apt-get install -y curl git
     - curl -fsSL -o /tmp/covfarm.deb "$COVFARM_DEB" && apt-get install -y /tmp/covfarm.deb
 
 stages: [build, test, merge]
@@ -21,12 +21,13 @@ shard:
   parallel: 4 # as many as merge expects
   dependencies: [build]
   script:
-    - mkdir shards
+    - mkdir shards bundles
     - covfarm run --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" -o "shards/$CI_NODE_INDEX.profdata"
+      --bundle "bundles/$CI_NODE_INDEX.bundle"
       --junit tests.xml --lit build/test --lit-program build/bin/llvm-lit
   artifacts:
     when: always # failed tests still leave a whole profile
-    paths: [shards]
+    paths: [shards, bundles]
     reports:
       junit: tests.xml
 
@@ -34,7 +35,16 @@ merge:
   stage: merge
   when: always
   dependencies: [shard]
+  variables:
+    GIT_DEPTH: "0" # the diff's base may be far back
   script:
     - covfarm merge --shards 4 -o coverage.profdata shards
+    - covfarm report bundles/*.bundle --bundle coverage.bundle
+      --diff "${CI_MERGE_REQUEST_DIFF_BASE_SHA:-HEAD^}" --fail-under patch=80
+      --markdown coverage.md --cobertura coverage.xml
+  coverage: '/^TOTAL\s+\S+\s+([\d.]+)%/'
   artifacts:
-    paths: [coverage.profdata]
+    when: always
+    paths: [coverage.profdata, coverage.bundle, coverage.md]
+    reports:
+      coverage_report: {coverage_format: cobertura, path: coverage.xml}

@@ -24,8 +24,9 @@ spec:
             - name: submit
               image: covfarm
               workingDir: /work
+              command: [covfarm-nightly]
               args:
-                - submit
+                - /work/coverage # gets the bundles and the report; options of submit follow
                 - --access=/access/client.access
                 - --owner=nightly
                 - --deadline=21600
@@ -34,6 +35,7 @@ spec:
                 - --lit-program=build/bin/llvm-lit
                 - --output=nightly.profdata
                 - --summary=nightly.json
+                - --per-test=nightly.index
               resources:
                 requests: {cpu: 100m, memory: 256Mi}
               securityContext:

@@ -5,15 +5,37 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-from farm_support import marks_in, once_each
-from support import ROOT, TIMEOUT, tool
+from farm_support import MARKER, marks_in, once_each
+from support import COVERAGE, ROOT, TIMEOUT, tool
 
 RECIPES = ROOT / "deploy/ci"
 pytestmark = pytest.mark.usefixtures("installed")
+
+
+def commit(project, addition):
+    """Adds to the program's source."""
+    with open(project / "marker.c", "a") as source:
+        source.write(addition)
+    tool("git", "add", "-A", cwd=project)
+    tool("git", "-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qm", "change",
+         cwd=project)
+
+
+@pytest.fixture
+def project(project):
+    """In git, and built from a source of its own. Its last commit adds a line that runs."""
+    (project / "build-with-coverage").write_text(
+        "#!/bin/sh -e\ninstall -D -t build/bin llvm-lit\ncp -r test build\n"
+        f"clang-19 {' '.join(COVERAGE)} marker.c -o build/bin/marker\n")
+    tool("git", "init", "-q", cwd=project)
+    commit(project, MARKER)
+    commit(project, "__attribute__((constructor)) void first(void) {}\n")
+    return project
 
 
 class Pipeline:
@@ -23,6 +45,7 @@ class Pipeline:
         self.work = project.with_name("work")
         self.artifacts = project.with_name("artifacts")
         self.failed = {}  # each failed job's output
+        self.printed = {}  # by every job
         self.lost = None  # the job whose runner never comes
         # They would install the package, which is there already.
         shims = project.with_name("shims")
@@ -42,6 +65,7 @@ class Pipeline:
         done = subprocess.run(["bash", "-ec", script.replace("--idle-exit 60", "--idle-exit 3")],
                               cwd=self.work, env={**self.env, **env}, text=True, timeout=TIMEOUT,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.printed[job] = self.printed.get(job, "") + done.stdout
         if done.returncode:
             self.failed[job] = done.stdout
 
@@ -63,6 +87,13 @@ class GitHub(Pipeline):
                 self.context[f"needs.{name}.outputs.{key}"] = self.expand(value)
         return self.artifacts / "coverage/coverage.profdata"
 
+    def markdown(self):
+        return self.work.with_name("summary")
+
+    def assert_points_at(self, line):
+        assert f"::warning file=marker.c,line={line}," in "".join(self.printed.values())
+        assert f"`marker.c:{line}`" in self.markdown().read_text()
+
     def expand(self, value):
         return re.sub(r"\$\{\{ (\S+) }}", lambda found: str(self.context[found[1]]), str(value))
 
@@ -80,7 +111,8 @@ class GitHub(Pipeline):
                                        for key, value in step.get("with", {}).items()})
                 continue
             outputs.write_text("")
-            variables = {**env, **step.get("env", {}), "GITHUB_OUTPUT": outputs}
+            variables = {**env, **step.get("env", {}), "GITHUB_OUTPUT": outputs,
+                         "GITHUB_STEP_SUMMARY": self.markdown()}
             self.shell(name, step["run"],
                        {key: self.expand(value) for key, value in variables.items()})
             for key, value in re.findall("(.*)=(.*)", outputs.read_text()):
@@ -116,7 +148,17 @@ class GitLab(Pipeline):
                            {**self.settings, "CI_NODE_INDEX": str(number),
                             "CI_NODE_TOTAL": str(total)})
                 self.keep(name, number, job.get("artifacts", {}))
-        return self.artifacts / name / "coverage.profdata"
+        self.last = job
+        return self.artifacts / ("merge" if recipe == "shards" else "collect") / "coverage.profdata"
+
+    def markdown(self):
+        return self.work / "coverage.md"
+
+    def assert_points_at(self, line):
+        report = self.work / self.last["artifacts"]["reports"]["coverage_report"]["path"]
+        assert ElementTree.parse(report).find(
+            f".//class[@filename='marker.c']/lines/line[@number='{line}']").get("hits") == "0"
+        assert re.search(self.last["coverage"].strip("/"), "".join(self.printed.values()), re.M)
 
     def prepare(self, job):
         self.clear()
@@ -161,3 +203,12 @@ class TestRecipes:
         profile = pipeline.run("farm")
         assert pipeline.failed == {}
         assert marks_in(profile) == once_each(16)
+        assert re.search(r"PATCH`?\W+1/1 100", pipeline.markdown().read_text())
+
+    def test_a_patch_without_a_test_fails_and_is_pointed_at(self, system, project):
+        commit(project, "void untested(void) {}\n")
+        pipeline = system(project, {})
+        assert pipeline.run("shards").with_suffix(".bundle").exists()
+        assert list(pipeline.failed) == ["merge 1"], pipeline.failed
+        assert "patch: 0 of 1 are covered" in pipeline.failed["merge 1"]
+        pipeline.assert_points_at(MARKER.count("\n") + 2)

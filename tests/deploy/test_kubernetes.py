@@ -136,7 +136,8 @@ def pod_command(template, volumes, *arguments):
         command += ["--ro-bind" if mount.get("readOnly") else "--bind", folder, mount["mountPath"]]
     return [*command, "setpriv", "--reuid", identity["runAsUser"],
             "--regid", identity["runAsGroup"], "--clear-groups", "--no-new-privs",
-            "env", "-i", "PATH=/usr/bin:/bin", "covfarm", *container["args"], *arguments]
+            "env", "-i", "PATH=/usr/bin:/bin", *container.get("command", ["covfarm"]),
+            *container["args"], *arguments]
 
 
 def await_readiness(template):
@@ -191,5 +192,6 @@ def test_a_night(daemons, project, tmp_path):
     worker = daemons(*pod_command(job["template"], tmp_path, "--idle-exit=5"))
     assert nightly.wait(120) == 0
     assert marks_in(tmp_path / "build/nightly.profdata") == once_each(16)
+    assert "`TOTAL`" in (tmp_path / "build/coverage/report.md").read_text()
     assert workers_wanted() == 0
     assert worker.wait(60) == 0

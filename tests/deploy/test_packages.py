@@ -8,7 +8,7 @@ from support import ROOT, assert_same_profile, reference_run, tool
 
 FILES = ("bin/covfarm", "share/man/man1/covfarm.1", "share/bash-completion/completions/covfarm",
          "lib/systemd/system/covfarm-nightly.timer", "share/covfarm/slurm/covfarm.sbatch",
-         "share/doc/covfarm/reference.md")
+         "share/doc/covfarm/reference.md", "bin/covfarm-nightly")
 
 
 def assert_works(prefix, project):
@@ -24,7 +24,8 @@ def assert_works(prefix, project):
 
 def test_the_deb(packages, project):
     deb, = packages.glob("*.deb")
-    assert "libnng" in tool("dpkg-deb", "--field", deb, "Depends")
+    needed = tool("dpkg-deb", "--field", deb, "Depends")
+    assert "libnng" in needed and "zlib1g" in needed
     tool("dpkg", "--install", deb)
     assert_works(Path("/usr"), project)
     assert "--fleet-max" in tool("man", "covfarm")

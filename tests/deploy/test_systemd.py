@@ -81,6 +81,15 @@ def test_a_night(daemons, project):
     tool("chown", "-R", "covfarm-worker", "/run/nightly")
     Path("/etc/covfarm/nightly.env").write_text(
         "OPTIONS=--shared-fs --directory /run/nightly --lit /run/nightly/build/test "
-        "--lit-program /run/nightly/build/bin/llvm-lit\n")
+        "--lit-program /run/nightly/build/bin/llvm-lit "
+        "--per-test /var/lib/covfarm-nightly/nightly.index\nREPORT_OPTIONS=--fail-on-drop 0\n")
     tool(*service("nightly"))
     assert marks_in("/var/lib/covfarm-nightly/nightly.profdata") == once_each(16)
+    report = Path("/var/lib/covfarm-nightly/report.md")
+    assert "Written lines: 0 lost" in report.read_text()
+
+    Path("/run/nightly/build/test/3.test").unlink()
+    second = subprocess.run([str(word) for word in service("nightly")], capture_output=True,
+                            text=True)
+    assert second.returncode == 1 and "coverage fell" in second.stderr, second.stderr
+    assert "`marks :: 3.test (removed)` | `mark_3`" in report.read_text()
