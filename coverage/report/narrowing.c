@@ -47,7 +47,7 @@ bool narrowing_of(const Bundle *bundle, json_t **narrowing, GError **error) {
     *narrowing = NULL;
     for (guint i = 0; i < bundle->jobs->len; i++) {
         json_auto_t *summary = bundle_summary(bundle, i, error);
-        const json_t *narrowed_by = json_object_get(summary, "narrowed_by");
+        const json_t *narrowed_by = json_object_get(summary, SUMMARY_NARROWED_BY);
         if (!json_is_object(narrowed_by))
             return summary != NULL;
         json_array_append_new(narrowings, comparable(narrowed_by, has_all_shards));

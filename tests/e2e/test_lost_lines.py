@@ -71,3 +71,35 @@ def test_two_profiles_are_followed_only_in_the_text_of_their_build(project, tmp_
     text = project.report(project.run(), "--compare", before, "--search", tmp_path / "kept").stdout
     assert f"is not known: {project.folder}/lib/shapes.c\n" in text
     assert "Written lines: 0 lost" in text and "Functions: 1 lost" in text
+
+
+def test_a_job_with_fewer_tests_is_compared_like_with_like(project, tmp_path):
+    project.write({"tools/poor.c": TOOL})
+    whole = project.bundle(more=["out/poor"])
+    (tmp_path / "chosen").write_text("out/cc test/triangle\n")
+    chosen = ["--tests-from", tmp_path / "chosen"]
+    same = project.bundle(*chosen)
+    found = project.saved(same, "--compare", whole, "--fail-on-drop", 0)["comparison"]
+    assert found["by_tests"] and found["lines_before"] == found["lines_now"]
+    assert found["lost"] == found["dropped"] == found["removed_tests"] == []
+
+    project.write({"test/triangle": "4 1"})
+    worse = project.bundle(*chosen)
+    text = project.report(worse, "--compare", whole, "--fail-on-drop", 0, expect=1).stdout
+    assert rows_after("no longer run", text) == [
+        ["lib/shapes.c:4-7", "3", "out/cc test/triangle", "area"]]
+    assert not project.saved(worse, "--compare", same)["comparison"]["by_tests"]
+
+    project.report(whole, "--save", tmp_path / "saved")
+    limited = project.bundle("--only-source", project.folder / "lib")
+    for now, before, option in ((same, whole.with_suffix(".profdata"), "--tests-from"),
+                                (same, tmp_path / "saved", "--tests-from"),
+                                (whole, same, "--tests-from"), (limited, whole, "--only-source")):
+        refused = project.report(now, "--compare", before, expect=2)
+        assert f"differ in {option}," in refused.stderr and not refused.stdout
+        assert f"may be none: {option}" in project.report(
+            now, "--compare", before, "--allow-narrowed").stdout
+
+    shards = [project.bundle("--shard", f"{number}/2") for number in (1, 2)]
+    assert not project.saved(*shards, "--compare", whole)["comparison"]["by_tests"]
+    assert project.saved(shards[0], "--compare", whole)["comparison"]["by_tests"]
