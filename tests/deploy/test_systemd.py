@@ -8,8 +8,8 @@ from string import Template
 
 import pytest
 
-from farm_support import marks_in, once_each
-from support import ROOT, tool, wait_until
+from farm_support import MARKER, marks_in, once_each
+from support import COVERAGE, ROOT, tool, wait_until
 
 UNITS = Path("/usr/lib/systemd/system")
 pytestmark = pytest.mark.usefixtures("installed")
@@ -78,6 +78,9 @@ def test_a_night(daemons, project):
     # Whoever may submit must not get the coordinator's keys.
     (project / "build/test/keys.test").write_text("RUN: test ! -r /var/lib/covfarm/certificates\n")
     shutil.copytree(project, "/run/nightly")
+    # The worker has a /tmp of its own, and must see the source for its lines to be followed.
+    Path("/run/nightly/marker.c").write_text(MARKER)
+    tool("clang-19", *COVERAGE, "marker.c", "-o", "build/bin/marker", cwd="/run/nightly")
     tool("chown", "-R", "covfarm-worker", "/run/nightly")
     Path("/etc/covfarm/nightly.env").write_text(
         "OPTIONS=--shared-fs --directory /run/nightly --lit /run/nightly/build/test "
