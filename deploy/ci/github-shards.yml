@@ -78,7 +78,9 @@ jobs:
           pattern: bundle-*
           path: bundles
           merge-multiple: true
-      - run: covfarm merge --shards "$SHARDS" -o coverage.profdata shards
+      - run: |
+          covfarm merge --shards "$SHARDS" -o merged.profdata shards
+          mv merged.profdata coverage.profdata # only a complete profile is published
       # In a pull request, the checkout is its merge into the base, so HEAD^ is that base.
       - name: Report
         run: |

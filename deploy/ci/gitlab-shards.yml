@@ -38,7 +38,8 @@ merge:
   variables:
     GIT_DEPTH: "0" # the diff's base may be far back
   script:
-    - covfarm merge --shards 4 -o coverage.profdata shards
+    - covfarm merge --shards 4 -o merged.profdata shards
+    - mv merged.profdata coverage.profdata # only a complete profile is published
     - covfarm report bundles/*.bundle --bundle coverage.bundle
       --diff "${CI_MERGE_REQUEST_DIFF_BASE_SHA:-HEAD^}" --fail-under patch=80
       --markdown coverage.md --cobertura coverage.xml
