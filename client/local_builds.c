@@ -24,11 +24,14 @@ static void add_if_instrumented(JobSpec *spec, const char *path) {
     MESSAGE_APPEND(spec, programs, program);
 }
 
-/* A source tree has few files without a suffix, and this spares a stat for each of the others. */
+/* This spares a stat for most files of a source tree. */
 static bool may_be_program(const char *name) {
+    static const char *const others[] = {".c",     ".cc",   ".cpp",  ".h",     ".hpp", ".inc",
+                                         ".ll",    ".mir",  ".s",    ".S",     ".td",  ".rs",
+                                         ".swift", ".py",   ".o",    ".d",     ".txt", ".md",
+                                         ".rst",   ".json", ".yaml", ".cmake", NULL};
     const char *suffix = strrchr(name, '.');
-    return !suffix || g_ascii_isdigit(suffix[1]) ||
-           g_strv_contains((const char *[]){".so", ".out", ".exe", ".bin", ".elf", NULL}, suffix);
+    return !suffix || !g_strv_contains(others, suffix);
 }
 
 static void add_under(JobSpec *spec, const char *path, size_t *entries) {
@@ -44,7 +47,9 @@ static void add_under(JobSpec *spec, const char *path, size_t *entries) {
             continue;
         g_autofree char *child = g_build_filename(path, name, NULL);
         struct stat status;
-        if (lstat(child, &status) == 0 && (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+        if (lstat(child, &status) == 0 &&
+            (S_ISDIR(status.st_mode) ||
+             (S_ISREG(status.st_mode) && ((status.st_mode & S_IXUSR) || strstr(name, ".so")))))
             add_under(spec, child, entries);
     }
 }
@@ -53,7 +58,11 @@ static void add_named(JobSpec *spec) {
     g_autoptr(GPtrArray) named = programs_named_by(spec);
     for (guint i = 0; i < named->len; i++) {
         g_autofree char *real = path_resolve(named->pdata[i]);
-        add_if_instrumented(spec, real);
+        bool is_listed = false;
+        for (size_t j = 0; j < spec->n_programs && !is_listed; j++)
+            is_listed = g_str_equal(spec->programs[j]->path, real);
+        if (!is_listed)
+            add_if_instrumented(spec, real);
     }
 }
 
@@ -72,8 +81,7 @@ void local_builds_add(JobSpec *spec) {
     if (roots_choose(spec, NULL, shipment, NULL))
         for (size_t i = 0; i < shipment->n_roots; i++)
             add_under(spec, shipment->roots[i], &entries);
-    else /* as from a home folder, which is too wide to look through */
-        add_named(spec);
+    add_named(spec); /* these may lie elsewhere, or in a home folder, which is too wide to search */
     message_free(shipment);
     require_own_platform(spec);
 }

@@ -51,7 +51,7 @@ static char *find_program(const char *name, const JobSpec *spec, GError **error)
 static ExitCode exit_code_of_job(int status) {
     if (WIFEXITED(status))
         return (ExitCode)WEXITSTATUS(status);
-    g_printerr("covfarm: there is no profile: the job's process was killed by signal %d\n",
+    g_printerr("covfarm: there is no profile: a process of covfarm's was killed by signal %d\n",
                WTERMSIG(status));
     return EXIT_INCOMPLETE;
 }
@@ -92,7 +92,9 @@ ExitCode command_exec(int argc, char **argv) {
         !(program = find_program(*command, spec, &error)) ||
         !outputs_check(&options.outputs, &error) || !foreground_start(&foreground, &error))
         return report_error(error, EXIT_USAGE);
-    if (foreground.job)
+    if (foreground.role == ROLE_RELAY)
+        return exit_code_of_job(foreground.server_status);
+    if (foreground.role == ROLE_SERVER)
         return exit_code_of_job(foreground_serve(&foreground, program, command, spec->directory));
 
     spec->suite->kind = SUITE_KIND__FOREGROUND;

@@ -69,6 +69,7 @@ bool fleet_options_settings(const FleetSettings **settings, FarmPolicy *policy, 
                              .options = given.options};
     /* A job that no worker can run must end before they leave, or others would come for ever. */
     policy->patience = MIN(policy->patience, chosen.idle / 2);
+    policy->fleet_prefix = FLEET_WORKER_PREFIX;
     *settings = &chosen;
     return true;
 }

@@ -174,7 +174,7 @@ static Reply *receive_submit(Farm *farm, Submit *submit) {
     Health *health = farm_add_job(farm, job_new(record))->health;
     for (guint i = 0; i < farm->workers->len; i++) {
         const Worker *worker = farm->workers->pdata[i];
-        health_match_platform(health, worker->id, worker->poll);
+        health_match_platform(health, worker->id, worker->poll, farm->policy->fleet_prefix);
     }
     health_census(health);
     return job_status_reply(farm, id);

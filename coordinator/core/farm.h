@@ -12,11 +12,12 @@ typedef struct Farm Farm;
 
 typedef struct {
     Millis lease;
-    Millis patience;      /* with a job that none of the workers can serve */
-    bool second_opinions; /* whether workers differ enough for one alone to be sick */
-    bool single_job;      /* it belongs to a `covfarm run` */
-    bool keeps_bundles;   /* of every job */
-    bool no_sources;      /* in those bundles */
+    Millis patience;          /* with a job that none of the workers can serve */
+    bool second_opinions;     /* whether workers differ enough for one alone to be sick */
+    bool single_job;          /* it belongs to a `covfarm run` */
+    bool keeps_bundles;       /* of every job */
+    bool no_sources;          /* in those bundles */
+    const char *fleet_prefix; /* of the names of the workers that it starts itself; NULL if none */
 } FarmPolicy;
 
 typedef struct {

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t worker;
     char *name;
     char *unfit_reason;
+    bool is_bystander; /* it has another platform, which says nothing of the fleet's workers */
     uint32_t passes;
     bool has_just_passed;       /* a worker sends the failures of some seconds after their passes */
     uint32_t failures_in_a_row; /* that came without any pass */
@@ -43,6 +44,7 @@ struct Health {
     GQueue discredited;   /* the records whose failures are yet to be taken back */
     uint32_t fit_workers; /* at the latest census: those that are not set aside */
     uint32_t proven_workers;
+    uint32_t bystanders;
 };
 
 /* ---- Workers ---- */
@@ -102,17 +104,24 @@ void health_free(Health *health) {
 void health_census(Health *health) {
     health->fit_workers = g_hash_table_size(health->connected);
     health->proven_workers = 0;
+    health->bystanders = 0;
     GHashTableIter each;
     g_hash_table_iter_init(&each, health->records);
     for (WorkerRecord *record; g_hash_table_iter_next(&each, NULL, (void **)&record);) {
         health->fit_workers -=
             record->unfit_reason && g_hash_table_contains(health->connected, &record->worker);
+        health->bystanders +=
+            record->is_bystander && g_hash_table_contains(health->connected, &record->worker);
         health->proven_workers += is_proven(health, record);
     }
 }
 
 uint32_t health_fit_workers(const Health *health) {
     return health->fit_workers;
+}
+
+bool health_is_hopeless(const Health *health) {
+    return health->fit_workers == 0 && g_hash_table_size(health->connected) > health->bystanders;
 }
 
 void health_set_aside(Health *health, uint64_t worker, const char *name, const char *reason,
@@ -128,13 +137,16 @@ void health_set_aside(Health *health, uint64_t worker, const char *name, const c
                        problem_new(PROBLEM_WORKER_SET_ASIDE, "%s: %s", name, reason), now);
 }
 
-void health_match_platform(Health *health, uint64_t worker, const Poll *poll) {
+void health_match_platform(Health *health, uint64_t worker, const Poll *poll,
+                           const char *fleet_prefix) {
     const char *wanted = health->job->record.spec->platform;
     if (!*wanted || !*poll->platform || g_str_equal(wanted, poll->platform) ||
         health_unfit_reason(health, worker))
         return;
-    record_of(health, worker, poll->name)->unfit_reason = g_strdup_printf(
-        "the job's programs are built for %s, and this is %s", wanted, poll->platform);
+    WorkerRecord *record = record_of(health, worker, poll->name);
+    record->is_bystander = fleet_prefix && !g_str_has_prefix(poll->name, fleet_prefix);
+    record->unfit_reason = g_strdup_printf("the job's programs are built for %s, and this is %s",
+                                           wanted, poll->platform);
 }
 
 const char *health_unfit_reason(const Health *health, uint64_t worker) {

@@ -23,11 +23,15 @@ void health_free(Health *health);
 void health_census(Health *health);
 /* The connected workers that are not set aside. */
 uint32_t health_fit_workers(const Health *health);
+/* Whether no connected worker can run the job, and nothing suggests that a new one could. */
+bool health_is_hopeless(const Health *health);
 
 void health_set_aside(Health *health, uint64_t worker, const char *name, const char *reason,
                       Millis now);
-/* Keeps the job from a worker of another platform. That is no fault, so it is not reported. */
-void health_match_platform(Health *health, uint64_t worker, const Poll *poll);
+/* Keeps the job from a worker of another platform. That is no fault, so it is not reported.
+ * `fleet_prefix` is as in FarmPolicy. */
+void health_match_platform(Health *health, uint64_t worker, const Poll *poll,
+                           const char *fleet_prefix);
 /* Why the worker is set aside, or NULL. */
 const char *health_unfit_reason(const Health *health, uint64_t worker);
 /* False while it is set aside, or has nothing to show but failures that are in doubt. */

@@ -24,8 +24,7 @@ char *job_waiting_for(const Farm *farm, const Assignment *assignment) {
 static void close_if_overdue_or_unservable(Farm *farm, Assignment *assignment) {
     const Job *job = assignment->job;
     health_census(assignment->health);
-    bool unservable = farm->workers->len > 0 && health_fit_workers(assignment->health) == 0 &&
-                      assignment->leases.length == 0;
+    bool unservable = health_is_hopeless(assignment->health) && assignment->leases.length == 0;
     assignment->unservable_since =
         unservable ? MIN(assignment->unservable_since, farm->now) : NEVER;
 

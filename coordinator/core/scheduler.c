@@ -57,8 +57,8 @@ static void reconcile(Farm *farm, Lease *lease, const Holding *holding) {
 void scheduler_hear(Farm *farm, Worker *worker, Poll *poll) {
     bool states_platform = !*worker->poll->platform && *poll->platform;
     for (guint i = 0; states_platform && i < farm->assignments->len; i++)
-        health_match_platform(((Assignment *)farm->assignments->pdata[i])->health, worker->id,
-                              poll);
+        health_match_platform(((Assignment *)farm->assignments->pdata[i])->health, worker->id, poll,
+                              farm->policy->fleet_prefix);
     farm->slots += poll->slots - worker->poll->slots;
     message_free(worker->poll);
     worker->poll = poll;

@@ -5,6 +5,8 @@
 
 #include "coordinator/core/coordinator.h"
 
+#define FLEET_WORKER_PREFIX "slurm-"
+
 typedef struct {
     unsigned most_workers; /* pending ones included */
     unsigned slots;        /* of each */

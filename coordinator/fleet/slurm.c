@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define WORKER_PREFIX "slurm-"
-
 enum {
     PATIENCE_MS = 120 * 1000, /* Slurm's own timeouts come first, and say more */
     NAME_DIGITS = 8,
@@ -95,7 +93,7 @@ static char *worker_script(const Slurm *slurm, const char *access) {
     g_autofree char *program = g_shell_quote(slurm->program);
     return g_strdup_printf("#!/bin/sh\n"
                            "umask 022\n"
-                           "exec %s worker --name \"" WORKER_PREFIX
+                           "exec %s worker --name \"" FLEET_WORKER_PREFIX
                            "$SLURM_JOB_ID@$SLURMD_NODENAME\" --slots %u --idle-exit %d "
                            "--access - <<'END OF ACCESS'\n%s\nEND OF ACCESS\n",
                            program, slurm->settings->slots, (int)(slurm->settings->idle / 1000),
@@ -134,7 +132,7 @@ void slurm_cancel_pending(const Slurm *slurm, ToolHandler *handle, void *context
 }
 
 uint64_t slurm_job_of_worker(const char *name) {
-    return g_str_has_prefix(name, WORKER_PREFIX)
-               ? g_ascii_strtoull(name + strlen(WORKER_PREFIX), NULL, 10)
+    return g_str_has_prefix(name, FLEET_WORKER_PREFIX)
+               ? g_ascii_strtoull(name + strlen(FLEET_WORKER_PREFIX), NULL, 10)
                : 0;
 }

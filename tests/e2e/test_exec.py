@@ -117,6 +117,32 @@ def test_what_the_command_leaves_running_is_ended(covfarm, marker, tmp_path):
     assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
 
 
+def test_it_can_be_a_container_s_first_process(covfarm, marker, tmp_path):
+    covfarm("exec", "--", marker, 4, expect=0,
+            prefix=["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"])
+    assert marks_in(tmp_path / "covfarm.profdata") == {4: 1}
+
+
+def test_children_from_before_are_left_alone(covfarm, marker):
+    done = covfarm("exec", "--", marker, 0, expect=0,
+                   prefix=["bash", "-c", 'exec "$@" 2> >(cat)', "-"])
+    assert "(complete)" in done.stdout and "left processes" not in done.stdout
+
+
+@pytest.mark.parametrize("option, kind, code", [(("--only-source", "/"), "unresolved-profile", 3),
+                                                (("--per-test", "index"), "no-lines", 0)])
+def test_one_build_is_never_read_with_another_s_mapping(covfarm, build, option, kind, code):
+    """The first build waits, and exits only when the second has taken its place."""
+    waits = build('#include <stdio.h>\nint main(void) { fopen("running", "w"); getchar(); }')
+    other = build("void other(void) {} int main(void) { other(); }")
+    execute(covfarm, f"""
+        cp {waits} x; mkfifo hold; ./x < hold & exec 3> hold
+        until test -e running; do sleep 0.05; done
+        rm x; cp {other} x; exec 3>&-; wait; ./x""", *option, expect=code)
+    [problem] = summary(covfarm)["problems"]
+    assert problem["kind"] == kind and "replaced" in problem["message"]
+
+
 def descendants(pid):
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
         for child in map(int, children.read_text().split()):

@@ -105,6 +105,21 @@ def test_a_program_that_is_relinked_during_the_job_is_a_loss(covfarm, project, o
     assert f"{project}/marker was rebuilt" in job.problems("program-changed")[0]["message"]
 
 
+def test_a_program_that_loses_its_instrumentation_during_the_job_is_a_loss(covfarm, project, build):
+    plain = build(MARKER, instrument=())
+    job = covfarm.run(["./marker 0", f"rm marker && cp {plain} marker && ./marker 1"], "-j", 1,
+                      cwd=project, expect=3)
+    assert [each["kind"] for each in job.problems()] == ["program-changed"]
+
+
+def test_the_submitter_s_build_is_found_under_any_name(farm, project, build):
+    shutil.copy(build(MARKER), project / "unit.test")
+    farm.start_coordinator("--patience", 0)
+    farm.start_worker(prefix=seeing(build(OTHER_MARKER), project / "unit.test"))
+    done = submit(farm, project, ["./unit.tes? 0"], "--shared-fs", expect=3)
+    assert "unit.test is another build than the submitter's" in done.stderr
+
+
 def test_programs_that_make_check_links_are_a_warning_that_report_shows(covfarm, project):
     (project / "Makefile").write_text(MAKEFILE)
     (project / "marker.c").write_text(MARKER)

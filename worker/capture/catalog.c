@@ -97,7 +97,7 @@ static bool keep_sources(const Catalog *catalog, KnownModule *known, Binary *bin
     if (!binary)
         return profile_fail(error, PROFILE_UNRESOLVED,
                             "--only-source needs the coverage mapping of the program that wrote "
-                            "it, whose file cannot be found");
+                            "it, whose file cannot be found or has been replaced");
     if (!binary_facts(binary)->has_coverage_mapping) {
         known->left_out = "it has no coverage mapping, which --only-source needs";
         return true;
@@ -133,10 +133,22 @@ static KnownModule *describe(const RawProfile *raw, const char *path, Binary *bi
     return known;
 }
 
+/* A test may have built another program at that path since this one ran. */
+static Binary *open_writer(const Catalog *catalog, const RawProfile *raw, const char *path) {
+    if (*path && path_made_ns(catalog->settings, path) > catalog->settings->began_ns) {
+        g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+        g_ptr_array_add(suspects, (char *)path);
+        g_auto(GStrv) owners = owners_among(suspects, raw);
+        if (!*owners)
+            return NULL;
+    }
+    return *path ? binary_open(path, NULL) : NULL;
+}
+
 /* The caller holds `adding`. */
 static KnownModule *add(Catalog *catalog, const RawProfile *raw, const char *path,
                         Eligibility eligibility, GError **error) {
-    g_autoptr(Binary) binary = *path ? binary_open(path, NULL) : NULL;
+    g_autoptr(Binary) binary = open_writer(catalog, raw, path);
     g_autoptr(KnownModule) known = describe(raw, path, binary);
     if (eligibility != MODULE_COUNTS) {
         known->whole = read_whole(raw, binary, NULL);

@@ -165,7 +165,9 @@ static bool check_collected(Premerge *premerge, const Collected *collected, GErr
 }
 
 static void add_program(Premerge *premerge, const ProgramBuild *program) {
-    if (g_hash_table_add(premerge->programs, g_strconcat(program->build, " ", program->path, NULL)))
+    if (g_hash_table_add(premerge->programs,
+                         g_strconcat(program->made_during_job ? "new" : program->build, " ",
+                                     program->path, NULL)))
         MESSAGE_APPEND(premerge->results, programs, message_copy(program));
 }
 

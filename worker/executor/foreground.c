@@ -62,9 +62,27 @@ static sigset_t heeded_signals(void) {
     return heeded;
 }
 
+/* The terminal signals the whole process group, so the command has such a signal already. It is
+ * otherwise with a hang-up, which may go to the session's leader alone. */
+static bool must_pass_on(int signal, int code) {
+    return code != SI_KERNEL || signal == SIGHUP;
+}
+
+static int relay_signals(pid_t server, const sigset_t *heeded) {
+    for (;;) {
+        siginfo_t heard;
+        int signal = sigwaitinfo(heeded, &heard);
+        if (signal > 0 && signal != SIGCHLD && must_pass_on(signal, heard.si_code))
+            kill(server, signal);
+        int status;
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (ended == server)
+                return status;
+    }
+}
+
 static void become_job(Foreground *foreground) {
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
     close(foreground->listener);
     foreground->listener = -1;
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -89,10 +107,21 @@ bool foreground_start(Foreground *foreground, GError **error) {
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, no exit status could be had */
     sigset_t heeded = heeded_signals();
     sigprocmask(SIG_BLOCK, &heeded, &foreground->first_mask);
-    foreground->job = fork();
-    if (foreground->job == 0)
+    foreground->relay = getpid();
+    pid_t server = fork();
+    if (server > 0) {
+        close(foreground->listener);
+        foreground->role = ROLE_RELAY;
+        foreground->server_status = relay_signals(server, &heeded);
+        return true;
+    }
+    if (server < 0 || (foreground->job = fork()) < 0)
+        return fail_errno(error, "cannot start a process for the job");
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    foreground->role = foreground->job ? ROLE_SERVER : ROLE_JOB;
+    if (foreground->role == ROLE_JOB)
         become_job(foreground);
-    return foreground->job >= 0 || fail_errno(error, "cannot start the job's process");
+    return true;
 }
 
 void foreground_clear(Foreground *foreground) {
@@ -114,7 +143,7 @@ static void reap(Serving *serving) {
     }
 }
 
-/* The terminal signals the whole process group, so the command has that signal already. */
+/* A signal that is not from the relay went to the whole process group, and so to the command. */
 static void hear_signal(Serving *serving) {
     struct signalfd_siginfo heard;
     if (read(serving->signals, &heard, sizeof heard) != sizeof heard)
@@ -123,9 +152,10 @@ static void hear_signal(Serving *serving) {
         reap(serving);
     } else if (serving->command) {
         serving->heard_stop = true;
-        if (heard.ssi_code != SI_KERNEL || heard.ssi_signo == SIGHUP)
+        if ((pid_t)heard.ssi_pid == serving->foreground->relay)
             kill(serving->command, (int)heard.ssi_signo);
-    } else if (!serving->job_is_over) {
+    } else if (!serving->job_is_over && ((pid_t)heard.ssi_pid == serving->foreground->relay ||
+                                         heard.ssi_code == SI_KERNEL)) {
         kill(serving->foreground->job, SIGTERM);
     }
 }

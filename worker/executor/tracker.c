@@ -2,6 +2,7 @@
 
 #include "coverage/index/prober.h"
 #include "shared/job/problem.h"
+#include "worker/capture/builds_run.h"
 #include "worker/capture/module_files.h"
 
 typedef struct {
@@ -49,8 +50,8 @@ static bool store_probe_map(const Tracker *tracker, const ProbeMap *probe_map, C
     return module_files_put(tracker->scratch, id, bytes, error);
 }
 
-static Probed *probe_module(const Tracker *tracker, const ContentHash *id, const char *path,
-                            GError **error) {
+static Probed *probe_module(const Tracker *tracker, const ContentHash *id,
+                            const Collected *collected, const ModuleUse *use, GError **error) {
     g_autoptr(GBytes) encoding = module_files_map(tracker->scratch, id, error);
     g_autoptr(Module) module = encoding ? module_decode(encoding, error) : NULL;
     if (!module)
@@ -58,7 +59,7 @@ static Probed *probe_module(const Tracker *tracker, const ContentHash *id, const
     g_autoptr(Probed) probed = g_new0(Probed, 1);
     g_autoptr(ProbeMap) probe_map = NULL;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Binary) binary = binary_open(path, &cause);
+    g_autoptr(Binary) binary = builds_open_module(collected, use, &cause);
     g_autoptr(CoverageMapping) mapping = binary ? coverage_mapping_of(binary, &cause) : NULL;
     probed->prober = mapping ? prober_new(module, mapping, &probe_map, &cause) : NULL;
     if (!probed->prober) {
@@ -70,12 +71,12 @@ static Probed *probe_module(const Tracker *tracker, const ContentHash *id, const
                : NULL;
 }
 
-static const Probed *find_probed(Tracker *tracker, const ContentHash *id, const char *path,
-                                 GError **error) {
-    g_autofree char *key = g_strconcat(content_hash_text(id).text, " ", path, NULL);
+static const Probed *find_probed(Tracker *tracker, const ContentHash *id,
+                                 const Collected *collected, const ModuleUse *use, GError **error) {
+    g_autofree char *key = g_strconcat(content_hash_text(id).text, " ", use->path, NULL);
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&tracker->lock);
     Probed *probed = g_hash_table_lookup(tracker->by_use, key);
-    if (!probed && (probed = probe_module(tracker, id, path, error)))
+    if (!probed && (probed = probe_module(tracker, id, collected, use, error)))
         g_hash_table_insert(tracker->by_use, g_steal_pointer(&key), probed);
     return probed;
 }
@@ -86,7 +87,7 @@ bool tracker_add_hit_sets(Tracker *tracker, Collected *collected, GError **error
         ContentHash id;
         if (!content_hash_from_bytes(BYTES_OF_FIELD(use->id), &id))
             continue;
-        const Probed *probed = find_probed(tracker, &id, use->path, error);
+        const Probed *probed = find_probed(tracker, &id, collected, use, error);
         if (!probed)
             return false;
         HitSet *hit_set = MESSAGE_NEW(hit_set);

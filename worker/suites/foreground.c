@@ -1,5 +1,5 @@
-/* `covfarm exec`: one test, which the user's own covfarm process runs (executor/foreground.h). This
- * end only collects its counts. */
+/* `covfarm exec`: one test, which a process on the user's terminal runs (executor/foreground.h).
+ * This end only collects its counts. */
 #include "worker/executor/foreground.h"
 
 #include "shared/job/problem.h"
