@@ -3,7 +3,7 @@
 #include "cli/options/ctest_options.h"
 #include "cli/options/options.h"
 #include "client/claims.h"
-#include "client/suites.h"
+#include "client/suites/suites.h"
 #include "shared/os/files.h"
 
 #include <errno.h>

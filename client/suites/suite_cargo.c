@@ -3,8 +3,8 @@
  * It is given a script in place of its target runner and of rustdoc. The script runs nothing, and
  * writes down its folder, its arguments and its environment. So the tests get exactly what this
  * cargo would give them, including what build scripts and config files add. */
-#include "client/cargo_build.h"
-#include "client/rust.h"
+#include "client/suites/cargo_build.h"
+#include "client/suites/rust.h"
 #include "shared/base/json.h"
 #include "shared/os/files.h"
 

@@ -1,6 +1,6 @@
 /* --rust-test: gives programs that are already built the variables that `cargo test` would. They
  * come from the package's manifest, since nothing may be built here. */
-#include "client/rust.h"
+#include "client/suites/rust.h"
 #include "shared/base/json.h"
 #include "shared/llvm/rust_package.h"
 #include "shared/os/paths.h"

@@ -1,5 +1,5 @@
 /* --test-list: each line is a JSON object that describes one test. */
-#include "client/suites.h"
+#include "client/suites/suites.h"
 #include "shared/base/json.h"
 #include "shared/base/order.h"
 #include "shared/os/files.h"

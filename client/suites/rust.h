@@ -1,7 +1,7 @@
 /* What --cargo and --rust-test share on the submitter's side. */
 #pragma once
 
-#include "client/suites.h"
+#include "client/suites/suites.h"
 
 /* What `cargo metadata` says of the workspace around a folder, without its dependencies. */
 json_t *cargo_metadata(const SuiteSpec *spec, const char *folder, GError **error);

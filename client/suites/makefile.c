@@ -1,4 +1,4 @@
-#include "client/makefile.h"
+#include "client/suites/makefile.h"
 
 #include <string.h>
 

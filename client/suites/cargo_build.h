@@ -1,7 +1,7 @@
 /* What one cargo command built, as its JSON messages tell. */
 #pragma once
 
-#include "client/suites.h"
+#include "client/suites/suites.h"
 
 typedef struct {
     GHashTable *test_names; /* from a test program's path to its target: "/tests/cli", or "" */

@@ -6,7 +6,7 @@
  *
  * Everything is built before the job. A worker's make is told that all prerequisites are up to
  * date, since several may run in one folder, and a shipped tree has no object files. */
-#include "client/makefile.h"
+#include "client/suites/makefile.h"
 #include "shared/base/order.h"
 #include "shared/os/cpus.h"
 #include "shared/os/walk.h"

@@ -1,4 +1,4 @@
-#include "client/suites.h"
+#include "client/suites/suites.h"
 
 #include "proto/wire.h"
 #include "shared/base/order.h"

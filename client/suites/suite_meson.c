@@ -3,7 +3,7 @@
  * `meson introspect --tests` does not tell which tests should fail, what a test setup changes, or
  * what a variable is appended to. So the script below, run by meson's own Python, takes the tests
  * from `meson test` at the moment when that would start them. */
-#include "client/suites.h"
+#include "client/suites/suites.h"
 #include "shared/base/json.h"
 
 #include <unistd.h>

@@ -2,7 +2,7 @@
  * environment that it gives to recipes. */
 #pragma once
 
-#include "client/suites.h"
+#include "client/suites/suites.h"
 
 typedef struct Makefile Makefile;
 

@@ -1,4 +1,4 @@
-#include "client/cargo_build.h"
+#include "client/suites/cargo_build.h"
 
 #include "shared/base/json.h"
 #include "shared/base/order.h"

@@ -1,4 +1,4 @@
-#include "client/rust.h"
+#include "client/suites/rust.h"
 
 #include "shared/os/files.h"
 
