@@ -50,7 +50,9 @@ History *history_open(const char *path, bool durable) {
 }
 
 SuiteTimes *history_read(History *history, const SuiteSpec *suite) {
-    g_autoptr(GBytes) packed = message_pack(suite);
+    SuiteSpec lasting = *suite; /* one new test must not cost the times of all the others */
+    lasting.n_tests = lasting.n_roots = lasting.n_own_sources = 0;
+    g_autoptr(GBytes) packed = message_pack(&lasting);
     SuiteTimes *times = g_new(SuiteTimes, 1);
     *times = (SuiteTimes){content_hash(bytes_of(packed)),
                           g_array_sized_new(FALSE, FALSE, sizeof(Time), 1),

@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -61,17 +61,18 @@ class Project:
     configure: str  # shell commands, as are the next three; both ways start with these
     stock_build: str
     stock_test: str
-    covfarm: str  # ends with a `covfarm run`, to which more options are added
+    covfarm: str  # ends with a `covfarm run` or `covfarm exec`, to which more options are added
     stock_verdicts: Callable[[Path], dict]
     stock_name: Callable[[str], str] = str  # of a test that covfarm names so
     stock_env: dict = field(default_factory=dict)
     producer: str = COMPILER
     on_import: tuple = ()  # the functions that run once in each process of the runner
+    wraps: bool = False  # covfarm is given `stock_test` to run, and the verdicts are the runner's
 
 
 def projects():
     plugin, recipe = documented("test-list.md", "pytest")
-    return {
+    chosen = {
         "automake": Project(
             "libtasn1-6", "./configure --disable-static --disable-doc --disable-valgrind-tests",
             "make -j2 && make -j2 check TESTS=", "make -k -j2 check", "covfarm run --automake .",
@@ -92,6 +93,8 @@ def projects():
             recipe.replace("python3", PYTHON).partition(" -o ")[0], pytest_verdicts,
             lambda name: re.sub(r"/|\.py::|::", ".", name), on_import=("PyInit__crcfunext",)),
     }
+    wrapped = replace(chosen["pytest"], covfarm="covfarm exec", on_import=(), wraps=True)
+    return {**chosen, "pytest-exec": wrapped}
 
 
 def add_options(parser):
@@ -138,12 +141,16 @@ class Comparison:
         return sample
 
     def run_covfarm(self):
+        project = self.project
         self.start_afresh()
-        sample = self.shell(f"{self.project.covfarm} --strict -o all.profdata --junit all.xml"
+        command = f"-- {project.stock_test}" if project.wraps else ""
+        sample = self.shell(f"{project.covfarm} --strict -o all.profdata --junit all.xml {command}"
                             " || test $? = 1")
         require(not list(self.tree.rglob("*.profraw")), "covfarm left a raw profile")
-        self.keep("covfarm", {self.project.stock_name(case.get("name")): verdict for case, verdict
-                              in junit_verdicts(self.tree / "all.xml")}, self.records())
+        verdicts = project.stock_verdicts(self.tree) if project.wraps else {
+            project.stock_name(case.get("name")): verdict
+            for case, verdict in junit_verdicts(self.tree / "all.xml")}
+        self.keep("covfarm", verdicts, self.records())
         return sample
 
     def keep(self, way, verdicts, records):

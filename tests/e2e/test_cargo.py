@@ -146,6 +146,7 @@ def test_submit_ships_the_workspace_and_its_build(farm, workspace):
     of_the_system = tool("rustc", "--print=target-libdir").startswith("/usr/")
     assert of_the_system or re.search(r"shipping .*libstd-\w+\.so", job.stderr)
     assert calls_by_function(job.profile) == {"square": 2, "generic": 1, "helper": 1}
+    assert "lib.rs" in farm.covfarm("report", job.profile, expect=0).stdout
 
 
 def test_what_cannot_be_run_is_refused(covfarm, workspace):
