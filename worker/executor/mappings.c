@@ -6,6 +6,7 @@
 #include "shared/binary/coverage_mapping.h"
 #include "worker/capture/module_files.h"
 #include "worker/executor/source_texts.h"
+#include "worker/capture/builds_run.h"
 
 #include <sys/stat.h>
 
@@ -126,33 +127,14 @@ static bool store_mapping(const Mappings *mappings, Binary *binary, MappingUse *
     return true;
 }
 
-/* A test may build and run several programs under one name, of which only the last is left. */
-static bool was_replaced(const Collected *collected, const ModuleUse *module, Binary *binary) {
-    if (*module->build_id)
-        return !g_str_equal(module->build_id, binary_facts(binary)->build_id);
-    for (size_t i = 0; i < collected->n_modules; i++) {
-        const ModuleUse *other = collected->modules[i];
-        if (g_str_equal(other->path, module->path) &&
-            !bytes_equal(BYTES_OF_FIELD(other->id), BYTES_OF_FIELD(module->id)))
-            return true;
-    }
-    return false;
-}
-
 static MappingUse *read_mapping(const Mappings *mappings, const Collected *collected,
                                 const ModuleUse *module) {
     MappingUse *use = MESSAGE_NEW(mapping_use);
     use->module = message_bytes(module->id.data, module->id.len);
     use->path = g_strdup(module->path);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Binary) binary = NULL;
-    if (!g_file_test(module->path, G_FILE_TEST_EXISTS))
-        fail(&error, ERROR_FAILED, "its file was gone when the test ended");
-    else
-        binary = binary_open(module->path, &error);
-    if (binary && was_replaced(collected, module, binary))
-        fail(&error, ERROR_FAILED, "its file had been replaced when the test ended");
-    else if (binary && binary_facts(binary)->has_coverage_mapping)
+    g_autoptr(Binary) binary = builds_open_module(collected, module, &error);
+    if (binary && binary_facts(binary)->has_coverage_mapping)
         store_mapping(mappings, binary, use, &error);
     if (error)
         use->failure = g_strdup(error->message);
