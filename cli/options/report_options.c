@@ -88,8 +88,6 @@ static bool check_exclusions(const ReportOptions *options, GError **error) {
         if (!g_regex_match_simple("^[A-Za-z_]\\w*$", *macro, G_REGEX_RAW, 0))
             return fail(error, ERROR_INVALID, "--exclude-macro takes one macro's name, not '%s'",
                         *macro);
-    if (exclusions_are_asked(&options->exclusions) && options->lcov)
-        return fail(error, ERROR_INVALID, "--lcov cannot leave out markers or macros");
     return !exclusions_are_asked(&options->exclusions) || !options->llvm_cov ||
            fail(error, ERROR_INVALID, "--llvm-cov cannot leave out markers or macros");
 }

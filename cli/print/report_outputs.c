@@ -56,7 +56,7 @@ static bool as_json(const Findings *findings, FILE *out, GError **error G_GNUC_U
 static bool as_lcov(const Findings *findings, FILE *out, GError **error) {
     const Figures *figures = findings->report->now;
     return findings->cov ? llvm_cov_write_lcov(findings->cov, figures, out, error)
-                         : lcov_write(figures->bundle, figures, out, error);
+                         : lcov_write(figures, out, error);
 }
 
 static bool as_cobertura(const Findings *findings, FILE *out, GError **error) {

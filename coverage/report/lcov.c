@@ -1,6 +1,7 @@
 #include "coverage/report/lcov.h"
 
 #include "coverage/engine/parallel.h"
+#include "coverage/report/file_detail.h"
 
 #include <string.h>
 
@@ -85,7 +86,7 @@ static void put_branches(GString *out, const GArray *branches) {
 }
 
 typedef struct {
-    const Bundle *bundle;
+    const Figures *figures;
     FileFigures **files;
     GString *records[FILES_AT_ONCE];
     GError *errors[FILES_AT_ONCE];
@@ -93,28 +94,28 @@ typedef struct {
 
 static void make_record(size_t number, void *context) {
     Batch *batch = context;
-    const BundleFile *file = bundle_find_file(batch->bundle, batch->files[number]->path);
+    const FileFigures *file = batch->files[number];
     GString *out = batch->records[number] = g_string_new(NULL);
     g_autoptr(SourceCoverage) coverage =
-        bundle_coverage(batch->bundle, file, SOURCE_LINES | SOURCE_BRANCHES | SOURCE_WITHOUT_SHARES,
-                        &batch->errors[number]);
+        file_coverage(batch->figures, file, SOURCE_LINES | SOURCE_BRANCHES | SOURCE_WITHOUT_SHARES,
+                      &batch->errors[number]);
     if (!coverage)
         return;
     put_name(out, "SF:", file->path);
     put_functions(out, coverage->functions);
-    put_share(out, "\nFNF:", "\nFNH:", file->totals.of[MEASURE_FUNCTIONS]);
+    put_share(out, "\nFNF:", "\nFNH:", file->shares.of[MEASURE_FUNCTIONS]);
     put_lines(out, coverage->lines);
     put_branches(out, coverage->branches);
-    put_share(out, "\nBRF:", "\nBRH:", file->totals.of[MEASURE_BRANCHES]);
-    put_share(out, "\nLF:", "\nLH:", file->totals.of[MEASURE_LINES]);
+    put_share(out, "\nBRF:", "\nBRH:", file->shares.of[MEASURE_BRANCHES]);
+    put_share(out, "\nLF:", "\nLH:", file->shares.of[MEASURE_LINES]);
     g_string_append(out, "\nend_of_record\n");
 }
 
-bool lcov_write(const Bundle *bundle, const Figures *figures, FILE *out, GError **error) {
+bool lcov_write(const Figures *figures, FILE *out, GError **error) {
     g_autoptr(GPtrArray) files = figures_list(figures);
     bool sound = true;
     for (guint first = 0; sound && first < files->len; first += FILES_AT_ONCE) {
-        Batch batch = {.bundle = bundle, .files = (FileFigures **)files->pdata + first};
+        Batch batch = {.figures = figures, .files = (FileFigures **)files->pdata + first};
         guint count = MIN(files->len - first, FILES_AT_ONCE);
         parallel_for(count, make_record, &batch);
         sound = propagate_first_error(batch.errors, count, error);

@@ -100,10 +100,13 @@ def test_markers_and_macros_are_left_out_on_request(covfarm, build, tmp_path):
             if re.search(r" //(?!-)", line)]
     for job in (profile, "bundle"):
         done = covfarm("report", job, *options, "--cobertura", "xml", "--save", "saved",
-                       "--never-ran", expect=0)
+                       "--never-ran", "--lcov", "lcov", expect=0)
         lines = {int(line.get("number")): line for line in ElementTree.parse(
             tmp_path / "xml").iterfind(".//class/lines/line")}
         assert list(lines) == [3, 4, *kept]  # the definitions count in no function
+        lcov = (tmp_path / "lcov").read_text()
+        assert list(map(int, re.findall(r"\nDA:(\d+)", lcov))) == list(lines)
+        assert "FNF:3\n" in lcov and f"LF:{len(kept)}\n" in lcov
         assert [number for number, line in lines.items() if line.get("branch")] == [10, 12]
         saved = json.loads((tmp_path / "saved").read_text())
         assert totals(saved) == {"lines": (14, len(kept)), "functions": (3, 3), "regions": (6, 7),
