@@ -24,6 +24,16 @@ void oracle_hear_grant(World *world, const Grant *grant) {
     }
 }
 
+/* The store records only grants. So when the coordinator reloads it, an unfinished test whose
+ * latest lease has ended goes back to an earlier lease that is still alive. It still counts once.
+ */
+static bool may_have_reverted(World *world, const SimTest *test) {
+    uint64_t reloads = 0;
+    for (Mishap mishap = MISHAP_COORDINATOR_KILL; mishap <= MISHAP_FULL_STORE; mishap++)
+        reloads += world->tally.mishaps[mishap];
+    return reloads > 0 && !test->acknowledged && !farm_find_lease(site_farm(world), test->lease);
+}
+
 void oracle_hear_receipt(World *world, uint64_t job, const Results *results,
                          const Receipt *receipt) {
     world->tally.deltas_refused += receipt->outcome == OUTCOME__REFUSED;
@@ -33,9 +43,11 @@ void oracle_hear_receipt(World *world, uint64_t job, const Results *results,
     world->tally.deltas_repeated += tests[results->results[0]->index].acknowledged;
     for (size_t i = 0; i < results->n_results; i++) {
         const TestResult *result = results->results[i];
-        if (result->lease != tests[result->index].lease)
+        if (result->lease != tests[result->index].lease &&
+            !may_have_reverted(world, &tests[result->index]))
             world_violate(world, "test %u is accepted under a lease that had lost it",
                           result->index);
+        tests[result->index].lease = result->lease;
         tests[result->index].acknowledged = true;
         tests[result->index].may_be_taken_back = result_may_be_sickness(result);
     }
