@@ -1,5 +1,4 @@
 """A job is about one build of each program, whatever the workers see and whatever their clocks say."""
-import glob
 import shutil
 
 import pytest
@@ -85,11 +84,31 @@ def test_workers_must_agree_where_the_submitter_sees_nothing(farm, project, buil
     assert marks_in(done.profile) == (once_each(3) if code == 0 else {1: 1, 2: 1})
 
 
-def test_a_slow_clock_leaves_nothing_out(farm, project):
-    [faketime] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    farm.start_coordinator()
-    farm.start_worker(env={"LD_PRELOAD": faketime, "FAKETIME": "-120", "NO_FAKE_STAT": "1",
-                           "FAKETIME_DONT_FAKE_MONOTONIC": "1"})
+# The time of day is two minutes behind, and files' times are not. libfaketime would do the same,
+# but it can deadlock with AddressSanitizer.
+SLOW_CLOCK = """
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+int clock_gettime(clockid_t clock, struct timespec *now) {
+    int result = syscall(SYS_clock_gettime, clock, now);
+    now->tv_sec -= clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ? 120 : 0;
+    return result;
+}
+int gettimeofday(struct timeval *now, void *zone) {
+    int result = syscall(SYS_gettimeofday, now, zone);
+    now->tv_sec -= 120;
+    return result;
+}
+"""
+
+
+def test_a_slow_clock_leaves_nothing_out(farm, project, build):
+    coordinator = farm.start_coordinator()
+    slow_clock = build(SLOW_CLOCK, "-shared", "-fPIC", name="slow.so", instrument=())
+    worker = farm.start_worker(env={"LD_PRELOAD": slow_clock})
+    assert worker.await_event("worker-started")["time"] < coordinator.events("listening")[0]["time"]
     done = submit(farm, project, ["./marker 0", "cp marker built && ./built 1"], "--shared-fs",
                   expect=0)
     assert marks_in(done.profile) == {0: 1}
