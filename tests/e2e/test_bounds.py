@@ -27,7 +27,8 @@ def project(tmp_path, marker):
 def test_a_redial_that_is_never_answered_is_given_up(farm, marker, tmp_path):
     farm.start_coordinator("--lease", 3)
     with closing(Proxy(farm.port)) as for_worker, closing(Proxy(farm.port)) as for_client:
-        farm.launch("worker", "--access", for_worker.access_file(farm.worker_access, tmp_path / "w"))
+        farm.launch("worker", "--access",
+                    for_worker.access_file(farm.worker_access, tmp_path / "w"))
         (tmp_path / "tests").write_text(f"{held(tmp_path, 0)}; {marker} 0\n")
         submit = farm.covfarm.start(
             "submit", "--access", for_client.access_file(farm.client_access, tmp_path / "c"),

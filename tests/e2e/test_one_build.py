@@ -1,4 +1,4 @@
-"""A job is about one build of each program, whatever the workers see and whatever their clocks say."""
+"""A job is about one build of each program, whatever the workers see and their clocks say."""
 import shutil
 
 import pytest
@@ -49,7 +49,8 @@ def test_a_worker_with_another_program_is_set_aside(farm, project, build, copy, 
     farm.start_worker()
     done = farm.job("wait", job, expect=0)
     assert marks_in(done.profile) == once_each(8)
-    assert f"stale: its {project}/marker {reason}" in done.problems("worker-set-aside")[0]["message"]
+    note = done.problems("worker-set-aside")[0]
+    assert f"stale: its {project}/marker {reason}" in note["message"]
 
 
 def test_a_worker_with_an_uninstrumented_library_is_set_aside(farm, project, build):

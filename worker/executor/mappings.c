@@ -4,9 +4,9 @@
 #include "shared/base/error.h"
 #include "shared/base/order.h"
 #include "shared/binary/coverage_mapping.h"
+#include "worker/capture/builds_run.h"
 #include "worker/capture/module_files.h"
 #include "worker/executor/source_texts.h"
-#include "worker/capture/builds_run.h"
 
 #include <sys/stat.h>
 
