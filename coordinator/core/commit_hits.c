@@ -66,8 +66,8 @@ static void join_with_stored(const Job *job, Store *store, const HitSet *hit_set
 /* A test's hit sets come side by side. */
 static bool has_earlier_twin(const HitSets *hit_sets, size_t place) {
     const HitSet *own = hit_sets->hit_sets[place];
-    while (place-- > 0 && hit_sets->hit_sets[place]->test == own->test)
-        if (bytes_equal(BYTES_OF_FIELD(hit_sets->hit_sets[place]->probe_map),
+    for (; place > 0 && hit_sets->hit_sets[place - 1]->test == own->test; place--)
+        if (bytes_equal(BYTES_OF_FIELD(hit_sets->hit_sets[place - 1]->probe_map),
                         BYTES_OF_FIELD(own->probe_map)))
             return true;
     return false;

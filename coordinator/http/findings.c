@@ -62,7 +62,7 @@ HttpResponse answer_problems(const Query *query) {
     g_autoptr(GError) error = NULL;
     json_auto_t *summary =
         query->job->state == JOB_STATE__DONE ? load_summary(query, &error) : problems_so_far(query);
-    if (!summary)
+    if (error)
         return store_trouble(error->message);
     return http_json(
         json_pack("{s:o}", "problems", group_problems(json_object_get(summary, SUMMARY_PROBLEMS))));
@@ -90,7 +90,7 @@ HttpResponse answer_modules(const Query *query) {
     if (!look_at_farm(query->site, list_modules_so_far, &search, &error))
         return store_trouble(error->message);
     json_auto_t *summary = search.found ? search.found : load_summary(query, &error);
-    if (!summary)
+    if (error)
         return store_trouble(error->message);
     return http_json(json_pack("{s:O?,s:O?}", "modules", json_object_get(summary, SUMMARY_MODULES),
                                "left_out", json_object_get(summary, SUMMARY_LEFT_OUT)));

@@ -36,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Report report = {
         .now = now, .root = root, .tests = tests, .before = before, .comparison = comparison};
     FILE *out = fopen("/dev/null", "w");
+    g_assert(out);
     report_write_text(&report, out);
     report_write_markdown(&report, out, NULL);
     fclose(out);

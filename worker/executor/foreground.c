@@ -86,8 +86,10 @@ static void become_job(Foreground *foreground) {
     close(foreground->listener);
     foreground->listener = -1;
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
-    close(nothing);
+    if (nothing >= 0) {
+        dup2(nothing, STDIN_FILENO);
+        close(nothing);
+    }
     dup2(STDERR_FILENO, STDOUT_FILENO);
     sigprocmask(SIG_SETMASK, &foreground->first_mask, NULL);
 }
