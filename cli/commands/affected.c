@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/question.h"
+#include "cli/options/diff_option.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "coverage/diff/git.h"
@@ -37,18 +38,6 @@ static void settings_clear(Settings *settings) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)
 
-static char *read_diff(const char *source, GError **error) {
-    if (g_str_equal(source, "-") ||
-        (g_file_test(source, G_FILE_TEST_EXISTS) && !g_file_test(source, G_FILE_TEST_IS_DIR))) {
-        GString *text = read_text(source, error);
-        return text ? g_string_free(text, FALSE) : NULL;
-    }
-    char *text = git_diff(source, error);
-    if (!text)
-        g_prefix_error(error, "--diff %s is neither a file nor a revision; ", source);
-    return text;
-}
-
 /* A shell completes a folder as "docs/" or "./docs/". */
 static bool is_ignored(const char *glob, const char *path) {
     g_autofree char *plain = g_canonicalize_filename(glob, "/");
@@ -56,7 +45,7 @@ static bool is_ignored(const char *glob, const char *path) {
 }
 
 static Patch *read_patch(const Settings *settings, GError **error) {
-    g_autofree char *text = read_diff(settings->diff, error);
+    g_autofree char *text = diff_read(settings->diff, error);
     if (!text)
         return NULL;
     Patch *patch = patch_parse(text, error);

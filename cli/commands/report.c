@@ -1,6 +1,7 @@
 #include "coverage/report/report.h"
 
 #include "cli/commands/commands.h"
+#include "cli/options/diff_option.h"
 #include "cli/options/report_options.h"
 #include "cli/print/report_gates.h"
 #include "cli/print/report_outputs.h"
@@ -294,20 +295,10 @@ static void findings_clear(Findings *findings) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_clear)
 
-static bool names_a_file(const char *diff) {
-    return g_str_equal(diff, "-") ||
-           (g_file_test(diff, G_FILE_TEST_EXISTS) && !g_file_test(diff, G_FILE_TEST_IS_DIR));
-}
-
 static Patch *read_patch(const char *diff, GError **error) {
-    g_autofree char *text = NULL;
-    if (!names_a_file(diff)) {
-        if (!(text = git_diff(diff, error)))
-            g_prefix_error(error, "--diff %s is neither a file nor a revision; ", diff);
-    } else if (claim_input(diff, "the diff", error)) {
-        GString *content = read_text(diff, error);
-        text = content ? g_string_free(content, FALSE) : NULL;
-    }
+    if (diff_names_file(diff) && !claim_input(diff, "the diff", error))
+        return NULL;
+    g_autofree char *text = diff_read(diff, error);
     Patch *patch = text ? patch_parse(text, error) : NULL;
     if (text && !patch)
         g_prefix_error(error, "--diff %s: ", diff);
@@ -316,7 +307,7 @@ static Patch *read_patch(const char *diff, GError **error) {
 
 static bool find_patch_coverage(const ReportOptions *options, Findings *findings, GError **error) {
     g_autofree char *top = git_top();
-    bool ends_at_files = !names_a_file(options->diff) && !strstr(options->diff, "..");
+    bool ends_at_files = !diff_names_file(options->diff) && !strstr(options->diff, "..");
     g_auto(GStrv) untracked = ends_at_files ? git_untracked(top) : NULL;
     PatchQuestion question = {.patch = findings->patch,
                               .top = top,
