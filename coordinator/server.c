@@ -5,6 +5,7 @@
 #include "coordinator/finish/reducer.h"
 #include "coordinator/http/site.h"
 #include "coordinator/request_socket.h"
+#include "coordinator/retention.h"
 #include "coordinator/store/state_folder.h"
 #include "coordinator/tree_service.h"
 #include "shared/base/log.h"
@@ -99,7 +100,7 @@ static gboolean expire_jobs(void *data) {
     Server *server = data;
     const ServerSettings *settings = server->settings;
     g_autoptr(GArray) expired =
-        store_expire_jobs(server->store, settings->keep_jobs, oldest_kept(settings));
+        retention_apply(server->store, settings->keep_jobs, oldest_kept(settings));
     settle(server);
     if (coordinator_trouble(server->coordinator))
         return G_SOURCE_CONTINUE;

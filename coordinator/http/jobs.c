@@ -3,39 +3,54 @@
 #include "coordinator/core/status.h"
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/http/limits.h"
+#include "coordinator/store/finished_jobs.h"
 #include "shared/job/status_json.h"
 
-typedef struct {
-    unsigned finished_jobs;
-    FarmStatus *status;
-} Overview;
-
-static void take_overview(const Farm *farm, void *context) {
-    Overview *overview = context;
-    overview->status = status_of_farm(farm, NULL, overview->finished_jobs);
+static void take_open_jobs_and_workers(const Farm *farm, void *status) {
+    *(FarmStatus **)status = status_of_farm(farm, NULL, 0);
 }
 
-/* One member of what `covfarm status --json` prints. */
-static HttpResponse part_of_status(const Query *query, const char *key, unsigned finished_jobs) {
-    g_autoptr(GError) error = NULL;
-    Overview overview = {.finished_jobs = finished_jobs};
-    if (!look_at_farm(query->site, take_overview, &overview, &error))
-        return store_trouble(error->message);
-    json_auto_t *whole = farm_status_json(overview.status);
-    message_free(overview.status);
-    return http_json(json_pack("{s:O}", key, json_object_get(whole, key)));
+static bool lists_job(const FarmStatus *status, uint64_t id) {
+    for (size_t i = 0; i < status->n_jobs; i++)
+        if (status->jobs[i]->id == id)
+            return true;
+    return false;
 }
 
+/* The finished jobs are read on this thread, and after the open ones. So a job that finishes
+ * meanwhile is in both lists, and never in neither. */
 HttpResponse answer_jobs(const Query *query) {
     g_autoptr(GError) error = NULL;
-    uint64_t finished = HTTP_DEFAULT_JOBS;
-    if (!query_number(query, "finished", 0, HTTP_MAX_JOBS, &finished, &error))
+    uint64_t count = HTTP_DEFAULT_JOBS;
+    uint64_t before = G_MAXINT64;
+    if (!query_number(query, "finished", 0, HTTP_MAX_JOBS, &count, &error) ||
+        !query_number(query, "before", 1, G_MAXINT64, &before, &error))
         return bad_request(error);
-    return part_of_status(query, "jobs", (unsigned)finished);
+    JobFilter filter = JOB_FILTER__INIT;
+    filter.any_owner = true;
+    filter.label = (char *)query_text(query, "label");
+
+    g_autoptr(FarmStatus) open = NULL;
+    if (!look_at_farm(query->site, take_open_jobs_and_workers, (void *)&open, &error))
+        return store_trouble(error->message);
+    g_autoptr(FarmStatus) listed = MESSAGE_NEW(farm_status);
+    finished_jobs_before(query->store, before, &filter, (unsigned)count, listed);
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < open->n_jobs; i++)
+        if (job_filter_fits(&filter, open->jobs[i]) && !lists_job(listed, open->jobs[i]->id))
+            json_array_append_new(jobs, job_status_json(open->jobs[i]));
+    for (size_t i = 0; i < listed->n_jobs; i++)
+        json_array_append_new(jobs, job_status_json(listed->jobs[i]));
+    return http_json(json_pack("{s:o}", "jobs", jobs));
 }
 
 HttpResponse answer_workers(const Query *query) {
-    return part_of_status(query, "workers", 0);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(FarmStatus) status = NULL;
+    if (!look_at_farm(query->site, take_open_jobs_and_workers, (void *)&status, &error))
+        return store_trouble(error->message);
+    json_auto_t *whole = farm_status_json(status);
+    return http_json(json_pack("{s:O}", "workers", json_object_get(whole, "workers")));
 }
 
 HttpResponse answer_job(const Query *query) {

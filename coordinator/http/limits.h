@@ -9,6 +9,9 @@ enum {
     HTTP_PIECE_TIMEOUT_MS = 30 * 1000, /* a reader slower than a piece in this time is dropped */
     HTTP_DEFAULT_JOBS = 50,            /* finished ones in a list */
     HTTP_MAX_JOBS = 1000,
+    HTTP_DEFAULT_TESTS = 10, /* in a list of the slowest */
+    HTTP_MAX_TESTS = 1000,
+    HTTP_JOBS_IN_HISTORY = 20, /* searched for one test in one request */
     HTTP_MAX_SUITES = 100,
     HTTP_RESULTS_IN_PAGE = 5000, /* searched for failures; the last delivery may add more */
     HTTP_PROBLEMS_OF_KIND = 100,

@@ -10,6 +10,11 @@ bool query_number(const Query *query, const char *name, uint64_t least, uint64_t
                 name, least, most, text);
 }
 
+const char *query_text(const Query *query, const char *name) {
+    const char *text = g_hash_table_lookup(query->parameters, name);
+    return text ? text : "";
+}
+
 HttpResponse bad_request(const GError *error) {
     return http_error(NNG_HTTP_STATUS_BAD_REQUEST, "%s", error->message);
 }

@@ -19,6 +19,8 @@ typedef HttpResponse Answer(const Query *query);
 bool query_number(const Query *query, const char *name, uint64_t least, uint64_t most,
                   uint64_t *value, GError **error);
 
+const char *query_text(const Query *query, const char *name); /* "" if it is absent */
+
 HttpResponse bad_request(const GError *error);
 HttpResponse store_trouble(const char *cause);
 

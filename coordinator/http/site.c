@@ -1,45 +1,13 @@
 #include "coordinator/http/site.h"
 
 #include "coordinator/core/status.h"
-#include "coordinator/http/dashboard.h"
-#include "coordinator/http/failures.h"
-#include "coordinator/http/findings.h"
-#include "coordinator/http/jobs.h"
+#include "coordinator/http/error_page.h"
 #include "coordinator/http/limits.h"
 #include "coordinator/http/monitoring.h"
-#include "coordinator/http/timeline.h"
-#include "coordinator/http/trend.h"
+#include "coordinator/http/routes.h"
 #include "shared/base/log.h"
 
 #define JOB_PREFIX "/v1/jobs/"
-
-typedef struct {
-    const char *path; /* a star at its end stands for any rest */
-    Answer *answer;
-    bool reads_store;
-} Route;
-
-static const Route farm_routes[] = {
-    {.path = "/metrics", .answer = answer_metrics},
-    {.path = "/v1/scale", .answer = answer_scale},
-    {.path = "/v1/workers", .answer = answer_workers},
-    {.path = "/v1/jobs", .answer = answer_jobs},
-    {.path = "/v1/trend", .answer = answer_trend, .reads_store = true},
-    {.path = "/*", .answer = answer_dashboard},
-    {0},
-};
-
-/* What follows /v1/jobs/ID. */
-static const Route job_routes[] = {
-    {.path = "", .answer = answer_job},
-    {.path = "/failures", .answer = answer_failures, .reads_store = true},
-    {.path = "/failures/*", .answer = answer_failure, .reads_store = true},
-    {.path = "/problems", .answer = answer_problems, .reads_store = true},
-    {.path = "/modules", .answer = answer_modules},
-    {.path = "/timeline", .answer = answer_timeline, .reads_store = true},
-    {.path = "/artifacts/*", .answer = answer_artifact, .reads_store = true},
-    {0},
-};
 
 /* ---- Routes ---- */
 
@@ -140,7 +108,7 @@ static HttpResponse admit(const HttpRequest *request, const char *path, Query qu
                                               : choose_route(farm_routes, path, 0, query);
 }
 
-static HttpResponse answer_request(void *site, const HttpRequest *request) {
+static HttpResponse parse_and_admit(const Site *site, const HttpRequest *request) {
     if (!g_str_equal(request->method, "GET") && !g_str_equal(request->method, "HEAD"))
         return http_error(NNG_HTTP_STATUS_METHOD_NOT_ALLOWED, "this API only reads: use GET");
     g_autoptr(GError) error = NULL;
@@ -154,6 +122,10 @@ static HttpResponse answer_request(void *site, const HttpRequest *request) {
     if (!parameters)
         return bad_request(error);
     return admit(request, path, (Query){.site = site, .parameters = parameters});
+}
+
+static HttpResponse answer_request(void *site, const HttpRequest *request) {
+    return error_page_for_browser(request, parse_and_admit(site, request));
 }
 
 bool site_open(Site *site, const char *host_and_port, int *port, GError **error) {

@@ -106,6 +106,7 @@ static void serve(void *data, void *context) {
         .method = nng_http_req_get_method(visit->request),
         .target = nng_http_req_get_uri(visit->request),
         .authorization = nng_http_req_get_header(visit->request, "Authorization"),
+        .accept = nng_http_req_get_header(visit->request, "Accept"),
     };
     HttpResponse response = listener->handler(listener->context, &request);
     send_response(visit->connection, &response, !g_str_equal(request.method, "HEAD"));

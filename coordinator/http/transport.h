@@ -12,6 +12,7 @@ typedef struct {
     const char *method;
     const char *target;        /* the path and the query, as they were sent */
     const char *authorization; /* NULL if there is none */
+    const char *accept;        /* likewise */
 } HttpRequest;
 
 typedef struct {

@@ -27,10 +27,12 @@ class Site:
         self.address = urlsplit(farm.coordinator.await_event("http-listening")["url"])
         self.token = (farm.state / "http.token").read_text().strip()
 
-    def request(self, path, method="GET", authorization="Bearer {}"):
+    def request(self, path, method="GET", authorization="Bearer {}", accept=None):
         """`authorization` is the header, with {} for the token; None sends none."""
         connection = http.client.HTTPConnection(self.address.netloc, timeout=TIMEOUT)
         headers = {"Authorization": authorization.format(self.token)} if authorization else {}
+        if accept:
+            headers["Accept"] = accept
         try:
             connection.request(method, path, headers=headers)
             response = connection.getresponse()

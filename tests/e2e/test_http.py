@@ -14,7 +14,7 @@ from http_support import MARKUP, Site
 from support import ROOT, TIMEOUT, profile_records, wait_until
 
 END = b"Host: 127.0.0.1\r\n\r\n"
-JOB_ROUTES = ("", "/failures", "/problems", "/modules", "/timeline")
+JOB_ROUTES = ("", "/failures", "/problems", "/modules", "/timeline", "/tests", "/history?test=a")
 GUARDED = ("/", "/main.js", "/metrics", "/v1/scale", "/v1/workers", "/v1/jobs", "/v1/trend",
            *(f"/v1/jobs/1{route}" for route in JOB_ROUTES))
 
@@ -71,7 +71,9 @@ def test_a_wrong_request_is_told_why(farm):
         ("/v1/jobs/2", 404, "no job 2"),
         ("/v1/jobs/99999999999999999999", 404, "no job 9999"),
         ("/v1/jobs/%C3%A9", 404, "no job é"),
-        ("/v1/jobs/1/tests", 404, "nothing at '/v1/jobs/1/tests'"),
+        ("/v1/jobs/1/test", 404, "nothing at '/v1/jobs/1/test'"),
+        ("/v1/jobs/1/tests?count=0", 400, "from 1 to 1000"),
+        ("/v1/jobs/1/history", 400, "name a test"),
         ("/v1/jobs/1/failures/1-1", 404, "no failure '1-1'"),
         ("/v1/jobs/1/artifacts/summary.json", 404, "not finished"),
         ("/v1/jobs/1/failures?after=-1", 400, "after takes a whole number"),
@@ -87,6 +89,16 @@ def test_a_wrong_request_is_told_why(farm):
     head, whole = site.request("/", "HEAD"), site.request("/")
     assert int(head.headers["Content-Length"]) == len(whole.body) > 0
     assert "default-src 'self'" in whole.headers["Content-Security-Policy"]
+
+
+def test_a_browser_is_refused_with_a_page(farm):
+    site = Site(farm)
+    for path, token, status, words in [("/", "Bearer wrong", 401, b"token as the password"),
+                                       ("/%3Cb%3E", "Bearer {}", 404, b"&lt;b&gt;")]:
+        page = site.request(path, authorization=token, accept="text/html,*/*;q=0.8")
+        assert (page.status, page.headers.get_content_type()) == (status, "text/html")
+        assert words in page.body and b"<b>" not in page.body
+        assert site.request(path, authorization=token, accept="*/*").error
 
 
 def test_broken_and_idle_connections_harm_nobody(farm):
@@ -209,6 +221,41 @@ def test_the_api_tells_of_a_job_while_it_runs_and_after_a_restart(farm, marker, 
     assert json.loads(files["summary.json"].body)["failed_tests"] == [failing]
     for outside in ("../../http.token", "..%2f..%2fhttp.token", "modules", ""):
         assert site.request(f"/v1/jobs/{job}/artifacts/{outside}").status == 404
+
+
+def test_a_test_is_followed_over_its_labels_jobs(farm, marker, tmp_path):
+    site = Site(farm)
+    farm.start_worker("--name", "one", slots=2)
+    fickle, slow = f"test -e 'ok & é' && {marker} 0", f"sleep 0.3; {marker} 1 # Slow"
+    farm.job("wait", farm.detach([fickle, slow], "--label", "night"), expect=1)
+    (tmp_path / "ok & é").touch()
+    for commands, label in (([fickle], "other"), ([f"{marker} 2"], "night"), ([fickle], "night")):
+        farm.job("wait", farm.detach(commands, "--label", label), expect=0)
+    waiting = held(tmp_path, 0)
+    job = farm.detach([fickle, waiting], "--label", "night")
+    farm.await_passed(job, 1)
+
+    def history(test, more=""):
+        page = site.api(f"jobs/{job}/history?test={quote(test)}{more}")
+        assert page["next"] is None
+        return [(run["job"]["id"], run["result"] and run["result"]["verdict"])
+                for run in page["runs"]]
+
+    assert history(fickle) == [(5, "passed"), (4, "passed"), (1, "failed")]
+    assert history(fickle, "&before=4") == [(1, "failed")]
+    assert history(waiting) == [(5, None)] and history("no such test") == []
+
+    first, second = site.api("jobs/1/tests")["tests"]
+    assert first["seconds"] >= second["seconds"]
+    assert site.api("jobs/1/tests?count=1") == {"tests": [first], "matches": 2}
+    (found,) = site.api("jobs/1/tests?matching=sLOW")["tests"]
+    assert (found["test"], found["worker"]) == (slow, "one") and found["seconds"] >= 0.3
+    (failed,) = (test for test in (first, second) if test["verdict"] == "failed")
+    assert site.api(f"jobs/1/failures/{failed['id']}")["test"] == fickle
+
+    for query, jobs in (("before=3", [5, 2, 1]), ("label=other", [2]),
+                        ("label=night&before=4&finished=1", [5, 3])):
+        assert [each["id"] for each in site.api(f"jobs?{query}")["jobs"]] == jobs
 
 
 def test_the_trend_outlives_its_jobs(farm, marker, tmp_path):
