@@ -38,6 +38,23 @@ function(covfarm_embed target symbol file)
   endif()
 endfunction()
 
+# covfarm_embed_files(TARGET TABLE FILE...)
+# Links the files into TARGET, and lists them in `const EmbeddedFile TABLE[]`.
+function(covfarm_embed_files target table)
+  set(declarations)
+  set(rows)
+  foreach(file ${ARGN})
+    cmake_path(GET file FILENAME name)
+    string(MAKE_C_IDENTIFIER ${table}_${name} symbol)
+    covfarm_embed(${target} ${symbol} ${file})
+    string(APPEND declarations "extern const uint8_t ${symbol}[], ${symbol}_end[];\n")
+    string(APPEND rows "    {\"${name}\", ${symbol}, ${symbol}_end},\n")
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${table}.c)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embed_files.c.in ${source} @ONLY)
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
 # covfarm_require_version(NAME FROM version BELOW version HEADERS header... MACROS major minor)
 # Stops unless a library without a pkg-config file has a version in that range. The version is read
 # from the macros in the first of the headers that exists.

@@ -5,7 +5,4 @@ covfarm_layer(auth FOLDERS coordinator/auth USES net LINKS ${MBEDX509} ${MBEDCRY
 covfarm_layer(coordinator FOLDERS coordinator coordinator/fleet coordinator/http USES auth finish)
 
 file(GLOB dashboard CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/*.*)
-foreach(file ${dashboard})
-  cmake_path(GET file STEM name)
-  covfarm_embed(covfarm_coordinator dashboard_${name} ${file})
-endforeach()
+covfarm_embed_files(covfarm_coordinator dashboard_files ${dashboard})

@@ -1,39 +1,26 @@
 #include "coordinator/http/dashboard.h"
 
-#define EACH_FILE(X)                                                                               \
-    X(index, html, "text/html; charset=utf-8")                                                     \
-    X(style, css, "text/css; charset=utf-8")                                                       \
-    X(icon, svg, "image/svg+xml")                                                                  \
-    X(main, js, SCRIPT)                                                                            \
-    X(api, js, SCRIPT)                                                                             \
-    X(parts, js, SCRIPT)                                                                           \
-    X(overview, js, SCRIPT)                                                                        \
-    X(job, js, SCRIPT)                                                                             \
-    X(failures, js, SCRIPT)                                                                        \
-    X(timeline, js, SCRIPT)                                                                        \
-    X(trend, js, SCRIPT)
-#define SCRIPT "text/javascript; charset=utf-8"
+#include "shared/base/embedded.h"
 
-#define DECLARE(name, extension, type)                                                             \
-    extern const uint8_t dashboard_##name[], dashboard_##name##_end[];
-EACH_FILE(DECLARE)
+extern const EmbeddedFile dashboard_files[];
 
-#define DESCRIBE(name, extension, type)                                                            \
-    {#name "." #extension, type, dashboard_##name, dashboard_##name##_end},
-static const struct {
-    const char *name;
-    const char *type;
-    const uint8_t *start;
-    const uint8_t *end;
-} files[] = {EACH_FILE(DESCRIBE)};
+static const char *media_type(const char *name) {
+    static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".css", "text/css; charset=utf-8"},
+                                           {".js", "text/javascript; charset=utf-8"},
+                                           {".svg", "image/svg+xml"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        if (g_str_has_suffix(name, types[i][0]))
+            return types[i][1];
+    return "text/plain; charset=utf-8";
+}
 
 HttpResponse answer_dashboard(const Query *query) {
     const char *name = *query->rest ? query->rest : "index.html";
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        size_t size = (uintptr_t)files[i].end - (uintptr_t)files[i].start;
-        if (g_str_equal(files[i].name, name))
-            return (HttpResponse){NNG_HTTP_STATUS_OK, files[i].type,
-                                  g_bytes_new_static(files[i].start, size)};
-    }
-    return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is nothing at '/%s'", name);
+    const EmbeddedFile *file = embedded_find(dashboard_files, name);
+    if (!file)
+        return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is nothing at '/%s'", name);
+    Bytes content = embedded_bytes(file);
+    return (HttpResponse){NNG_HTTP_STATUS_OK, media_type(name),
+                          g_bytes_new_static(content.data, content.size)};
 }
