@@ -35,6 +35,7 @@ void *message_grow(void *array, size_t count, size_t element_size);
 #define MESSAGE_AUTOPTR(Type) G_DEFINE_AUTOPTR_CLEANUP_FUNC(Type, message_free)
 
 MESSAGE_AUTOPTR(Counts)
+MESSAGE_AUTOPTR(FailedAttempt)
 MESSAGE_AUTOPTR(JobSpec)
 MESSAGE_AUTOPTR(Listing)
 MESSAGE_AUTOPTR(ModuleMapping)

@@ -2,6 +2,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/json.h"
+#include "shared/job/limits.h"
 #include "shared/job/problem.h"
 #include "shared/job/summary_keys.h"
 #include "shared/llvm/tools.h"
@@ -97,19 +98,59 @@ static void print_problems(const json_t *all) {
     }
 }
 
-/* ---- Totals ---- */
+/* ---- Failed and flaky tests ---- */
 
-static void print_tests(const json_t *summary, bool on_farm) {
+/* Ends a test's line with its verdict in the label's previous job, if there is such a job. */
+static void print_previous(const json_t *summary, const char *test) {
+    static const struct {
+        const char *verdict, *words;
+    } phrases[] = {{"failed", "failed too"},
+                   {"flaky", "was flaky"},
+                   {"passed", "passed"},
+                   {"skipped", "was skipped"},
+                   {"not_run", "did not run"}};
+    const char *verdict = json_text_at(json_object_get(summary, SUMMARY_PREVIOUS_VERDICTS), test);
+    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
+        if (g_str_equal(verdict, phrases[i].verdict))
+            printf("; in job %" G_GINT64_FORMAT " it %s",
+                   json_integer_at(summary, SUMMARY_PREVIOUS_JOB), phrases[i].words);
+    putchar('\n');
+}
+
+static void print_flaky(const json_t *summary, bool on_farm) {
+    const json_t *flaky = json_object_get(summary, SUMMARY_FLAKY_TESTS);
+    for (size_t i = 0; i < MIN(json_array_size(flaky), MAX_FLAKY_OUTPUTS); i++) {
+        const char *name = json_string_value(json_array_get(flaky, i));
+        const json_t *failure =
+            json_object_get(json_object_get(summary, SUMMARY_FLAKY_FAILURES), name);
+        const char *worker = on_farm ? json_text_at(failure, SUMMARY_FLAKY_WORKER) : "";
+        printf("Flaky:    %s (failed%s%s, then passed at attempt %" G_GINT64_FORMAT ")", name,
+               *worker ? " on " : "", worker, json_integer_at(failure, SUMMARY_FLAKY_ATTEMPTS));
+        print_previous(summary, name);
+        g_auto(GStrv) lines = g_strsplit(json_text_at(failure, SUMMARY_FLAKY_OUTPUT_END), "\n", -1);
+        for (char **line = lines; *line; line++)
+            printf("          | %s\n", *line);
+    }
+    if (json_array_size(flaky) > MAX_FLAKY_OUTPUTS)
+        printf("Flaky:    and %zu more\n", json_array_size(flaky) - MAX_FLAKY_OUTPUTS);
+}
+
+static void print_failed(const json_t *summary, bool on_farm) {
     const json_t *failed = json_object_get(summary, SUMMARY_FAILED_TESTS);
     for (size_t i = 0; i < MIN(json_array_size(failed), FAILURES_NAMED); i++) {
         const char *name = json_string_value(json_array_get(failed, i));
         const char *worker =
             on_farm ? json_text_at(json_object_get(summary, SUMMARY_FAILED_ON), name) : "";
-        printf(*worker ? "Failed:   %s (on %s)\n" : "Failed:   %s%s\n", name, worker);
+        printf(*worker ? "Failed:   %s (on %s)" : "Failed:   %s%s", name, worker);
+        print_previous(summary, name);
     }
     if (json_array_size(failed) > FAILURES_NAMED)
         printf("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
+}
 
+/* ---- Totals ---- */
+
+static void print_tests(const json_t *summary) {
     const json_t *tests = json_object_get(summary, SUMMARY_TESTS);
     g_autofree char *time = format_duration(
         (Millis)(json_number_value(json_object_get(summary, SUMMARY_SECONDS)) * 1000));
@@ -120,6 +161,9 @@ static void print_tests(const json_t *summary, bool on_farm) {
            (int)json_integer_at(tests, SUMMARY_TESTS_SKIPPED));
     if (json_integer_at(tests, SUMMARY_TESTS_NOT_RUN) > 0)
         printf(", %d not run", (int)json_integer_at(tests, SUMMARY_TESTS_NOT_RUN));
+    size_t flaky = json_array_size(json_object_get(summary, SUMMARY_FLAKY_TESTS));
+    if (flaky > 0)
+        printf("; %zu of the passes %s flaky", flaky, flaky == 1 ? "is" : "are");
     putchar('\n');
 }
 
@@ -185,7 +229,9 @@ void closing_print(const json_t *summary, const char *profile, bool on_farm) {
     print_problems(json_object_get(summary, SUMMARY_PROBLEMS));
     if (json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) == 0)
         return;
-    print_tests(summary, on_farm);
+    print_flaky(summary, on_farm);
+    print_failed(summary, on_farm);
+    print_tests(summary);
     print_modules("Modules:", json_object_get(summary, SUMMARY_MODULES));
     print_modules("Left out:", json_object_get(summary, SUMMARY_LEFT_OUT));
     if (json_is_true(json_object_get(summary, SUMMARY_AUDITED)))

@@ -18,6 +18,8 @@ char *progress_text(const JobStatus *status) {
     uint32_t done = job_status_done(status);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u/%u tests, %u failed", done, status->total, status->failed);
+    if (status->flaky > 0)
+        g_string_append_printf(text, ", %u flaky", status->flaky);
     if (status->state == JOB_STATE__REDUCING)
         g_string_append(text, ", writing the profile");
     if (status->state == JOB_STATE__RUNNING && done > 0)
@@ -30,15 +32,26 @@ char *progress_text(const JobStatus *status) {
     return g_string_free(text, FALSE);
 }
 
+static void show_output(ProtobufCBinaryData output) {
+    if (output.len > 0) {
+        fwrite(output.data, 1, output.len, stdout);
+        fputs(output.data[output.len - 1] == '\n' ? "\n" : "\n\n", stdout);
+    }
+}
+
+static void show_flaky(const TestResult *result) {
+    const FailedAttempt *failure = result->failed_attempt;
+    printf("FLAKY: %s (attempt %u failed%s%s)\n", result->name, failure->number,
+           *failure->worker ? " on " : "", failure->worker);
+    show_output(failure->output);
+}
+
 static void show_failure(const TestResult *result, const char *worker) {
     printf("%s: %s (on %s", *result->code ? result->code : "FAIL", result->name, worker);
     if (result->attempts > 1)
         printf(", attempt %u", result->attempts);
     puts(")");
-    if (result->output.len > 0) {
-        fwrite(result->output.data, 1, result->output.len, stdout);
-        fputs(result->output.data[result->output.len - 1] == '\n' ? "\n" : "\n\n", stdout);
-    }
+    show_output(result->output);
 }
 
 static void show_news(const JobStatus *status) {
@@ -47,6 +60,8 @@ static void show_news(const JobStatus *status) {
         for (size_t j = 0; results && j < results->n_results; j++)
             if (results->results[j]->verdict == VERDICT__FAILED)
                 show_failure(results->results[j], status->news[i]->worker);
+            else if (results->results[j]->failed_attempt)
+                show_flaky(results->results[j]);
     }
     fflush(stdout);
 }

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 enum {
+    MOST_FLAKY_NAMES = 1000,
+    FLAKY_NAMES_SIZE_LIMIT = 1 << 20,
     MANIFEST_VERSION = 1,
     MANIFEST_SIZE_LIMIT = 16 << 20,
 };
@@ -40,6 +42,20 @@ static json_t *builds_of(json_t *modules) {
     return builds;
 }
 
+/* The first names, as far as they leave the manifest well under its limit. */
+static void add_flaky_tests(json_t *manifest, const json_t *summary) {
+    const json_t *all = json_object_get(summary, SUMMARY_FLAKY_TESTS);
+    json_t *names = json_array();
+    for (size_t i = 0, size = 0; i < MIN(json_array_size(all), MOST_FLAKY_NAMES); i++) {
+        size += json_string_length(json_array_get(all, i));
+        if (size <= FLAKY_NAMES_SIZE_LIMIT)
+            json_array_append(names, json_array_get(all, i));
+    }
+    json_object_set_new(manifest, SUMMARY_FLAKY_TESTS, names);
+    json_object_set_new(manifest, MANIFEST_FLAKY_COUNT,
+                        json_integer((json_int_t)json_array_size(all)));
+}
+
 bool shard_manifest_update(const char *profile, json_t *summary, GError **error) {
     g_autofree char *path = shard_manifest_path(profile);
     json_t *shard = json_object_get(summary, SUMMARY_SHARD);
@@ -55,6 +71,7 @@ bool shard_manifest_update(const char *profile, json_t *summary, GError **error)
                   hash_of(bytes_of(content)).text, "modules",
                   builds_of(json_object_get(summary, SUMMARY_MODULES)));
     json_object_set(manifest, SUMMARY_ONLY_SOURCES, json_object_get(summary, SUMMARY_ONLY_SOURCES));
+    add_flaky_tests(manifest, summary);
     g_autoptr(AtomicFile) file = atomic_file_open(path, error);
     if (!file)
         return false;

@@ -10,6 +10,9 @@ enum {
     SHARD_LIMIT = 10000
 };
 
+/* How many flaky tests the shard had. Its "flaky_tests" may name only the first of them. */
+#define MANIFEST_FLAKY_COUNT "flaky_count"
+
 /* A checked view: all but `json` is borrowed from it. */
 typedef struct {
     json_t *json;

@@ -3,6 +3,7 @@
 #include "client/merge/shard_manifest.h"
 #include "shared/base/json.h"
 #include "shared/job/problem.h"
+#include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
 
 #define add_loss(problems, ...) g_ptr_array_add(problems, problem_new(__VA_ARGS__))
@@ -94,6 +95,23 @@ static void check_build(const Shard *shard, GHashTable *first_users, GPtrArray *
     }
 }
 
+static void report_flaky(const ShardManifest *manifest, GPtrArray *problems) {
+    const json_t *names = json_object_get(manifest->json, SUMMARY_FLAKY_TESTS);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (json_is_string(json_array_get(names, i)))
+            g_ptr_array_add(problems,
+                            problem_new(PROBLEM_FLAKY_TEST,
+                                        "in shard %d/%d, test '%s' failed and then passed",
+                                        manifest->index, manifest->count,
+                                        json_string_value(json_array_get(names, i))));
+    int64_t count = json_integer_at(manifest->json, MANIFEST_FLAKY_COUNT);
+    if (count > (int64_t)json_array_size(names))
+        g_ptr_array_add(problems, problem_new(PROBLEM_FLAKY_TEST,
+                                              "shard %d/%d has %" G_GINT64_FORMAT
+                                              " flaky tests in all, which its summary names",
+                                              manifest->index, manifest->count, count));
+}
+
 static void report_missing(const char *const *found, unsigned count, GPtrArray *problems) {
     g_autoptr(GString) missing = g_string_new(NULL);
     for (unsigned first = 1, last; first <= count; first = last + 1) {
@@ -143,6 +161,7 @@ void shards_check(GArray *inputs, unsigned expected, GPtrArray *problems) {
                      "shard %d/%d (%s) was incomplete when it ended", own->index, own->count,
                      all[i].path);
         check_build(&all[i], first_users, problems);
+        report_flaky(own, problems);
     }
     report_missing(found, count, problems);
     if (first && g_hash_table_size(first_users) == 0)

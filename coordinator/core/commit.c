@@ -2,6 +2,7 @@
 
 #include "coordinator/core/commit_hits.h"
 #include "coordinator/core/commit_mappings.h"
+#include "coordinator/core/flaky_tests.h"
 #include "coordinator/core/held_failures.h"
 #include "coordinator/core/modules.h"
 #include "shared/base/log.h"
@@ -136,6 +137,13 @@ static Receipt *refuse_malformed(const IncomingDelta *incoming, const GError *er
     return refuse(incoming, error->message);
 }
 
+static Receipt *refuse_doubted(const IncomingDelta *incoming, const Worker *worker) {
+    for (size_t i = 0; i < incoming->results->n_results; i++)
+        flaky_tests_remember(incoming->assignment->job, incoming->farm->store, worker->poll->name,
+                             incoming->results->results[i]);
+    return refuse(incoming, "it holds nothing but failures, which another worker will check");
+}
+
 /* Appends each use's module, or NULL if it was left out. Returns the answer if it cannot. */
 static Receipt *resolve_modules(const IncomingDelta *incoming, const Counts *counts,
                                 GPtrArray *modules) {
@@ -263,7 +271,7 @@ static Receipt *commit_current_delta(const IncomingDelta *incoming) {
         return obstacle;
     if (incoming->farm->policy->second_opinions &&
         health_doubt(health, worker->id, worker->poll->name, incoming->results))
-        return refuse(incoming, "it holds nothing but failures, which another worker will check");
+        return refuse_doubted(incoming, worker);
     commit_hits_store(incoming->assignment->job, incoming->farm->store, hit_sets);
     accept(incoming, worker, counts, modules);
     return receipt_new(OUTCOME__ACCEPTED, "");

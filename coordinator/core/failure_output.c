@@ -15,20 +15,14 @@ static void keep_ends(ProtobufCBinaryData *output) {
     output->len = END_SIZE + strlen(gap) + END_SIZE;
 }
 
-bool failure_output_fit(Results *results, uint64_t kept) {
-    bool cut = false;
-    for (size_t i = 0; i < results->n_results; i++) {
-        ProtobufCBinaryData *output = &results->results[i]->output;
-        size_t size = output->len;
-        if (kept >= (uint64_t)ANY_OUTPUT_MIB << 20)
-            output->len = 0;
-        else if (kept + size > (uint64_t)FULL_OUTPUT_MIB << 20 &&
-                 size > END_SIZE + strlen(gap) + END_SIZE)
-            keep_ends(output);
-        cut |= output->len < size;
-        kept += output->len;
-    }
-    return cut;
+bool failure_output_fit(ProtobufCBinaryData *output, uint64_t kept) {
+    size_t size = output->len;
+    if (kept >= (uint64_t)ANY_OUTPUT_MIB << 20)
+        output->len = 0;
+    else if (kept + size > (uint64_t)FULL_OUTPUT_MIB << 20 &&
+             size > END_SIZE + strlen(gap) + END_SIZE)
+        keep_ends(output);
+    return output->len < size;
 }
 
 Problem *failure_output_note(void) {

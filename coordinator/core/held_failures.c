@@ -1,5 +1,6 @@
 #include "coordinator/core/held_failures.h"
 
+#include "coordinator/core/flaky_tests.h"
 #include "coordinator/store/hit_set_store.h"
 #include "shared/job/packed.h"
 
@@ -45,6 +46,7 @@ void held_failures_add(Job *job, Store *store, uint64_t worker, uint32_t tests, 
 
 typedef struct {
     Job *job;
+    Store *store;
     GArray *tests;
 } TakingBack;
 
@@ -52,6 +54,7 @@ static bool forget_entry(const Entry *entry, void *context) {
     const TakingBack *taking = context;
     for (size_t i = 0; i < entry->results->n_results; i++) {
         job_forget_result(taking->job, entry->results->results[i]);
+        flaky_tests_remember(taking->job, taking->store, entry->worker, entry->results->results[i]);
         g_array_append_val(taking->tests, entry->results->results[i]->index);
     }
     return true;
@@ -62,7 +65,8 @@ GArray *held_failures_take_back(Job *job, Store *store, uint64_t worker) {
     const HeldFailures *held = g_hash_table_lookup(job->held, &worker);
     if (!held)
         return tests;
-    store_each_held_entry(store, job->record.id, worker, forget_entry, &(TakingBack){job, tests});
+    store_each_held_entry(store, job->record.id, worker, forget_entry,
+                          &(TakingBack){job, store, tests});
     job->is_damaged |= tests->len != held->tests;
     for (guint i = 0; i < tests->len; i++)
         store_remove_hit_sets(store, job->record.id, g_array_index(tests, uint32_t, i));

@@ -1,7 +1,9 @@
 #include "coordinator/core/job.h"
 
 #include "coordinator/core/failure_output.h"
+#include "coordinator/core/flaky_tests.h"
 #include "shared/job/packed.h"
+#include "shared/job/result.h"
 
 /* A checkpoint costs about as much as one large delta, and spares a restart many of them. */
 enum {
@@ -83,7 +85,9 @@ void job_apply_results(Job *job, const Results *results, uint64_t held_for) {
         test->verdict = (uint8_t)result->verdict;
         test->duration_ms = result->duration_ms;
         test->held = held_for != 0;
-        job->output_bytes += result->output.len;
+        test->is_flaky = result->failed_attempt != NULL;
+        job->flaky_count += test->is_flaky;
+        job->output_bytes += result_output_size(result);
         job->done_count++;
         job->verdicts[result->verdict]++;
         job->measured_ms += result->duration_ms;
@@ -95,7 +99,9 @@ void job_forget_result(Job *job, const TestResult *result) {
     test->state = TEST_QUEUED;
     test->verdict = VERDICT__NOT_RUN;
     test->held = false;
-    job->output_bytes -= result->output.len;
+    job->flaky_count -= test->is_flaky;
+    test->is_flaky = false;
+    job->output_bytes -= result_output_size(result);
     job->done_count--;
     job->verdicts[result->verdict]--;
     job->measured_ms -= result->duration_ms;
@@ -103,14 +109,32 @@ void job_forget_result(Job *job, const TestResult *result) {
 
 static bool is_notable(const Results *results) {
     for (size_t i = 0; i < results->n_results; i++)
-        if (results->results[i]->verdict == VERDICT__FAILED || results->results[i]->n_problems > 0)
+        if (result_is_notable(results->results[i]))
             return true;
     return results->n_problems > 0;
 }
 
+/* Returns whether it cut any. */
+static bool fit_outputs(Job *job, Results *results) {
+    bool cut = false;
+    uint64_t kept = job->output_bytes;
+    for (size_t i = 0; i < results->n_results; i++) {
+        TestResult *result = results->results[i];
+        cut |= failure_output_fit(&result->output, kept);
+        if (result->failed_attempt)
+            cut |= failure_output_fit(&result->failed_attempt->output, kept + result->output.len);
+        kept += result_output_size(result);
+    }
+    job->has_cut_output |= cut;
+    return cut;
+}
+
 void job_record(Job *job, Store *store, Origin origin, Results *results, Bytes packed, Millis now) {
-    bool cut = failure_output_fit(results, job->output_bytes);
-    ProtobufCBinaryData repacked = cut ? pack_message(results) : (ProtobufCBinaryData){0};
+    bool changed = false;
+    for (size_t i = 0; i < results->n_results; i++)
+        changed |= flaky_tests_mark(job, store, origin.name, results->results[i]);
+    changed |= fit_outputs(job, results);
+    ProtobufCBinaryData repacked = changed ? pack_message(results) : (ProtobufCBinaryData){0};
     Entry entry = {
         .worker = origin.name,
         .time = now,
@@ -118,11 +142,11 @@ void job_record(Job *job, Store *store, Origin origin, Results *results, Bytes p
         .module_bytes = job->module_bytes,
         .held_for = origin.held_for,
     };
-    store_add_entry(store, job->record.id, &entry, cut ? BYTES_OF_FIELD(repacked) : packed,
+    store_add_entry(store, job->record.id, &entry, changed ? BYTES_OF_FIELD(repacked) : packed,
                     is_notable(results));
     g_free(repacked.data);
     job_apply_results(job, results, origin.held_for);
-    if (cut && !job->has_dropped_output)
+    if (job->has_cut_output && !job->has_dropped_output)
         job_record_problem(job, store, failure_output_note(), now);
 }
 

@@ -20,7 +20,9 @@ typedef struct {
     uint8_t state;        /* TestState */
     uint8_t verdict;      /* Verdict; NOT_RUN for one that was given up */
     uint8_t strikes;      /* how often its worker was lost */
-    bool held;            /* it is done, but its failure may be taken back: see held_failures.h */
+    bool held : 1;        /* it is done, but its failure may be taken back: see held_failures.h */
+    bool has_failed : 1; /* it is not done, and the store has a failed attempt: see flaky_tests.h */
+    bool is_flaky : 1;
 } Test;
 
 typedef struct {
@@ -30,12 +32,14 @@ typedef struct {
     uint32_t test_count;
     uint32_t done_count;
     uint32_t verdicts[VERDICT__SKIPPED + 1];
+    uint32_t flaky_count;
     uint64_t measured_ms;  /* over the tests that are done */
     uint32_t summed_tests; /* those whose counts are in `modules` */
-    uint64_t output_bytes; /* of its failures, as they are stored */
-    bool has_dropped_output;
-    bool is_damaged;  /* counts that only the store had could not be read back */
-    GHashTable *held; /* worker id to HeldFailures */
+    uint64_t output_bytes; /* of its failed attempts, as they are stored */
+    bool has_cut_output;
+    bool has_dropped_output; /* and has a note that says so */
+    bool is_damaged;         /* counts that only the store had could not be read back */
+    GHashTable *held;        /* worker id to HeldFailures */
     Builds *builds;
     ModuleTotals *modules;
     GQueue unprepared; /* references to new modules, for the main thread to take */
@@ -71,7 +75,8 @@ typedef struct {
 } Origin;
 
 /* Stores results and marks their tests done. `packed` is `results`; the caller has checked them.
- * Once the job holds much output of failures, it cuts that in `results`. */
+ * It changes `results` to what it stores: flaky tests are marked, and once the job holds much
+ * output of failures, that is cut. */
 void job_record(Job *job, Store *store, Origin origin, Results *results, Bytes packed, Millis now);
 /* Only marks them, as when the job is loaded. */
 void job_apply_results(Job *job, const Results *results, uint64_t held_for);

@@ -1,5 +1,7 @@
 #include "coordinator/core/job_load.h"
 
+#include "coordinator/core/flaky_tests.h"
+
 typedef struct {
     Job *job;
     Store *store;
@@ -69,6 +71,7 @@ Job *job_load(Store *store, uint64_t id, GError **error) {
         if (listing)
             job_set_tests(job, listing);
         store_each_entry(store, id, replay_entry, &(Replay){.job = job, .store = store});
+        flaky_tests_load(job, store);
         load_counts(job, store, NULL);
         GHashTableIter each;
         g_hash_table_iter_init(&each, job->held);

@@ -1,6 +1,7 @@
 #include "coordinator/core/status.h"
 
 #include "coordinator/core/job_closing.h"
+#include "shared/job/result.h"
 #include "shared/job/spec.h"
 
 enum {
@@ -27,6 +28,7 @@ JobStatus *status_of_results(const Job *job, Millis now) {
     status->total = job->test_count;
     status->passed = job->verdicts[VERDICT__PASSED];
     status->failed = job->verdicts[VERDICT__FAILED];
+    status->flaky = job->flaky_count;
     status->skipped = job->verdicts[VERDICT__SKIPPED];
     return status;
 }
@@ -77,7 +79,7 @@ static bool add_entry(const Entry *entry, void *context) {
     news->results = MESSAGE_NEW(results);
     for (size_t i = 0; i < entry->results->n_results; i++) {
         const TestResult *result = entry->results->results[i];
-        if (result->verdict == VERDICT__FAILED || result->n_problems > 0)
+        if (result_is_notable(result))
             MESSAGE_APPEND(news->results, results, message_copy(result));
     }
     for (size_t i = 0; i < entry->results->n_problems; i++)

@@ -9,7 +9,8 @@ JobStatus *status_of_results(const Job *job, Millis now);
 /* NULL if there is no such job, open or finished. */
 JobStatus *status_of_job(const Farm *farm, uint64_t id);
 
-/* Adds the failures and problems that came after that piece of news, up to about a megabyte. */
+/* Adds the failures, flaky tests and problems that came after that piece of news, up to about a
+ * megabyte. */
 void status_add_news(const Farm *farm, JobStatus *status, uint64_t after);
 
 /* The open jobs, the workers, and so many of the latest finished jobs that fit `filter`, which may

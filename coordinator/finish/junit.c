@@ -43,6 +43,18 @@ static void put_unfinished(FILE *out, const char *name) {
     fputs("<error message=\"the test did not run to its end\"/></testcase>\n", out);
 }
 
+/* As Maven's Surefire writes it, which is what CI systems read. */
+static void put_flaky_failure(FILE *out, const FailedAttempt *failure) {
+    fputs("<flakyFailure", out);
+    put_attribute(out, "message", *failure->code ? failure->code : "FAIL");
+    put_attribute(out, "type", *failure->code ? failure->code : "FAIL");
+    fputs("><stackTrace>", out);
+    put_text(out, (const char *)failure->output.data, (gssize)failure->output.len);
+    fprintf(out, "</stackTrace><system-out>Attempt %u failed on ", failure->number);
+    put_text(out, *failure->worker ? failure->worker : "an unknown worker", -1);
+    fputs("</system-out></flakyFailure>", out);
+}
+
 static void put_result(FILE *out, const char *name, const char *worker, const TestResult *result) {
     open_case(out, name, result->duration_ms);
     if (result->verdict == VERDICT__FAILED) {
@@ -57,6 +69,8 @@ static void put_result(FILE *out, const char *name, const char *worker, const Te
         fputs("<skipped", out);
         put_attribute(out, "message", result->code);
         fputs("/>", out);
+    } else if (result->failed_attempt) {
+        put_flaky_failure(out, result->failed_attempt);
     }
     fputs("</testcase>\n", out);
 }

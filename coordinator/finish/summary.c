@@ -1,5 +1,6 @@
 #include "coordinator/finish/summary.h"
 
+#include "coordinator/finish/summary_tests.h"
 #include "shared/base/json.h"
 #include "shared/job/narrowing.h"
 #include "shared/job/problem.h"
@@ -15,30 +16,6 @@ static json_t *describe_tests(const JobStatus *status) {
                      SUMMARY_TESTS_PASSED, status->passed, SUMMARY_TESTS_FAILED, status->failed,
                      SUMMARY_TESTS_SKIPPED, status->skipped, SUMMARY_TESTS_NOT_RUN,
                      status->total - job_status_done(status));
-}
-
-static json_t *names_with_verdict(const Job *job, Verdict verdict) {
-    json_t *names = json_array();
-    for (uint32_t i = 0; i < job->test_count; i++)
-        if (job->tests[i].verdict == verdict)
-            json_array_append_new(names, json_text(job->tests[i].name));
-    return names;
-}
-
-static bool add_workers(const Entry *entry, void *workers) {
-    for (size_t i = 0; i < entry->results->n_results; i++) {
-        const TestResult *result = entry->results->results[i];
-        g_autofree char *name = g_utf8_make_valid(result->name, -1);
-        if (result->verdict == VERDICT__FAILED)
-            json_object_set_new(workers, name, json_text(entry->worker));
-    }
-    return true;
-}
-
-static json_t *workers_of_failures(const Finishing *finishing) {
-    json_t *workers = json_object();
-    store_each_notable_entry(finishing->store, finishing->job->record.id, 0, add_workers, workers);
-    return workers;
 }
 
 json_t *summary_of_modules(const Job *job, bool counted) {
@@ -131,9 +108,7 @@ json_t *summary_of_job(Finishing *finishing) {
     job_origin_to_json(status, summary);
     if (job->all_shards)
         json_object_set_new(summary, SUMMARY_SHARD, describe_shard(job));
-    json_object_set_new(summary, SUMMARY_FAILED_TESTS, names_with_verdict(job, VERDICT__FAILED));
-    json_object_set_new(summary, SUMMARY_FAILED_ON, workers_of_failures(finishing));
-    json_object_set_new(summary, SUMMARY_NOT_RUN_TESTS, names_with_verdict(job, VERDICT__NOT_RUN));
+    summary_add_tests(finishing, summary);
     json_object_set_new(summary, SUMMARY_REACH, reach_json(status->reach));
     json_object_set_new(summary, SUMMARY_MODULES, summary_of_modules(job, true));
     json_object_set_new(summary, SUMMARY_LEFT_OUT, summary_of_modules(job, false));

@@ -2,18 +2,48 @@
 #include "coordinator/http/failures.h"
 
 #include "coordinator/http/limits.h"
+#include "coordinator/store/previous_job.h"
 #include "shared/base/json.h"
 
-static json_t *describe_failure(const Entry *entry, const TestResult *result) {
-    return json_pack("{s:o,s:o,s:o,s:f,s:I,s:o}", "id",
+/* Reads the label's previous job only if there is a failure to describe. */
+typedef struct {
+    const Query *query;
+    bool has_looked;
+    PreviousJob *previous;
+} Describer;
+
+static json_t *describe_previous(Describer *describer, const char *test) {
+    if (!describer->has_looked)
+        describer->previous = previous_job_load(describer->query->store, describer->query->job);
+    describer->has_looked = true;
+    const PreviousJob *previous = describer->previous;
+    return previous ? json_pack("{s:I,s:s}", "job", (json_int_t)previous->id, "verdict",
+                                previous_job_verdict(previous, test))
+                    : json_null();
+}
+
+/* Of a flaky test, it describes the attempt that failed. */
+static json_t *describe_failure(Describer *describer, const Entry *entry,
+                                const TestResult *result) {
+    const FailedAttempt *flaky = result->failed_attempt;
+    return json_pack("{s:o,s:o,s:o,s:f,s:I,s:o,s:o,s:o*}", "id",
                      json_sprintf("%" G_GUINT64_FORMAT "-%u", entry->id, result->index), "test",
-                     json_text(result->name), "code", json_text(result->code), "seconds",
-                     result->duration_ms / 1000.0, "attempts", (json_int_t)result->attempts,
-                     "worker", json_text(entry->worker));
+                     json_text(result->name), "code", json_text(flaky ? flaky->code : result->code),
+                     "seconds", (flaky ? flaky->duration_ms : result->duration_ms) / 1000.0,
+                     "attempts", (json_int_t)result->attempts, "worker",
+                     json_text(flaky ? flaky->worker : entry->worker), "previous",
+                     describe_previous(describer, result->name), "passed_on",
+                     flaky ? json_text(entry->worker) : NULL);
+}
+
+static bool has_failure(const TestResult *result) {
+    return result->verdict == VERDICT__FAILED || result->failed_attempt;
 }
 
 typedef struct {
+    Describer describer;
     json_t *failures;
+    json_t *flaky;
     uint64_t last_entry;
     size_t results_seen;
     bool more;
@@ -26,8 +56,9 @@ static bool add_to_page(const Entry *entry, void *context) {
         return false;
     for (size_t i = 0; i < entry->results->n_results; i++) {
         const TestResult *result = entry->results->results[i];
-        if (result->verdict == VERDICT__FAILED)
-            json_array_append_new(page->failures, describe_failure(entry, result));
+        if (has_failure(result))
+            json_array_append_new(result->failed_attempt ? page->flaky : page->failures,
+                                  describe_failure(&page->describer, entry, result));
     }
     page->results_seen += entry->results->n_results;
     page->last_entry = entry->id;
@@ -39,13 +70,18 @@ HttpResponse answer_failures(const Query *query) {
     uint64_t after = 0;
     if (!query_number(query, "after", 0, G_MAXINT64, &after, &error))
         return bad_request(error);
-    Page page = {.failures = json_array(), .last_entry = after};
+    Page page = {.describer.query = query,
+                 .failures = json_array(),
+                 .flaky = json_array(),
+                 .last_entry = after};
     store_each_notable_entry(query->store, query->job->id, after, add_to_page, &page);
-    return http_json(json_pack("{s:o,s:I,s:b}", "failures", page.failures, "next",
-                               (json_int_t)page.last_entry, "more", page.more));
+    previous_job_free(page.describer.previous);
+    return http_json(json_pack("{s:o,s:o,s:I,s:b}", "failures", page.failures, "flaky", page.flaky,
+                               "next", (json_int_t)page.last_entry, "more", page.more));
 }
 
 typedef struct {
+    Describer describer;
     uint64_t entry;
     uint64_t test;
     json_t *found;
@@ -55,11 +91,13 @@ static bool search_entry(const Entry *entry, void *context) {
     FailureLookup *search = context;
     for (size_t i = 0; entry->id == search->entry && i < entry->results->n_results; i++) {
         const TestResult *result = entry->results->results[i];
-        if (result->index != search->test || result->verdict != VERDICT__FAILED)
+        if (result->index != search->test || !has_failure(result))
             continue;
-        const char *bytes = result->output.len ? (const char *)result->output.data : "";
-        g_autofree char *output = g_utf8_make_valid(bytes, (gssize)result->output.len);
-        search->found = describe_failure(entry, result);
+        ProtobufCBinaryData printed =
+            result->failed_attempt ? result->failed_attempt->output : result->output;
+        const char *bytes = printed.len ? (const char *)printed.data : "";
+        g_autofree char *output = g_utf8_make_valid(bytes, (gssize)printed.len);
+        search->found = describe_failure(&search->describer, entry, result);
         json_object_set_new(search->found, "output", json_string_nocheck(output));
         break;
     }
@@ -68,12 +106,13 @@ static bool search_entry(const Entry *entry, void *context) {
 
 HttpResponse answer_failure(const Query *query) {
     g_auto(GStrv) parts = g_strsplit(query->rest, "-", 2);
-    FailureLookup search = {0};
+    FailureLookup search = {.describer.query = query};
     if (g_strv_length(parts) == 2 &&
         g_ascii_string_to_unsigned(parts[0], 10, 1, G_MAXINT64, &search.entry, NULL) &&
         g_ascii_string_to_unsigned(parts[1], 10, 0, G_MAXUINT32, &search.test, NULL))
         store_each_notable_entry(query->store, query->job->id, search.entry - 1, search_entry,
                                  &search);
+    previous_job_free(search.describer.previous);
     return search.found ? http_json(search.found)
                         : http_error(NNG_HTTP_STATUS_NOT_FOUND,
                                      "job %" G_GUINT64_FORMAT " has no failure '%s'",

@@ -79,6 +79,12 @@ static const char *const migrations[] = {
     "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, checksum INTEGER NOT NULL,"
     "  blocks BLOB NOT NULL /* hashes, plain */);"
     "ALTER TABLE job_modules ADD is_mapping INTEGER;",
+
+    /* See failure_store.h. */
+    "CREATE TABLE failed_attempts ("
+    "  job INTEGER NOT NULL, test INTEGER NOT NULL, output_size INTEGER NOT NULL,"
+    "  checksum INTEGER NOT NULL, attempt BLOB NOT NULL /* FailedAttempt */,"
+    "  PRIMARY KEY (job, test));",
     NULL,
 };
 
@@ -165,6 +171,7 @@ static void drop_working_rows(Store *store, uint64_t job) {
     database_write(store, "DELETE FROM audits WHERE job = ?", job);
     database_write(store, "DELETE FROM atlases WHERE job = ?", job);
     database_write(store, "DELETE FROM footprints WHERE job = ?", job);
+    database_write(store, "DELETE FROM failed_attempts WHERE job = ?", job);
 }
 
 void store_drop_working_data(Store *store, uint64_t job) {
@@ -256,6 +263,23 @@ void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned 
             count--;
         }
     }
+}
+
+uint64_t store_previous_job(Store *store, const JobStatus *job) {
+    if (!*job->label)
+        return 0;
+    JobFilter filter = JOB_FILTER__INIT;
+    filter.any_owner = filter.complete = true;
+    filter.label = job->label;
+    g_auto(Rows) rows = database_read(
+        store, SELECT_FINISHED_JOBS "AND id < ? AND finished_ms <= ? ORDER BY id DESC", job->id,
+        job->submitted_unix_ms);
+    while (rows_next(&rows)) {
+        g_autoptr(JobStatus) earlier = rows_status(&rows);
+        if (job_filter_fits(&filter, earlier))
+            return earlier->id;
+    }
+    return 0;
 }
 
 GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {

@@ -1,7 +1,7 @@
 /* The coordinator's durable state: every table, and the statements on them but for those of
- * trend.h, hit_set_store.h and block_store.h. Changes take effect together at database_commit,
- * which also reports any read or write that failed. What a result depends on has a checksum: see
- * database_was_sound. */
+ * trend.h, hit_set_store.h, failure_store.h and block_store.h. Changes take effect together at
+ * database_commit, which also reports any read or write that failed. What a result depends on has a
+ * checksum: see database_was_sound. */
 #pragma once
 
 #include "coordinator/store/database.h"
@@ -50,6 +50,10 @@ JobStatus *store_finished_job(Store *store, uint64_t id);       /* NULL if there
 void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned count,
                                 FarmStatus *into);
 
+/* The latest complete job that the job's label had when the job was submitted; 0 if none is left.
+ */
+uint64_t store_previous_job(Store *store, const JobStatus *job);
+
 /* Forgets finished jobs beyond the latest `count` or from before `oldest`, and the modules and
  * blocks that only they used. Returns their ids. */
 GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest);
@@ -84,7 +88,8 @@ typedef struct {
     const Results *results;
 } Entry;
 
-/* `packed` is the entry's results. `notable` says that they hold a failure or a problem. */
+/* `packed` is the entry's results. `notable` says that they hold a failure, a flaky test or a
+ * problem. */
 void store_add_entry(Store *store, uint64_t job, const Entry *entry, Bytes packed, bool notable);
 
 typedef bool EntryVisitor(const Entry *entry, void *context); /* returns whether to go on */

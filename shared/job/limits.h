@@ -9,4 +9,5 @@ enum {
     MAX_SLOTS = 4096, /* of one worker */
     MAX_TREND_POINTS = 20 * 1000,
     MAX_TREND_POINTS_OF_SUITE = 1000, /* and as many again of partial jobs */
+    MAX_FLAKY_OUTPUTS = 20,           /* in a summary, and so in the closing lines */
 };

@@ -56,4 +56,5 @@
     X(FOREIGN_SHARD, "foreign-shard", LOSS, OTHER)                                                 \
     X(INCOMPLETE_SHARD, "incomplete-shard", LOSS, OTHER)                                           \
     X(BAD_MANIFEST, "bad-manifest", LOSS, OTHER)                                                   \
+    X(FLAKY_TEST, "flaky-test", NOTE, OTHER)                                                       \
     X(NO_SHARD_COUNTED, "no-profile", LOSS, OTHER)

@@ -1,4 +1,4 @@
-/* What a test's result says about the machine that ran it. */
+/* What a test's result says about the test, and about the machine that ran it. */
 #pragma once
 
 #include "proto/message.h"
@@ -10,4 +10,14 @@ static inline bool result_may_be_sickness(const TestResult *result) {
 
 static inline bool result_shows_health(const TestResult *result) {
     return result->verdict == VERDICT__PASSED && !result_may_be_sickness(result);
+}
+
+/* Whether it is news to those who follow the job. */
+static inline bool result_is_notable(const TestResult *result) {
+    return result->verdict == VERDICT__FAILED || result->failed_attempt || result->n_problems > 0;
+}
+
+/* The bytes of tests' output that it holds. */
+static inline size_t result_output_size(const TestResult *result) {
+    return result->output.len + (result->failed_attempt ? result->failed_attempt->output.len : 0);
 }

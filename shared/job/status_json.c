@@ -50,6 +50,7 @@ json_t *job_status_json(const JobStatus *status) {
                         status->time_left_ms ? seconds(status->time_left_ms) : json_null());
     job_origin_to_json(status, job);
     json_object_set_new(job, "tests", tests);
+    json_object_set_new(job, "flaky", json_integer(status->flaky));
     json_object_set_new(job, "waiting_for", text_or_null(status->waiting_for));
     json_object_set_new(job, "exit_code",
                         status->state == JOB_STATE__DONE ? json_integer(status->exit_code)

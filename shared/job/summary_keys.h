@@ -18,6 +18,10 @@
 #define SUMMARY_CLEAN "clean"
 #define SUMMARY_FAILED_TESTS "failed_tests"
 #define SUMMARY_FAILED_ON "failed_on"
+#define SUMMARY_FLAKY_TESTS "flaky_tests"
+#define SUMMARY_FLAKY_FAILURES "flaky_failures"
+#define SUMMARY_PREVIOUS_JOB "previous_job"
+#define SUMMARY_PREVIOUS_VERDICTS "previous_verdicts"
 #define SUMMARY_NOT_RUN_TESTS "not_run_tests"
 #define SUMMARY_REACH "reach"
 #define SUMMARY_MODULES "modules"
@@ -37,6 +41,12 @@
 #define SUMMARY_TESTS_FAILED "failed"
 #define SUMMARY_TESTS_SKIPPED "skipped"
 #define SUMMARY_TESTS_NOT_RUN "not_run"
+
+/* Of each of SUMMARY_FLAKY_FAILURES. */
+#define SUMMARY_FLAKY_ATTEMPTS "attempts"
+#define SUMMARY_FLAKY_CODE "code"
+#define SUMMARY_FLAKY_WORKER "worker"
+#define SUMMARY_FLAKY_OUTPUT_END "output_end"
 
 /* Under SUMMARY_SHARD. */
 #define SUMMARY_SHARD_INDEX "index"

@@ -62,7 +62,7 @@ def test_a_worker_that_loses_its_spool_stops_and_its_failures_run_again(farm, ma
     assert marks_in(done.profile) == once_each(2) and done.summary["audited"]
     assert farm.covfarm("tests-for", "--per-test", "index", "mark_9", expect=0).stdout == ""
     cases = ElementTree.parse(tmp_path / "out.xml").iter("testcase")
-    assert [len(case) for case in cases] == [0, 0]
+    assert sorted([each.tag for each in case] for case in cases) == [[], ["flakyFailure"]]
 
 
 def test_a_frozen_executor_gives_up_its_tests(farm, marker, tmp_path):

@@ -35,6 +35,10 @@ void attempt_judge(Attempt *attempt, Verdict verdict, const char *code) {
     g_strlcpy(attempt->code, code, sizeof attempt->code);
 }
 
+uint32_t attempt_duration_ms(const Attempt *attempt) {
+    return (uint32_t)MIN((attempt->running_us + 999) / 1000, G_MAXUINT32);
+}
+
 static RunnerRequest on_behalf_of(Attempt *attempt, RunnerRequest request) {
     if (request.timeout_ms == 0 ||
         (attempt->timeout_ms && attempt->timeout_ms < request.timeout_ms))

@@ -17,7 +17,8 @@ typedef struct {
     /* Filled in by the suite. */
     Verdict verdict;
     char code[32];
-    bool again; /* the suite's own rules call for another attempt */
+    bool again;       /* the suite's own rules call for another attempt */
+    bool passed_late; /* the runner says that it passed only after a failure */
     Output output;
     GStrv scaffolding; /* folders in `folder` that the next test is likely to want; may be NULL */
 
@@ -34,6 +35,9 @@ void attempt_clear(Attempt *attempt); /* kills what still runs, and releases its
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
 
 void attempt_judge(Attempt *attempt, Verdict verdict, const char *code);
+
+/* How long its processes ran. */
+uint32_t attempt_duration_ms(const Attempt *attempt);
 
 /* Sends a request to a runner. Its `timeout_ms`, unless 0, may shorten the job's; its descriptor,
  * spool and output are the attempt's. If the time runs out or the runner dies, judges the attempt a

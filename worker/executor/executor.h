@@ -5,7 +5,7 @@
  * describes. The first order is `open`; others may follow without waiting for its report. Every
  * `open`, `list` and `run` gets exactly one report, in any order. Runs are concurrent, and the
  * worker limits their number. A listing has the job's selection applied and its indexes set.
- * Retries happen here, unless the test says otherwise, and only the final attempt is reported. If
+ * Retries happen here, unless the test says otherwise, and only the final attempt is counted. If
  * asked to, an executor that has had no order for two seconds reports that it is alive.
  *
  * When the socket closes, the executor kills every test, removes its spools and its scratch folder,

@@ -119,7 +119,7 @@ static TestResult *describe(const TestCase *test, Attempt *attempt, Collected *c
     result->index = test->index;
     result->verdict = attempt->verdict;
     result->code = g_strdup(attempt->code);
-    result->duration_ms = (uint32_t)MIN((attempt->running_us + 999) / 1000, G_MAXUINT32);
+    result->duration_ms = attempt_duration_ms(attempt);
     if (attempt->verdict == VERDICT__FAILED) {
         g_autoptr(GString) excerpt = output_excerpt(&attempt->output, REPORTED_OUTPUT_LIMIT);
         result->output = message_bytes(excerpt->str, excerpt->len);
@@ -138,7 +138,29 @@ static TestResult *describe(const TestCase *test, Attempt *attempt, Collected *c
     return result;
 }
 
-static Finished *finish(Session *session, const TestCase *test, Attempt *attempt, uint32_t attempts,
+static FailedAttempt *describe_failure(const Attempt *attempt, uint32_t number) {
+    g_autoptr(GString) excerpt = output_excerpt(&attempt->output, REPORTED_OUTPUT_LIMIT);
+    FailedAttempt *failure = MESSAGE_NEW(failed_attempt);
+    failure->number = number;
+    failure->code = g_strdup(attempt->verdict == VERDICT__FAILED ? attempt->code : "FAIL");
+    failure->duration_ms = attempt_duration_ms(attempt);
+    failure->output = message_bytes(excerpt->str, excerpt->len);
+    return failure;
+}
+
+/* What a test's attempts have come to so far. */
+typedef struct {
+    uint32_t attempts; /* the one in hand included */
+    uint32_t retries_left;
+    FailedAttempt *failure; /* the latest before the one in hand, or NULL */
+} Tries;
+
+static void tries_clear(Tries *tries) {
+    message_free(tries->failure);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tries, tries_clear)
+
+static Finished *finish(Session *session, const TestCase *test, Attempt *attempt, Tries *tries,
                         GError **error) {
     g_autoptr(Collected) collected = spool_collect(attempt->spool, error);
     if (!collected ||
@@ -146,40 +168,52 @@ static Finished *finish(Session *session, const TestCase *test, Attempt *attempt
         return NULL;
     if (session->mappings)
         mappings_describe(session->mappings, collected);
+    if (attempt->passed_late && !tries->failure)
+        tries->failure = describe_failure(attempt, tries->attempts++);
     Finished *finished = MESSAGE_NEW(finished);
-    finished->result = describe(test, attempt, collected);
+    TestResult *result = finished->result = describe(test, attempt, collected);
     finished->collected = g_steal_pointer(&collected);
-    finished->result->attempts = attempts;
+    result->attempts = tries->attempts;
+    if (attempt->verdict == VERDICT__PASSED)
+        result->failed_attempt = g_steal_pointer(&tries->failure);
+    if (attempt->verdict == VERDICT__FAILED)
+        result->retries_left = tries->retries_left;
     return finished;
+}
+
+static bool run_attempt(Session *session, const TestCase *test, Attempt *attempt, GError **error) {
+    const char *recipe = *test->recipe ? test->recipe : test->name;
+    if (!session->type->run(session->suite, attempt, recipe, error) ||
+        !attempt_settle(attempt, error))
+        return false;
+    return (attempt->verdict != VERDICT__FAILED && !g_str_equal(attempt->code, "XFAIL")) ||
+           diagnose_machine(session->job, &attempt->output, error);
 }
 
 static Finished *run_attempts(Session *session, const TestCase *test, const char *folder,
                               int cancel, GStrv *scaffolding, GError **error) {
     const JobSpec *spec = session->job->spec;
-    const char *recipe = *test->recipe ? test->recipe : test->name;
-    uint32_t retries = MIN(test->earlier_attempts, spec->retries);
-    unsigned repeat = 0;
-    for (uint32_t attempts = test->earlier_attempts + 1;; attempts++) {
+    g_auto(Tries)
+        tries = {.attempts = test->earlier_attempts + 1,
+                 .retries_left = spec->retries - MIN(test->earlier_attempts, spec->retries)};
+    for (unsigned repeat = 0;; tries.attempts++) {
         g_autoptr(Spool) spool = spool_new(session->collector, error);
         g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
         attempt.repeat = repeat;
         attempt.timeout_ms = spec->timeout_ms;
         attempt.spool = spool;
-        if (!spool || !session->type->run(session->suite, &attempt, recipe, error) ||
-            !attempt_settle(&attempt, error))
+        if (!spool || !run_attempt(session, test, &attempt, error))
             return NULL;
         bool failed = attempt.verdict == VERDICT__FAILED;
-        if ((failed || g_str_equal(attempt.code, "XFAIL")) &&
-            !diagnose_machine(session->job, &attempt.output, error))
-            return NULL;
-        if (!attempt.again && (!failed || test->no_retries || retries == spec->retries)) {
+        if (!attempt.again && (!failed || test->no_retries || tries.retries_left == 0)) {
             *scaffolding = g_steal_pointer(&attempt.scaffolding);
-            Finished *finished = finish(session, test, &attempt, attempts, error);
-            if (finished && failed)
-                finished->result->retries_left = spec->retries - retries;
-            return finished;
+            return finish(session, test, &attempt, &tries, error);
         }
-        retries += !attempt.again;
+        if (failed) {
+            message_free(tries.failure);
+            tries.failure = describe_failure(&attempt, tries.attempts);
+        }
+        tries.retries_left -= !attempt.again;
         repeat = attempt.again ? repeat + 1 : 0;
     }
 }

@@ -18,5 +18,6 @@ bool session_open(Session *session, int cancel, GError **error);
 
 Listing *session_list(Session *session, int cancel, GError **error);
 
-/* Makes as many attempts as the job and the suite allow, and returns the last. */
+/* Makes as many attempts as the job and the suite allow, and returns the last. If that one passes
+ * after another has failed, its result tells of the latest failure. */
 Finished *session_run(Session *session, const TestCase *test, int cancel, GError **error);

@@ -217,6 +217,7 @@ static bool take_answer(Attempt *attempt, GStrv answer, GError **error) {
         protobuf_c_enum_descriptor_get_value_by_name(&verdict__descriptor, answer[ANSWER_VERDICT]);
     attempt_judge(attempt, (Verdict)verdict->value, answer[ANSWER_CODE]);
     attempt->again = g_str_equal(answer[ANSWER_AGAIN], "again");
+    attempt->passed_late = g_str_equal(answer[ANSWER_CODE], "FLAKYPASS");
     attempt->scaffolding =
         g_strdupv((char *[]){answer[ANSWER_TMPDIR], answer[ANSWER_OUTPUT_FOLDER], NULL});
     for (char **started = &answer[ANSWER_WORDS]; *started; started += STARTED_WORDS)

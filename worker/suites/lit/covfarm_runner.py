@@ -166,7 +166,7 @@ class Runner:
             return ["fault", f"cannot use {error.filename or folder}: {error.strerror}"]
         test.setResult(result)
         verdict = judge(result.code)
-        if verdict == "FAILED" or processes.Process.stopping:
+        if verdict == "FAILED" or result.code is lit.Test.FLAKYPASS or processes.Process.stopping:
             show(result.output)
         scaffolding = [temporary_folder(), temp_paths(test)[0]]
         again = "again" if tries.retried else "done"
