@@ -72,6 +72,7 @@ static Lease *add_lease(Farm *farm, uint64_t id, Assignment *assignment, Worker 
         .id = id,
         .assignment = assignment,
         .worker = worker,
+        .granted = farm->now,
         .tests = g_array_ref(tests),
         .in_assignment.data = lease,
         .in_worker.data = lease,

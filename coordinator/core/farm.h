@@ -47,8 +47,9 @@ typedef struct {
     uint64_t id;
     Assignment *assignment;
     Worker *worker;
-    GArray *tests; /* of uint32_t, as granted; none means the listing */
-    uint32_t held; /* how many of them are still under this lease */
+    GArray *tests;  /* of uint32_t, as granted; none means the listing */
+    uint32_t held;  /* how many of them are still under this lease */
+    Millis granted; /* or when the coordinator last started */
     uint32_t unstarted;
     uint32_t running;
     uint32_t recall; /* how many the worker is being asked to give back */

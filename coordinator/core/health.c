@@ -302,6 +302,12 @@ TestQueue *health_tests_to_judge(Health *health, uint64_t worker) {
     return NULL;
 }
 
+void health_each_queue(const Health *health, void (*visit)(const TestQueue *queue, void *context),
+                       void *context) {
+    for (const GList *link = health->accused.head; link; link = link->next)
+        visit(&((const WorkerRecord *)link->data)->to_judge, context);
+}
+
 uint32_t health_earlier_attempts(const Health *health, uint32_t test) {
     const Doubt *doubt = doubt_about(health, test);
     return doubt ? doubt->attempts : 0;

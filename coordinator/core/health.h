@@ -49,5 +49,8 @@ void health_rerun_discredited(Health *health);
 bool health_requeue(Health *health, uint32_t test);
 /* A queue of doubted tests that this worker may judge, or NULL. */
 TestQueue *health_tests_to_judge(Health *health, uint64_t worker);
+/* Visits every queue of doubted tests. */
+void health_each_queue(const Health *health, void (*visit)(const TestQueue *queue, void *context),
+                       void *context);
 /* How many attempts of the test have failed and were doubted. */
 uint32_t health_earlier_attempts(const Health *health, uint32_t test);

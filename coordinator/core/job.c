@@ -83,6 +83,8 @@ void job_apply_results(Job *job, const Results *results, uint64_t held_for) {
         test->state = TEST_DONE;
         test->lease = result->lease;
         test->verdict = (uint8_t)result->verdict;
+        job->paced.recorded_ms += test->duration_ms;
+        job->paced.measured_ms += test->duration_ms ? result->duration_ms : 0;
         test->duration_ms = result->duration_ms;
         test->held = held_for != 0;
         test->is_flaky = result->failed_attempt != NULL;

@@ -33,7 +33,10 @@ typedef struct {
     uint32_t done_count;
     uint32_t verdicts[VERDICT__SKIPPED + 1];
     uint32_t flaky_count;
-    uint64_t measured_ms;  /* over the tests that are done */
+    uint64_t measured_ms; /* over the tests that are done */
+    struct {
+        uint64_t recorded_ms, measured_ms;
+    } paced;               /* over those of them that had a recorded time */
     uint32_t summed_tests; /* those whose counts are in `modules` */
     uint64_t output_bytes; /* of its failed attempts, as they are stored */
     bool has_cut_output;

@@ -1,6 +1,7 @@
 #include "coordinator/core/status.h"
 
 #include "coordinator/core/job_closing.h"
+#include "coordinator/core/time_left.h"
 #include "shared/job/result.h"
 #include "shared/job/spec.h"
 
@@ -46,13 +47,7 @@ static JobStatus *status_of_assignment(const Farm *farm, const Assignment *assig
     status->queued = job->test_count - job->done_count - leased;
     status->running = assignment->running;
     status->waiting_for = job_waiting_for(farm, assignment);
-    if (job->done_count > 0 && leased > 0) {
-        /* Tests that were leased a moment ago are not yet known to run. */
-        uint32_t at_once = assignment->running > 0 ? assignment->running : leased;
-        Millis work =
-            test_queue_total_duration(&assignment->queue) + (leased * job_typical_duration(job));
-        status->time_left_ms = (uint64_t)work / MAX(MIN(at_once, farm->slots), 1);
-    }
+    status->time_left_ms = (uint64_t)job_time_left(farm, assignment);
     return status;
 }
 

@@ -20,6 +20,7 @@ static uint32_t duration_in(uint64_t key) {
 void test_queue_push(TestQueue *queue, uint32_t test) {
     uint32_t duration_ms = queue->job->tests[test].duration_ms;
     queue->recorded_ms += duration_ms;
+    queue->longest_ms = MAX(queue->longest_ms, duration_ms);
     queue->unrecorded += duration_ms == 0;
 
     uint64_t key = key_of(duration_ms, test);
@@ -48,6 +49,8 @@ uint32_t test_queue_pop(TestQueue *queue) {
 
     queue->recorded_ms -= duration_in(first);
     queue->unrecorded -= duration_in(first) == 0;
+    if (duration_in(first) > 0) /* so every test that is left has a recorded time too */
+        queue->longest_ms = length > 0 ? duration_in(g_array_index(queue->heap, uint64_t, 0)) : 0;
     return (uint32_t)first;
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     const Job *job;
     GArray *heap; /* of uint64_t: a test's rank, then its index */
     uint64_t recorded_ms;
+    uint32_t longest_ms; /* of the recorded times */
     uint32_t unrecorded;
 } TestQueue;
 

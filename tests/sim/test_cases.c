@@ -1,4 +1,5 @@
 /* Chosen stories in the simulated world, and proof that its oracle can fail. */
+#include "coordinator/core/status.h"
 #include "shared/base/log.h"
 #include "tests/sim/machine.h"
 #include "tests/sim/site.h"
@@ -257,6 +258,45 @@ static void test_a_second_run_is_close_to_ideal(const void *longest_seconds) {
     g_assert_cmpfloat(ratio, <=, 1.05);
 }
 
+/* One test takes 30 s and the others a tenth of a second. Returns the worst error of the estimate
+ * in the run with this number, while the long test is all that is left; -1 if there never is one.
+ */
+static Millis worst_time_left(World *world, unsigned run) {
+    const Suite *suite = &world->suites[run];
+    g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(Millis));
+    while (!suite->closed && world_step(world)) {
+        g_autoptr(JobStatus) status =
+            suite->job ? status_of_job(site_farm(world), suite->job) : NULL;
+        Millis end = world->now + (status ? (Millis)status->time_left_ms : 0);
+        if (end > world->now && job_status_done(status) == status->total - 1)
+            g_array_append_val(ends, end);
+    }
+    Millis worst = -1;
+    for (guint i = 0; i < ends->len; i++)
+        worst = MAX(worst, ABS(g_array_index(ends, Millis, i) - suite->closed));
+    return worst;
+}
+
+static void test_the_time_left_is_right_or_absent(void) {
+    Scenario scenario = calm(1, 2, 40);
+    scenario.suites = 2;
+    scenario.history = true;
+    g_autoptr(World) world = world_new(scenario);
+    for (unsigned run = 0; run < scenario.suites; run++) {
+        for (uint32_t i = 0; i < scenario.tests; i++) {
+            world->suites[run].tests[i].duration = i == 0 ? SECONDS(30) : 100;
+            world->suites[run].tests[i].verdict = VERDICT__PASSED;
+            world->suites[run].tests[i].expected_to_fail = false;
+        }
+    }
+    g_assert_cmpint(worst_time_left(world, 0), ==, -1);
+    Millis worst = worst_time_left(world, 1);
+    g_test_message("with recorded times, it is wrong by at most %" G_GINT64_FORMAT " ms", worst);
+    g_assert_cmpint(worst, >=, 0);
+    g_assert_cmpint(worst, <=, SECONDS(2));
+    finish(world);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     log_set_level(LOG_LEVEL_SILENT);
@@ -289,5 +329,6 @@ int main(int argc, char **argv) {
                          test_a_second_run_is_close_to_ideal);
     g_test_add_data_func("/schedule/long-tests", GINT_TO_POINTER(20),
                          test_a_second_run_is_close_to_ideal);
+    g_test_add_func("/schedule/time-left", test_the_time_left_is_right_or_absent);
     return g_test_run();
 }
