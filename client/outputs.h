@@ -1,6 +1,7 @@
 /* Where the user wants a finished job's files. */
 #pragma once
 
+#include "client/kept_folders.h"
 #include "shared/base/error.h"
 #include "shared/job/outputs.h"
 
@@ -8,6 +9,7 @@ typedef struct {
     char *paths[OUTPUT_KINDS]; /* each is NULL if it is not wanted */
     const char *local_state;   /* the coordinator's folder, if the files can be read from there */
     bool interrupted;          /* so that what was counted replaces no earlier profile */
+    KeptFolders kept;          /* what was written for --keep-failed */
 } Outputs;
 
 void outputs_clear(Outputs *outputs);

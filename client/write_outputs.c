@@ -110,6 +110,16 @@ static bool save_bundle(const OutputWriter *writer, const char *path, GError **e
                   is_ordinary_file(path) && narrows_bundle(writer, path), error);
 }
 
+static bool save_kept_tests(const OutputWriter *writer, const char *path, GError **error) {
+    if (!download_has(&writer->job, OUTPUT_KEPT_TESTS))
+        return fail(error, ERROR_INVALID,
+                    "the job was submitted without --keep-failed, or its coordinator is of a "
+                    "release that keeps no files");
+    g_autoptr(GBytes) file =
+        download_file(&writer->job, output_types[OUTPUT_KEPT_TESTS].artifact, error);
+    return file && kept_folders_write(bytes_of(file), path, &writer->outputs->kept, error);
+}
+
 static bool fail_without_bundle(const json_t *summary, GError **error) {
     const json_t *problems = json_object_get(summary, SUMMARY_PROBLEMS);
     const char *cause = json_object_get(summary, SUMMARY_NARROWED_BY)
@@ -139,6 +149,8 @@ static bool save_artifacts(const OutputWriter *writer, OutputKind kind, GError *
     const OutputType *type = &output_types[kind];
     if (!path)
         return true;
+    if (kind == OUTPUT_KEPT_TESTS)
+        return save_kept_tests(writer, path, error);
     if (kind == OUTPUT_BUNDLE)
         return download_has(&writer->job, kind)
                    ? save_bundle(writer, path, error)

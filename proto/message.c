@@ -51,6 +51,12 @@ ProtobufCBinaryData message_bytes(const void *data, size_t size) {
     return (ProtobufCBinaryData){.len = size, .data = g_memdup2(data, size)};
 }
 
+void message_set_text(char **field, const char *text) {
+    if (*field != protobuf_c_empty_string)
+        g_free(*field);
+    *field = g_strdup(text);
+}
+
 void *message_grow(void *array, size_t count, size_t element_size) {
     gboolean full = (count & (count - 1)) == 0; /* the capacity is the next power of two */
     return full ? g_realloc_n(array, MAX(2 * count, 1), element_size) : array;

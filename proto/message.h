@@ -17,6 +17,9 @@ void *message_unpack(const ProtobufCMessageDescriptor *descriptor, const void *d
 /* A copy of some bytes, for a `bytes` field. */
 ProtobufCBinaryData message_bytes(const void *data, size_t size);
 
+/* Replaces a `string` field's value with a copy of the text. */
+void message_set_text(char **field, const char *text);
+
 /* Makes room for one more element after `count`, in an array that only this function has grown. */
 void *message_grow(void *array, size_t count, size_t element_size);
 
@@ -37,6 +40,7 @@ void *message_grow(void *array, size_t count, size_t element_size);
 MESSAGE_AUTOPTR(Counts)
 MESSAGE_AUTOPTR(FailedAttempt)
 MESSAGE_AUTOPTR(JobSpec)
+MESSAGE_AUTOPTR(KeptTest)
 MESSAGE_AUTOPTR(Listing)
 MESSAGE_AUTOPTR(ModuleMapping)
 MESSAGE_AUTOPTR(SuiteSpec)

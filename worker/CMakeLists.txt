@@ -9,6 +9,6 @@ covfarm_embed(covfarm_capture capture_library
 
 set(lit ${CMAKE_CURRENT_SOURCE_DIR}/suites/lit)
 covfarm_embed(covfarm_executor lit_config ${lit}/lit.cfg)
-foreach(module driver processes runner substitutions tries unit_tests versions)
+foreach(module driver processes rerun runner substitutions tries unit_tests versions)
   covfarm_embed(covfarm_executor lit_${module} ${lit}/covfarm_${module}.py)
 endforeach()

@@ -12,7 +12,7 @@ ExitCode conclude_job(Client *client, const JobStatus *status, Outputs *outputs)
     json_auto_t *summary = outputs_write(outputs, client, status, &error);
     if (!summary)
         return report_error(error, EXIT_INCOMPLETE);
-    closing_print(summary, outputs->paths[OUTPUT_PROFILE], !outputs->local_state);
+    closing_print(summary, outputs);
     return (ExitCode)status->exit_code;
 }
 

@@ -100,6 +100,8 @@ ExitCode command_exec(int argc, char **argv) {
     spec->suite->kind = SUITE_KIND__FOREGROUND;
     spec->suite->program = g_strdup(foreground.address);
     MESSAGE_APPEND(spec->suite, commands, command_text(command));
+    for (char **word = command; spec->output->keep_failed && *word; word++)
+        MESSAGE_APPEND(spec->suite, params, g_strdup(*word));
     LocalFarmSettings settings = {.workers = 1, .slots = 1, .spool = spool, .verbose = verbose};
     return run_and_conclude_job(&settings, spec, &options.outputs, foreground.interrupted);
 }

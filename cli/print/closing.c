@@ -2,6 +2,7 @@
 
 #include "shared/base/clock.h"
 #include "shared/base/json.h"
+#include "shared/job/kept_tests.h"
 #include "shared/job/limits.h"
 #include "shared/job/problem.h"
 #include "shared/job/summary_keys.h"
@@ -148,6 +149,24 @@ static void print_failed(const json_t *summary, bool on_farm) {
         printf("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
 }
 
+static void print_kept(const json_t *summary, const Outputs *outputs) {
+    size_t failed = json_array_size(json_object_get(summary, SUMMARY_FAILED_TESTS));
+    const KeptFolders *kept = &outputs->kept;
+    if (!outputs->paths[OUTPUT_KEPT_TESTS] || failed == 0)
+        return;
+    printf("Kept:     %zu failed %s in %s\n", kept->tests, kept->tests == 1 ? "test" : "tests",
+           outputs->paths[OUTPUT_KEPT_TESTS]);
+    if (kept->partial > 0)
+        printf("          some files of %zu are left out; about.txt names them\n", kept->partial);
+    if (kept->tests < failed && kept->tests >= KEPT_TESTS_OF_JOB)
+        printf("          nothing of %zu more: a job keeps %d tests\n", failed - kept->tests,
+               KEPT_TESTS_OF_JOB);
+    else if (kept->tests < failed)
+        printf("          nothing of %zu more, whose workers are of an earlier release or had sent "
+               "their limit\n",
+               failed - kept->tests);
+}
+
 /* ---- Totals ---- */
 
 static void print_tests(const json_t *summary) {
@@ -225,13 +244,16 @@ static void print_next_command(const json_t *summary, const char *profile) {
     putchar('\n');
 }
 
-void closing_print(const json_t *summary, const char *profile, bool on_farm) {
+void closing_print(const json_t *summary, const Outputs *outputs) {
+    const char *profile = outputs->paths[OUTPUT_PROFILE];
+    bool on_farm = !outputs->local_state;
     print_problems(json_object_get(summary, SUMMARY_PROBLEMS));
     if (json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) == 0)
         return;
     print_flaky(summary, on_farm);
     print_failed(summary, on_farm);
     print_tests(summary);
+    print_kept(summary, outputs);
     print_modules("Modules:", json_object_get(summary, SUMMARY_MODULES));
     print_modules("Left out:", json_object_get(summary, SUMMARY_LEFT_OUT));
     if (json_is_true(json_object_get(summary, SUMMARY_AUDITED)))

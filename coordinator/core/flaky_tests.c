@@ -24,12 +24,6 @@ static uint32_t number_after(const FailedAttempt *earlier, const TestResult *res
     return MAX(result->attempts, (earlier ? earlier->number : 0) + 1);
 }
 
-static void set_text(char **field, const char *text) {
-    if (*field != protobuf_c_empty_string)
-        g_free(*field);
-    *field = g_strdup(text);
-}
-
 void flaky_tests_remember(Job *job, Store *store, const char *worker, const TestResult *result) {
     if (result->verdict != VERDICT__FAILED)
         return;
@@ -65,11 +59,11 @@ bool flaky_tests_mark(Job *job, Store *store, const char *worker, TestResult *re
     if (own && earlier && own->number <= earlier->number)
         own->number += earlier->number;
     if (own)
-        set_text(&own->worker, worker);
+        message_set_text(&own->worker, worker);
     result->attempts = number_after(own ? own : earlier, result);
     if (result->verdict == VERDICT__PASSED) {
         result->failed_attempt = own ? g_steal_pointer(&own) : g_steal_pointer(&earlier);
-        set_text(&result->name, job->tests[result->index].name);
+        message_set_text(&result->name, job->tests[result->index].name);
     }
     return true;
 }

@@ -1,6 +1,7 @@
 #include "coordinator/core/held_failures.h"
 
 #include "coordinator/core/flaky_tests.h"
+#include "coordinator/store/failure_store.h"
 #include "coordinator/store/hit_set_store.h"
 #include "shared/job/packed.h"
 
@@ -68,8 +69,10 @@ GArray *held_failures_take_back(Job *job, Store *store, uint64_t worker) {
     store_each_held_entry(store, job->record.id, worker, forget_entry,
                           &(TakingBack){job, store, tests});
     job->is_damaged |= tests->len != held->tests;
-    for (guint i = 0; i < tests->len; i++)
+    for (guint i = 0; i < tests->len; i++) {
         store_remove_hit_sets(store, job->record.id, g_array_index(tests, uint32_t, i));
+        store_remove_kept_test(store, job->record.id, g_array_index(tests, uint32_t, i));
+    }
     store_drop_held(store, job->record.id, worker);
     g_hash_table_remove(job->held, &worker);
     return tests;

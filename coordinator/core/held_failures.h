@@ -9,7 +9,7 @@
 /* For results that job_record has stored as held for this worker. Otherwise as job_add_counts. */
 void held_failures_add(Job *job, Store *store, uint64_t worker, uint32_t tests, Bytes packed);
 
-/* Forgets the worker's held results with their counts and hit sets. Returns their tests, as
+/* Forgets the worker's held results with their counts, hit sets and files. Returns their tests, as
  * uint32_t, for the caller to queue. */
 GArray *held_failures_take_back(Job *job, Store *store, uint64_t worker);
 

@@ -2,6 +2,7 @@
 
 #include "coordinator/core/failure_output.h"
 #include "coordinator/core/flaky_tests.h"
+#include "coordinator/store/failure_store.h"
 #include "shared/job/packed.h"
 #include "shared/job/result.h"
 
@@ -116,6 +117,18 @@ static bool is_notable(const Results *results) {
     return results->n_problems > 0;
 }
 
+/* Results are read again and again, so a test's files are stored apart. Returns whether it had any.
+ */
+static bool move_kept_test(const Job *job, Store *store, TestResult *result) {
+    g_autoptr(KeptTest) kept = g_steal_pointer(&result->kept);
+    if (kept && result->verdict == VERDICT__FAILED && job->record.spec->output->keep_failed) {
+        KeptTotals totals = store_kept_totals(store, job->record.id);
+        if (kept_totals_admit(&totals, kept))
+            store_add_kept_test(store, job->record.id, result->index, kept);
+    }
+    return kept != NULL;
+}
+
 /* Returns whether it cut any. */
 static bool fit_outputs(Job *job, Results *results) {
     bool cut = false;
@@ -133,8 +146,10 @@ static bool fit_outputs(Job *job, Results *results) {
 
 void job_record(Job *job, Store *store, Origin origin, Results *results, Bytes packed, Millis now) {
     bool changed = false;
-    for (size_t i = 0; i < results->n_results; i++)
+    for (size_t i = 0; i < results->n_results; i++) {
         changed |= flaky_tests_mark(job, store, origin.name, results->results[i]);
+        changed |= move_kept_test(job, store, results->results[i]);
+    }
     changed |= fit_outputs(job, results);
     ProtobufCBinaryData repacked = changed ? pack_message(results) : (ProtobufCBinaryData){0};
     Entry entry = {

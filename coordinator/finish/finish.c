@@ -4,6 +4,7 @@
 #include "coordinator/finish/audit.h"
 #include "coordinator/finish/job_bundle.h"
 #include "coordinator/finish/junit.h"
+#include "coordinator/finish/kept_tests.h"
 #include "coordinator/finish/per_test.h"
 #include "coordinator/finish/summary.h"
 #include "shared/job/problem.h"
@@ -186,6 +187,7 @@ static bool write_artifacts(Finishing *finishing, GError **error) {
     finishing->status->elapsed_ms =
         (uint64_t)MAX(clock_now() - finishing->job->record.submitted, 0);
     return (!finishing_wants(finishing, OUTPUT_JUNIT) || junit_write(finishing, error)) &&
+           (!finishing_wants(finishing, OUTPUT_KEPT_TESTS) || kept_tests_write(finishing, error)) &&
            (!output_has_bundle(spec->output) || !finishing->has_profile ||
             job_bundle_write(finishing, error)) &&
            summary_write(finishing, error) && database_was_sound(finishing->store, error) &&

@@ -85,6 +85,10 @@ static const char *const migrations[] = {
     "  job INTEGER NOT NULL, test INTEGER NOT NULL, output_size INTEGER NOT NULL,"
     "  checksum INTEGER NOT NULL, attempt BLOB NOT NULL /* FailedAttempt */,"
     "  PRIMARY KEY (job, test));",
+
+    "CREATE TABLE kept_tests ("
+    "  job INTEGER NOT NULL, test INTEGER NOT NULL, size INTEGER NOT NULL,"
+    "  checksum INTEGER NOT NULL, kept BLOB NOT NULL /* KeptTest */, PRIMARY KEY (job, test));",
     NULL,
 };
 
@@ -172,6 +176,7 @@ static void drop_working_rows(Store *store, uint64_t job) {
     database_write(store, "DELETE FROM atlases WHERE job = ?", job);
     database_write(store, "DELETE FROM footprints WHERE job = ?", job);
     database_write(store, "DELETE FROM failed_attempts WHERE job = ?", job);
+    database_write(store, "DELETE FROM kept_tests WHERE job = ?", job);
 }
 
 void store_drop_working_data(Store *store, uint64_t job) {

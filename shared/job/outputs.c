@@ -27,6 +27,12 @@ const OutputType output_types[OUTPUT_KINDS] = {
                            .flag = offsetof(OutputSpec, per_module),
                            .is_folder = true,
                            .holds_counts = true},
+    [OUTPUT_KEPT_TESTS] =
+        {.artifact = "failed-tests.kept",
+         .option = "keep-failed",
+         .help = "Bring back each failed test's temporary files, with a script to rerun it",
+         .flag = offsetof(OutputSpec, keep_failed),
+         .is_folder = true},
     [OUTPUT_BUNDLE] = {.artifact = "coverage.bundle",
                        .option = "bundle",
                        .help =

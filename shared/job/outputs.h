@@ -14,6 +14,7 @@ typedef enum {
     OUTPUT_PER_TEST,
     OUTPUT_SUMMARY,
     OUTPUT_PER_MODULE,
+    OUTPUT_KEPT_TESTS,
     OUTPUT_BUNDLE,
     OUTPUT_KINDS,
 } OutputKind;

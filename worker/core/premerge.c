@@ -198,12 +198,6 @@ static void add_checked(Premerge *premerge, const Addend *addend) {
     MESSAGE_APPEND(premerge->results, results, g_steal_pointer(&addend->finished->result));
 }
 
-static void add_failures(Premerge *premerge, GArray *failures) {
-    for (guint i = 0; i < failures->len; i++)
-        add_checked(premerge, &g_array_index(failures, Addend, i));
-    g_array_set_size(failures, 0);
-}
-
 static bool is_fatal(const TestResult *result) {
     for (size_t i = 0; i < result->n_problems; i++)
         if (result->problems[i]->severity == SEVERITY__FATAL)
@@ -293,12 +287,27 @@ static void seal_sum(Premerge *premerge, GQueue *queue) {
     module_totals_clear(premerge->totals);
 }
 
+/* With --keep-failed a failure can be large, and a message has a limit. */
+static void seal_failures(Premerge *premerge, GArray *failures, GQueue *queue) {
+    size_t kept_bytes = 0;
+    for (guint i = 0; i < failures->len; i++) {
+        const Addend *addend = &g_array_index(failures, Addend, i);
+        const KeptTest *kept = addend->finished->result->kept;
+        kept_bytes += kept ? kept_test__get_packed_size(kept) : 0;
+        add_checked(premerge, addend);
+        if (kept_bytes > MOST_RESULT_BYTES) {
+            seal_sum(premerge, queue);
+            kept_bytes = 0;
+        }
+    }
+    g_array_set_size(failures, 0);
+    seal_sum(premerge, queue);
+}
+
 void premerge_seal(Premerge *premerge, GQueue *queue) {
     seal_sum(premerge, queue);
-    for (FailureGroup group = 0; group < FAILURE_GROUPS; group++) {
-        add_failures(premerge, premerge->failures[group]);
-        seal_sum(premerge, queue);
-    }
+    for (FailureGroup group = 0; group < FAILURE_GROUPS; group++)
+        seal_failures(premerge, premerge->failures[group], queue);
     premerge->result_bytes = 0;
     premerge->due = NEVER;
 }

@@ -95,6 +95,15 @@ bool attempt_request(Attempt *attempt, RunnerPool *pool, RunnerRequest request, 
     return true;
 }
 
+GStrv attempt_environment(const Attempt *attempt, const Program *program) {
+    GStrv env = program->env ? g_strdupv((GStrv)program->env) : g_get_environ();
+    if (!attempt->rerun || g_strcmp0(g_environ_getenv(env, "TMPDIR"), g_getenv("TMPDIR")) != 0)
+        return env;
+    g_autofree char *folder = g_build_filename(attempt->folder, "tmp", NULL);
+    return g_mkdir_with_parents(folder, 0700) == 0 ? g_environ_setenv(env, "TMPDIR", folder, TRUE)
+                                                   : env;
+}
+
 GStrv program_environment(const Program *program, const Spool *spool) {
     GStrv env = program->env ? g_strdupv((GStrv)program->env) : g_get_environ();
     bool counted = spool && !program->uncounted;
@@ -138,9 +147,27 @@ static bool judge_not_started(Attempt *attempt, const Program *program, int caus
     return true;
 }
 
+/* A bare name is looked up here, since the program's own PATH may not be the job's. */
+static void add_to_script(RerunScript *script, const Program *program) {
+    g_auto(GStrv) argv = g_strdupv((GStrv)program->argv);
+    char *found = strchr(argv[0], '/') ? NULL : g_find_program_in_path(argv[0]);
+    if (found) {
+        g_free(argv[0]);
+        argv[0] = found;
+    }
+    rerun_script_add(script, (RerunStep){(const char *const *)argv, program->env,
+                                         program->directory, program->is_cleanup});
+}
+
 bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error) {
     *exit_code = NO_EXIT_CODE;
-    g_auto(GStrv) words = program_request(program, attempt->spool);
+    Program started = *program;
+    g_auto(GStrv) env = attempt->rerun ? attempt_environment(attempt, program) : NULL;
+    if (attempt->rerun) {
+        started.env = (const char *const *)env;
+        add_to_script(attempt->rerun, &started);
+    }
+    g_auto(GStrv) words = program_request(&started, attempt->spool);
     g_auto(GStrv) answer = NULL;
     RunnerRequest request = {.words = (const char *const *)words,
                              .timeout_ms = program->timeout_ms,
@@ -158,6 +185,8 @@ bool attempt_judge_answer(Attempt *attempt, const Program *program, GStrv answer
     int status = (int)g_ascii_strtoll(answer[1], NULL, 10);
     if (g_str_equal(answer[0], "errno"))
         return judge_not_started(attempt, program, status, error);
+    if (status == 0 && attempt->rerun)
+        rerun_script_note_success(attempt->rerun);
     if (WIFEXITED(status))
         *exit_code = WEXITSTATUS(status);
     else

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/executor/lock.h"
+#include "worker/executor/rerun_script.h"
 #include "worker/executor/runner.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     Spool *spool;        /* NULL while a suite is being listed */
     RunnerPool *commands;
     int cancel;
+    RerunScript *rerun; /* NULL without --keep-failed; attempt_run adds each program to it */
 
     /* Filled in by the suite. */
     Verdict verdict;
@@ -53,6 +55,7 @@ typedef struct {
     uint64_t timeout_ms;
     LaterLimit later;
     bool uncounted;      /* throw its profiles away */
+    bool is_cleanup;     /* how it ends has no bearing on the verdict */
     bool keeps_children; /* what it leaves running may go on until attempt_settle */
 } Program;
 
@@ -60,11 +63,13 @@ enum {
     NO_EXIT_CODE = -1 /* it timed out, died of a signal or could not be started */
 };
 
-/* Runs a program, and judges the attempt by whether it exits with 0. */
+/* Runs a program, and judges the attempt by whether it exits with 0. With --keep-failed, its TMPDIR
+ * lies in the attempt's folder, unless the test has chosen one of its own. */
 bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GError **error);
 
 /* The parts of attempt_run, for a program that another process starts. `answer` is as from the
  * command runner, and `names` are those of the processes that outstayed the program. */
+GStrv attempt_environment(const Attempt *attempt, const Program *program); /* without the spool */
 GStrv program_environment(const Program *program, const Spool *spool);
 bool attempt_judge_answer(Attempt *attempt, const Program *program, GStrv answer, int *exit_code,
                           GError **error);

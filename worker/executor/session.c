@@ -5,6 +5,7 @@
 #include "worker/executor/command_runner.h"
 #include "worker/executor/diagnosis.h"
 #include "worker/executor/folders.h"
+#include "worker/executor/kept_files.h"
 #include "worker/executor/mappings.h"
 #include "worker/executor/preflight.h"
 #include "worker/executor/selection.h"
@@ -27,6 +28,8 @@ struct Session {
     const SuiteType *type;
     void *suite;
     Folders *folders;
+    GMutex keeping;
+    KeptTotals kept; /* what this machine has sent; the coordinator has the job's own totals */
 };
 
 static void take_on_environment(const JobSpec *spec) {
@@ -56,6 +59,7 @@ Session *session_new(const OpenJob *job, GError **error) {
         return NULL;
     }
     Session *session = g_new0(Session, 1);
+    g_mutex_init(&session->keeping);
     session->job = job;
     session->type = type;
     session->folders = folders_new(job->scratch);
@@ -78,6 +82,7 @@ void session_free(Session *session) {
     collector_free(session->collector);
     folders_free(session->folders);
     g_strfreev(session->worker_env);
+    g_mutex_clear(&session->keeping);
     g_free(session);
 }
 
@@ -148,6 +153,19 @@ static FailedAttempt *describe_failure(const Attempt *attempt, uint32_t number) 
     return failure;
 }
 
+/* NULL once the job has no room for another test. */
+static KeptTest *keep_test(Session *session, const Attempt *attempt) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->keeping);
+    if (session->kept.tests >= KEPT_TESTS_OF_JOB)
+        return NULL;
+    KeptTest *kept = MESSAGE_NEW(kept_test);
+    kept->folder = g_strdup(attempt->folder);
+    kept->script = rerun_script_text(attempt->rerun);
+    kept_files_add(kept, attempt->folder);
+    kept_totals_admit(&session->kept, kept);
+    return kept;
+}
+
 /* What a test's attempts have come to so far. */
 typedef struct {
     uint32_t attempts; /* the one in hand included */
@@ -178,6 +196,8 @@ static Finished *finish(Session *session, const TestCase *test, Attempt *attempt
         result->failed_attempt = g_steal_pointer(&tries->failure);
     if (attempt->verdict == VERDICT__FAILED)
         result->retries_left = tries->retries_left;
+    if (attempt->verdict == VERDICT__FAILED && attempt->rerun && tries->retries_left == 0)
+        result->kept = keep_test(session, attempt);
     return finished;
 }
 
@@ -199,6 +219,9 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
     for (unsigned repeat = 0;; tries.attempts++) {
         g_autoptr(Spool) spool = spool_new(session->collector, error);
         g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
+        g_autoptr(RerunScript) rerun =
+            spec->output && spec->output->keep_failed ? rerun_script_new(folder) : NULL;
+        attempt.rerun = rerun;
         attempt.repeat = repeat;
         attempt.timeout_ms = spec->timeout_ms;
         attempt.spool = spool;

@@ -201,9 +201,11 @@ static bool run_cleanup(const Ctest *ctest, const Attempt *attempt, const CtestT
     g_auto(Attempt) aside = {.folder = attempt->folder,
                              .timeout_ms = attempt->timeout_ms,
                              .commands = attempt->commands,
-                             .cancel = attempt->cancel};
+                             .cancel = attempt->cancel,
+                             .rerun = attempt->rerun};
     attempt_begin(&aside);
-    return run_step(ctest, &aside, test, (Program){.uncounted = true}, failed, error);
+    return run_step(ctest, &aside, test, (Program){.uncounted = true, .is_cleanup = true}, failed,
+                    error);
 }
 
 static bool run_plan(const Ctest *ctest, Attempt *attempt, const GPtrArray *plan,

@@ -82,8 +82,7 @@ static char *find_program(const char *name, const char *folder, GStrv env) {
     return g_strdup(name);
 }
 
-static bool make_empty_folder(const char *path, GError **error) {
-    remove_tree(path);
+static bool make_folders(const char *path, GError **error) {
     return g_mkdir_with_parents(path, 0700) == 0 || fail_errno(error, "cannot make %s", path);
 }
 
@@ -93,8 +92,10 @@ static bool run_test(const DescribedTest *test, bool counted, Attempt *attempt, 
     g_autofree char *private_folder = g_build_filename(attempt->folder, "work", NULL);
     g_autofree char *stdout_file =
         verdict_needs_stdout(test) ? g_build_filename(attempt->folder, "stdout", NULL) : NULL;
-    if (!make_empty_folder(attempt->folder, error) ||
-        (test->private_directory && !make_empty_folder(private_folder, error)))
+    remove_tree(private_folder);
+    if (stdout_file)
+        remove_tree(stdout_file);
+    if (!make_folders(test->private_directory ? private_folder : attempt->folder, error))
         return false;
     const char *directory = test->private_directory ? private_folder : folder;
     g_auto(GStrv) env = g_environ_setenv(described_environment(test), "PWD", directory, TRUE);

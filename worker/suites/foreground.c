@@ -41,13 +41,25 @@ static GStrv follow(Attempt *attempt, int foreground, GError **error) {
     }
 }
 
+static void add_to_script(RerunScript *script, const SuiteSpec *spec, const char *const *env) {
+    g_autofree const char **argv = g_new0(const char *, spec->n_params + 1);
+    for (size_t i = 0; i < spec->n_params; i++)
+        argv[i] = spec->params[i];
+    rerun_script_add(script, (RerunStep){.argv = argv, .env = env});
+}
+
 static bool run_command(void *suite, Attempt *attempt, const char *recipe, GError **error) {
-    int foreground = foreground_connect(((const SuiteSpec *)suite)->program);
+    const SuiteSpec *spec = suite;
+    int foreground = foreground_connect(spec->program);
     if (foreground < 0)
         return fail(error, ERROR_FAILED,
                     "the process that collected the command's counts has died, and the command is "
                     "not run twice");
     Program program = {.argv = (const char *[]){recipe, NULL}};
+    g_auto(GStrv) own_env = attempt_environment(attempt, &program);
+    program.env = (const char *const *)own_env;
+    if (attempt->rerun && spec->n_params > 0)
+        add_to_script(attempt->rerun, spec, program.env);
     g_auto(GStrv) env = program_environment(&program, attempt->spool);
     gint64 began = g_get_monotonic_time();
     channel_send_words(foreground, (const char *const *)env);

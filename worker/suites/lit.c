@@ -46,6 +46,8 @@ enum {
 };
 
 typedef struct {
+    const SuiteSpec *spec;
+    char *program;
     pid_t driver;
     int socket;
     int log; /* a file in memory, with all that lit prints */
@@ -58,6 +60,7 @@ typedef struct {
 extern const char lit_config[], lit_config_end[];
 extern const char lit_driver[], lit_driver_end[];
 extern const char lit_processes[], lit_processes_end[];
+extern const char lit_rerun[], lit_rerun_end[];
 extern const char lit_runner[], lit_runner_end[];
 extern const char lit_substitutions[], lit_substitutions_end[];
 extern const char lit_tries[], lit_tries_end[];
@@ -72,6 +75,7 @@ static bool write_driver(const char *folder, GError **error) {
         {"lit.cfg", lit_config, lit_config_end},
         {"covfarm_driver.py", lit_driver, lit_driver_end},
         {"covfarm_processes.py", lit_processes, lit_processes_end},
+        {"covfarm_rerun.py", lit_rerun, lit_rerun_end},
         {"covfarm_runner.py", lit_runner, lit_runner_end},
         {"covfarm_substitutions.py", lit_substitutions, lit_substitutions_end},
         {"covfarm_tries.py", lit_tries, lit_tries_end},
@@ -90,14 +94,19 @@ static bool write_driver(const char *folder, GError **error) {
     return true;
 }
 
-static GStrv driver_arguments(const SuiteSpec *spec, const char *program, const char *folder) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+static GStrvBuilder *lit_command(const SuiteSpec *spec, const char *program, const char *option) {
+    GStrvBuilder *words = g_strv_builder_new();
     if (access(program, X_OK) != 0)
         g_strv_builder_add_many(words, "/usr/bin/env", "python3", NULL);
-    /* The driver removes --show-suites. A lit that does not load it thus runs no test. */
-    g_strv_builder_add_many(words, program, "--show-suites", NULL);
+    g_strv_builder_add_many(words, program, option, NULL);
     for (size_t i = 0; i < spec->n_params; i++)
         g_strv_builder_add_many(words, "--param", spec->params[i], NULL);
+    return words;
+}
+
+static GStrv driver_arguments(const SuiteSpec *spec, const char *program, const char *folder) {
+    /* The driver removes --show-suites. A lit that does not load it thus runs no test. */
+    g_autoptr(GStrvBuilder) words = lit_command(spec, program, "--show-suites");
     g_strv_builder_add(words, folder);
     for (size_t i = 0; i < spec->n_paths; i++)
         g_strv_builder_add(words, spec->paths[i]);
@@ -178,16 +187,18 @@ static void close_lit(void *suite) {
     g_hash_table_unref(lit->by_name);
     g_strfreev(lit->tests);
     g_strfreev(lit->warnings);
+    g_free(lit->program);
     g_free(lit);
 }
 
 static void *open_lit(const JobSpec *job, Attempt *attempt, GError **error) {
     Lit *lit = g_new(Lit, 1);
-    *lit = (Lit){.socket = -1,
+    *lit = (Lit){.spec = job->suite,
+                 .socket = -1,
                  .log = -1,
                  .by_name = g_hash_table_new(g_str_hash, g_str_equal),
                  .runners = runner_pool_new(fork_runner, lit)};
-    g_autofree char *program = lit_find_program(job->suite, error);
+    const char *program = lit->program = lit_find_program(job->suite, error);
     if (program && write_driver(attempt->folder, error) &&
         start_driver(lit, job->suite, program, attempt->folder, error) &&
         receive_tests(lit, program, attempt->cancel, error))
@@ -226,6 +237,34 @@ static bool take_answer(Attempt *attempt, GStrv answer, GError **error) {
     return true;
 }
 
+/* lit/covfarm_rerun.py describes the request and its answer. If the runner dies, the script says
+ * that it has no command. */
+static bool add_to_script(const Lit *lit, Attempt *attempt, const char *name, GError **error) {
+    g_auto(Output) printed = output_new();
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "", name, attempt->folder, NULL);
+    for (size_t i = 0; i < lit->spec->n_paths; i++)
+        g_strv_builder_add(words, lit->spec->paths[i]);
+    g_auto(GStrv) question = g_strv_builder_end(words);
+    RunnerRequest request = {
+        .words = (const char *const *)question, .cancel = attempt->cancel, .output = &printed};
+    g_auto(RunnerReply) reply = {0};
+    if (!runner_pool_run(lit->runners, &request, &reply, error))
+        return false;
+    if (!reply.answer)
+        return true;
+    g_autoptr(GStrvBuilder) command = g_str_equal(reply.answer[0], "lit")
+                                          ? lit_command(lit->spec, lit->program, "-v")
+                                          : g_strv_builder_new();
+    char **word = &reply.answer[2];
+    for (uint32_t left = number(reply.answer[1]); left > 0; left--)
+        g_strv_builder_add(command, *word++);
+    g_auto(GStrv) argv = g_strv_builder_end(command);
+    rerun_script_add(attempt->rerun, (RerunStep){.argv = (const char *const *)argv,
+                                                 .env = (const char *const *)word});
+    return true;
+}
+
 static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **error) {
     const Lit *lit = suite;
     char **test = (char **)g_hash_table_lookup(lit->by_name, name);
@@ -244,8 +283,11 @@ static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **er
         NULL};
     g_auto(GStrv) answer = NULL;
     RunnerRequest request = {.words = words, .timeout_ms = number(test[TEST_TIMEOUT_MS])};
-    return attempt_request(attempt, lit->runners, request, &answer, error) &&
-           (!answer || take_answer(attempt, answer, error));
+    if (!attempt_request(attempt, lit->runners, request, &answer, error) ||
+        (answer && !take_answer(attempt, answer, error)))
+        return false;
+    return !attempt->rerun || attempt->verdict != VERDICT__FAILED || attempt->again ||
+           add_to_script(lit, attempt, name, error);
 }
 
 const SuiteType lit_suite = {open_lit, close_lit, list_lit, run_lit};

@@ -4,6 +4,8 @@
     answer    verdict, lit's code, "again" or "done", two folders worth keeping, and for each
               program that lit started its process id, path, folder and LLVM_PROFILE_FILE;
               or "fault" and the cause
+
+A request whose first word is empty is for covfarm_rerun.py.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ import lit.TestRunner
 import lit.worker
 
 import covfarm_processes as processes
+import covfarm_rerun as rerun
 import covfarm_unit_tests as unit_tests
 import covfarm_versions as versions
 from covfarm_tries import Tries, TryAgain
@@ -47,6 +50,7 @@ class Current:
 
     folder = ""
     profile_file = ""
+    lit_env: dict[str, str] = {}  # before any config could change it
     tries: Tries | None = None  # None while lit loads the suite
 
 
@@ -104,6 +108,7 @@ def within_attempt(shell: Callable[..., Any]) -> Callable[..., Any]:
 
 def install(folder: str) -> None:
     Current.folder = folder
+    Current.lit_env = dict(os.environ)
     lit.TestRunner.getTempPaths = temp_paths
     versions.wrap_shells(within_attempt)
 
@@ -150,10 +155,20 @@ class Runner:
                 return test.execute(self.lit_config, Current.folder)
             return lit.worker._execute(test, self.lit_config)
 
-    def run(self, name: str, folder: str, count: str, profile_file: str, preload: str) -> list[str]:
-        Current.folder, Current.profile_file = folder, profile_file
+    def copy_of(self, name: str) -> Any:
         test = detach(self.tests[name])
         test.config = detach(test.config)
+        return test
+
+    def answer(self, request: list[str]) -> list[str]:
+        if request[0]:
+            return self.run(*request)
+        _, name, folder, *inputs = request
+        return rerun.describe(self.copy_of(name), folder, inputs, Current.lit_env)
+
+    def run(self, name: str, folder: str, count: str, profile_file: str, preload: str) -> list[str]:
+        Current.folder, Current.profile_file = folder, profile_file
+        test = self.copy_of(name)
         try:
             self.prepare(test, profile_file, preload)
             Current.tries = tries = Tries(folder, is_first_attempt=count == "0")
@@ -162,6 +177,8 @@ class Runner:
             if tries.retried:
                 tries.save(tries.retried)
                 result = lit.Test.Result(lit.Test.FAIL, tries.retried.output)
+            elif tries.recorded:
+                tries.discard()
         except OSError as error:
             return ["fault", f"cannot use {error.filename or folder}: {error.strerror}"]
         test.setResult(result)
@@ -191,6 +208,6 @@ def serve(descriptor: int, output: int, tests: dict[str, Any], lit_config: Any) 
     requests = channel.makefile("rb")
     send_words(channel, [str(os.getpid())])
     for request in iter(lambda: receive_words(requests), []):
-        send_words(channel, runner.run(*request))
+        send_words(channel, runner.answer(request))
         processes.await_all_children()
         send_words(channel, [])

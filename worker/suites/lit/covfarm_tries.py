@@ -10,6 +10,7 @@ counts.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pickle
 from typing import Any, Callable, NamedTuple
@@ -62,3 +63,8 @@ class Tries:
         earlier = {call: outcome for call, outcome in self.recorded.items() if call < self.calls}
         with open(self.file, "wb") as file:
             pickle.dump({**earlier, self.calls: retried.outcome}, file)
+
+    def discard(self) -> None:
+        """After the last attempt, so that the file does not pass for one of the test's."""
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(self.file)
