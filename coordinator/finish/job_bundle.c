@@ -1,8 +1,8 @@
 #include "coordinator/finish/job_bundle.h"
 
 #include "coordinator/finish/artifacts.h"
-#include "coordinator/finish/kept_bundle.h"
 #include "coordinator/finish/summary.h"
+#include "coordinator/store/block_store.h"
 #include "coverage/bundle/builder.h"
 #include "shared/job/problem.h"
 
@@ -172,7 +172,7 @@ static char *place_source(const char *path, const void *sources) {
 }
 
 static bool add_module(Bundling *bundling, const ModuleTotal *total, GError **error) {
-    const Module *module = counter_sum_module(total->sum);
+    Module *module = counter_sum_module(total->sum);
     const GPtrArray *uses = g_hash_table_lookup(bundling->uses, module_id(module));
     const MappingUse *use = choose_use(uses, total->use->path);
     ModuleMapping *mapping = load_mapping(bundling->finishing->store, use);
@@ -190,8 +190,8 @@ static bool add_module(Bundling *bundling, const ModuleTotal *total, GError **er
         .build = mapping->build,
         .file_lists = BYTES_OF_FIELD(mapping->file_lists),
         .functions = BYTES_OF_FIELD(mapping->functions),
-        .names = {mapping->names.len ? BYTES_OF_FIELD(mapping->names) : module_info(module)->names,
-                  BYTES_OF_FIELD(mapping->unused_names)},
+        .names = {BYTES_OF_FIELD(mapping->names), BYTES_OF_FIELD(mapping->unused_names)},
+        .named_by = mapping->names.len ? NULL : module,
         .counts = counts};
     return bundle_builder_add_module(bundling->builder, &input, error);
 }
@@ -202,12 +202,16 @@ static void add_source(Bundling *bundling, const SourceFile *source) {
     ContentHash hash;
     bool is_known = content_hash_from_bytes(BYTES_OF_FIELD(source->text), &hash);
     bool is_wanted = !output_of(bundling)->no_sources;
+    uint64_t size;
     g_autoptr(GBytes) text =
-        is_known && is_wanted ? kept_block_unpack(bundling->finishing->store, &hash) : NULL;
-    if (is_known && !text)
+        is_known && is_wanted ? store_block(bundling->finishing->store, &hash, &size) : NULL;
+    if (text)
+        bundle_builder_add_source_block(bundling->builder, source->path, &(Block){hash, size, text},
+                                        source->is_newer);
+    else if (is_known)
         bundle_builder_add_source_hash(bundling->builder, source->path, &hash, source->is_newer);
     else
-        bundle_builder_add_source(bundling->builder, source->path, text, source->is_newer);
+        bundle_builder_add_source(bundling->builder, source->path, NULL, source->is_newer);
     if (is_wanted && !text)
         tally(source->is_edited ? &bundling->edited : &bundling->unread, source->path);
 }

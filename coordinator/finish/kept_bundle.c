@@ -68,12 +68,3 @@ GBytes *kept_bundle_read(Store *store, uint64_t job, uint64_t offset, size_t lim
     }
     return g_string_free_to_bytes(g_steal_pointer(&bytes));
 }
-
-GBytes *kept_block_unpack(Store *store, const ContentHash *hash) {
-    uint64_t size;
-    g_autoptr(GBytes) packed = store_block(store, hash, &size);
-    g_autoptr(BlockSet) set = block_set_new();
-    if (packed)
-        block_set_add_packed(set, &(Block){*hash, size, packed});
-    return block_set_unpack(set, hash);
-}

@@ -9,6 +9,3 @@ void kept_bundle_add(Store *store, uint64_t job, const GPtrArray *blocks);
 /* Up to `limit` bytes of the bundle's file, from `offset` on. Sets `size` to that of the whole
  * file. Returns NULL if something that it needs is damaged or gone. */
 GBytes *kept_bundle_read(Store *store, uint64_t job, uint64_t offset, size_t limit, uint64_t *size);
-
-/* The content of one block, or NULL. */
-GBytes *kept_block_unpack(Store *store, const ContentHash *hash);

@@ -3,7 +3,6 @@
  * in macros to the files that define those macros. The second packs the blocks. */
 #include "coverage/bundle/builder.h"
 
-#include "coverage/bundle/module_functions.h"
 #include "coverage/bundle/part_format.h"
 #include "coverage/bundle/root_format.h"
 #include "coverage/engine/parallel.h"
@@ -184,18 +183,21 @@ static void claim_counts(BundleBuilder *builder, const Source *source, CountedFu
                         g_memdup2(&(Claim){source, function->body, latest}, sizeof(Claim)));
 }
 
-static const char *name_of(BundleBuilder *builder, const ModuleFunction *function) {
-    if (function->name || !keeps_blocks(builder))
-        return function->name;
+static const char *name_of(BundleBuilder *builder, const ModuleFunctions *functions, guint number) {
+    if (!functions->names || functions->names[number])
+        return functions->names ? functions->names[number] : NULL;
     g_autofree char *hash =
-        g_strdup_printf("0x%016" G_GINT64_MODIFIER "x", function->record.name_hash);
+        g_strdup_printf("0x%016" G_GINT64_MODIFIER "x",
+                        g_array_index(functions->records, MappingRecord, number).name_hash);
     return keep(builder, hash);
 }
 
 /* `scratch` has the function's files. */
 static void add_function(BundleBuilder *builder, const ModuleInput *module,
-                         const ModuleFunction *function, const MappedFunction *scratch) {
-    const MappingRecord *record = &function->record;
+                         const ModuleFunctions *functions, guint number,
+                         const MappedFunction *scratch) {
+    const MappingRecord *record = &g_array_index(functions->records, MappingRecord, number);
+    const FunctionTraits *function = &functions->traits[number];
     const char *path = scratch->files->pdata[0];
     CountTable *table = module->counts;
     bool is_own = count_table_is_of_one_module(table);
@@ -217,7 +219,7 @@ static void add_function(BundleBuilder *builder, const ModuleInput *module,
 
     for (guint i = 1; i < scratch->files->len; i++)
         source_of(builder, scratch->files->pdata[i]);
-    CountedFunction counted = {.name = name_of(builder, function),
+    CountedFunction counted = {.name = name_of(builder, functions, number),
                                .name_hash = record->name_hash,
                                .function_hash = record->function_hash,
                                .body = scratch->body,
@@ -228,44 +230,44 @@ static void add_function(BundleBuilder *builder, const ModuleInput *module,
     if (!is_own && counts.counters.size > 0)
         claim_counts(builder, source, &counted);
     guint part = source->parts->len - 1;
-    GArray *functions = g_array_index(source->parts, SourcePart, part).functions;
     if (counted.file_count > 1 && keeps_blocks(builder))
         g_array_append_vals(source->users, &(MacroUser){*record, part}, 1);
-    g_array_append_val(functions, counted);
+    g_array_append_val(g_array_index(source->parts, SourcePart, part).functions, counted);
     source->weight += counted.body.size;
 }
 
-static bool add_functions(BundleBuilder *builder, const ModuleInput *module, GError **error) {
-    g_auto(ModuleFunctions) functions = {0};
-    if (!module_functions_read(&functions, latest_module(builder)->mapping, error) ||
-        (keeps_blocks(builder) &&
-         !module_functions_name(&functions, module->names, G_N_ELEMENTS(module->names),
-                                builder->names, error)))
+static bool add_functions(BundleBuilder *builder, const ModuleInput *module,
+                          ModuleFunctions *functions, GError **error) {
+    if (keeps_blocks(builder) &&
+        !module_functions_name(functions, module->named_by, module->names,
+                               G_N_ELEMENTS(module->names), builder->names, error))
         return false;
     g_auto(MappedFunction) scratch = mapped_function_new();
-    for (guint i = 0; i < functions.list->len; i++) {
-        const ModuleFunction *function = &g_array_index(functions.list, ModuleFunction, i);
-        if (i + PREFETCH_DISTANCE < functions.list->len) {
-            const MappingRecord *later = &function[PREFETCH_DISTANCE].record;
-            __builtin_prefetch(later->encoded.data);
-            count_table_prefetch(module->counts, later->name_hash,
-                                 function[PREFETCH_DISTANCE / 2].record.name_hash);
+    for (guint i = 0; i < functions->records->len; i++) {
+        const MappingRecord *record = &g_array_index(functions->records, MappingRecord, i);
+        if (i + PREFETCH_DISTANCE < functions->records->len) {
+            __builtin_prefetch(record[PREFETCH_DISTANCE].encoded.data);
+            count_table_prefetch(module->counts, record[PREFETCH_DISTANCE].name_hash,
+                                 record[PREFETCH_DISTANCE / 2].name_hash);
         }
-        if (!mapping_record_read_files(&function->record, &scratch))
+        if (!mapping_record_read_files(record, &scratch))
             return profile_fail(error, PROFILE_INCONSISTENT,
                                 "its coverage mapping is damaged (in the files of a function)");
         if (scratch.files->len > 0)
-            add_function(builder, module, function, &scratch);
+            add_function(builder, module, functions, i, &scratch);
     }
     return true;
 }
 
 bool bundle_builder_add_module(BundleBuilder *builder, const ModuleInput *module, GError **error) {
-    CoverageMapping *mapping = coverage_mapping_new(module->file_lists, module->functions, error);
+    g_autoptr(ModuleFunctions) functions =
+        module->read ? module->read
+                     : module_functions_new(module->file_lists, module->functions, error);
+    CoverageMapping *mapping = functions ? g_steal_pointer(&functions->mapping) : NULL;
     g_array_append_vals(builder->modules, &(AddedModule){mapping, g_hash_table_new(NULL, NULL)}, 1);
     BundleModule named = {keep(builder, module->path), keep(builder, module->build)};
     g_array_append_val(builder->bundle->modules, named);
-    if (mapping && add_functions(builder, module, error))
+    if (mapping && add_functions(builder, module, functions, error))
         return true;
     g_prefix_error(error, "%s: ", module->path);
     return false;
@@ -297,6 +299,16 @@ void bundle_builder_add_source_hash(BundleBuilder *builder, const char *path,
     if (source && !source->is_added)
         source->file.text = *text;
     bundle_builder_add_source(builder, path, NULL, is_newer);
+}
+
+void bundle_builder_add_source_block(BundleBuilder *builder, const char *path, const Block *text,
+                                     bool is_newer) {
+    if (text->size == g_bytes_get_size(text->packed)) {
+        bundle_builder_add_source(builder, path, text->packed, is_newer);
+        return;
+    }
+    block_set_add_packed(builder->bundle->blocks, text);
+    bundle_builder_add_source_hash(builder, path, &text->hash, is_newer);
 }
 
 void bundle_builder_warn(BundleBuilder *builder, const char *warning) {
@@ -383,8 +395,9 @@ static void count_source(size_t number, void *context) {
     g_autoptr(GHashTable) outgoing =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     HandingOut handing = {finishing->builder, source, 0, mapped_function_new(), outgoing};
-    g_autoptr(SourceCoverage) coverage = source_coverage_visit(
-        source->parts, SOURCE_TOTALS, source->users->len > 0 ? hand_out_macros : NULL, &handing);
+    g_autoptr(SourceCoverage) coverage =
+        source_coverage_visit(source->parts, SOURCE_ONLY_TOTALS,
+                              source->users->len > 0 ? hand_out_macros : NULL, &handing);
     mapped_function_clear(&handing.mapped);
     if (!coverage) {
         profile_fail(&finishing->errors[number], PROFILE_INCONSISTENT,

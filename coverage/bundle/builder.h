@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coverage/bundle/bundle.h"
+#include "coverage/bundle/module_functions.h"
 
 typedef enum {
     BUNDLE_TOTALS_ONLY, /* of each file; it can neither be written nor asked for coverage */
@@ -28,7 +29,10 @@ typedef struct {
     const char *build; /* as from binary_build */
     Bytes file_lists;  /* the section __llvm_covmap */
     Bytes functions;   /* and __llvm_covfun */
-    Bytes names[2];    /* packed: ModuleInfo's, or __llvm_prf_names and __llvm_covnames */
+    /* In place of those two, if the caller has read them already. The builder takes it over. */
+    ModuleFunctions *read;
+    Bytes names[2];   /* packed: __llvm_prf_names and __llvm_covnames */
+    Module *named_by; /* in place of the first, since it may have unpacked them; or NULL */
     /* The module's own, or those of a profile. Modules that share a profile's table share its
      * records too, and each record counts once. */
     CountTable *counts;
@@ -37,7 +41,8 @@ typedef struct {
     GHashTable *namesakes;
 } ModuleInput;
 
-/* Borrows `functions` and `counts` until the builder is freed. After a failure, only free it. */
+/* Borrows `functions`, `named_by` and `counts` until the builder is freed. After a failure, only
+ * free it. */
 bool bundle_builder_add_module(BundleBuilder *builder, const ModuleInput *module, GError **error);
 
 /* The sources of the modules so far that have not been added: mapped paths, borrowed. */
@@ -51,6 +56,10 @@ void bundle_builder_add_source(BundleBuilder *builder, const char *path, GBytes 
 /* The same for a text that is known, but is to stay out of the bundle. */
 void bundle_builder_add_source_hash(BundleBuilder *builder, const char *path,
                                     const ContentHash *text, bool is_newer);
+
+/* The same for a text that is a block already, which is not packed a second time. */
+void bundle_builder_add_source_block(BundleBuilder *builder, const char *path, const Block *text,
+                                     bool is_newer);
 
 /* Adds a sentence that says which figures may be wrong. */
 void bundle_builder_warn(BundleBuilder *builder, const char *warning);

@@ -88,7 +88,7 @@ static void recount_file(size_t number, void *context) {
     BundleFile *file = &g_array_index(recount->joined->files, BundleFile,
                                       g_array_index(recount->changed, guint, number));
     g_autoptr(SourceCoverage) coverage =
-        bundle_coverage(recount->joined, file, SOURCE_TOTALS, &recount->errors[number]);
+        bundle_coverage(recount->joined, file, SOURCE_ONLY_TOTALS, &recount->errors[number]);
     if (coverage)
         file->totals = coverage->totals;
 }

@@ -63,9 +63,7 @@ void count_table_free(CountTable *table) {
 }
 
 static Bytes unless_zero(Bytes bytes) {
-    bool is_zero = bytes.size == 0 ||
-                   (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0);
-    return is_zero ? (Bytes){0} : bytes;
+    return counts_are_zero(bytes) ? (Bytes){0} : bytes;
 }
 
 static void add_record(CountTable *table, const FunctionRecord *function, FunctionCounts counts) {

@@ -269,6 +269,8 @@ static bool read_only_part(Reading *reading, const SourcePart *part, GArray *flo
             __builtin_prefetch(function[2].counts.counters.data);
         }
         NameSlot *slot = is_for_visitor(reading, function) ? NULL : idle_slot(&idle, function);
+        if (slot && slot->number > 0 && reading->detail & SOURCE_ONLY_TOTALS)
+            continue;
         if (slot && slot->number > 0) {
             SourceFunction twin = g_array_index(results, SourceFunction, slot->number - 1);
             twin.name = function->name;

@@ -36,6 +36,7 @@ typedef enum {
     SOURCE_CONDITIONS = 1 << 3,
     SOURCE_EVERYTHING = (1 << 4) - 1,
     SOURCE_WITHOUT_SHARES = 1 << 4, /* saves time: the totals and each function's shares stay 0 */
+    SOURCE_ONLY_TOTALS = 1 << 5,    /* saves time: `functions` may lack some that add nothing */
 } SourceDetail;
 
 /* An array that was not asked for is empty. In the arrays of Point, the counts of a template's

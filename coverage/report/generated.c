@@ -4,6 +4,9 @@
 #include "coverage/report/gzip.h"
 #include "shared/os/files.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 enum {
     HEAD_SIZE = 1024
 };
@@ -23,6 +26,18 @@ typedef struct {
     GRegex *notice;
 } Marking;
 
+/* Threads that map and unmap thousands of files spend their time waiting for one another. */
+static void read_local_head(const char *path, char *head) {
+    int descriptor = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                         ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                         : -1;
+    if (descriptor < 0)
+        return;
+    if (read(descriptor, head, HEAD_SIZE) < 0)
+        head[0] = '\0';
+    close(descriptor);
+}
+
 /* A table needs little else of a bundle, and unpacking whole texts would take most of its time. */
 static bool read_head(const Figures *figures, const FileFigures *file, char *head, GError **error) {
     const Block *block = block_set_find(figures->bundle->blocks, &file->stored->text);
@@ -30,6 +45,10 @@ static bool read_head(const Figures *figures, const FileFigures *file, char *hea
         inflate_start(bytes_of(block->packed), (uint8_t *)head, HEAD_SIZE))
         return true;
     memset(head, 0, HEAD_SIZE);
+    if (figures->has_local_sources && hash_is_none(&file->stored->text)) {
+        read_local_head(file->stored->path, head);
+        return true;
+    }
     g_autoptr(GBytes) text = NULL;
     if (!file_text(figures, file, &text, error))
         return false;
@@ -40,7 +59,10 @@ static bool read_head(const Figures *figures, const FileFigures *file, char *hea
 
 /* Most texts have none of these words, and need not meet the slower expression. */
 static bool may_have_notice(const char *head) {
-    return strcasestr(head, "erated") || strcasestr(head, "do not edit") || strstr(head, "Bison");
+    char lower[HEAD_SIZE + 1] = {0};
+    for (size_t i = 0; i < HEAD_SIZE; i++)
+        lower[i] = (char)(head[i] | (head[i] >= 'A' && head[i] <= 'Z' ? 'a' - 'A' : 0));
+    return strstr(lower, "erated") || strstr(lower, "do not edit") || strstr(lower, "bison");
 }
 
 static bool mark_file(FileFigures *file, size_t number G_GNUC_UNUSED, void *context,

@@ -1,8 +1,9 @@
 #include "coverage/report/profile_bundle.h"
 
-#include "coverage/engine/name_table.h"
+#include "coverage/engine/parallel.h"
 #include "shared/base/order.h"
 #include "shared/job/summary_keys.h"
+#include "shared/os/cpus.h"
 #include "shared/os/files.h"
 
 #include <sys/stat.h>
@@ -78,38 +79,106 @@ static GHashTable *namesakes_of(Binary *binary) {
     return namesakes;
 }
 
-static bool add_binary(BundleBuilder *builder, Binary *binary, CountTable *counts,
+/* What is read of a binary before it is added. */
+typedef struct {
+    Binary *binary;
+    ModuleFunctions *functions;
+    GHashTable *namesakes;
+} ReadBinary;
+
+static void read_binary_clear(void *read) {
+    module_functions_free(((ReadBinary *)read)->functions);
+    g_clear_pointer(&((ReadBinary *)read)->namesakes, g_hash_table_unref);
+}
+
+/* Some binaries are read at once, and beside the first of them the profile is. */
+typedef struct {
+    const Subject *subject;
+    CountTable *counts;
+    GArray *binaries; /* of ReadBinary */
+    GError **errors;  /* one for each task */
+} Reading;
+
+enum {
+    PROFILE_TASKS = 2
+};
+
+static void read_binary(ReadBinary *read, GError **error) {
+    read->functions =
+        module_functions_new(binary_section(read->binary, "__llvm_covmap").bytes,
+                             binary_section(read->binary, "__llvm_covfun").bytes, error);
+    if (!read->functions)
+        g_prefix_error(error, "%s: ", binary_facts(read->binary)->path);
+    else if (coverage_mapping_has_namesake_units(read->functions->mapping))
+        read->namesakes = namesakes_of(read->binary);
+}
+
+/* The profile's names are not used, so only the counts that a damaged one would lose matter. */
+static void read_part(size_t number, void *context) {
+    Reading *reading = context;
+    const Subject *subject = reading->subject;
+    if (number < reading->binaries->len)
+        read_binary(&g_array_index(reading->binaries, ReadBinary, number),
+                    &reading->errors[number]);
+    else if (number == reading->binaries->len)
+        reading->counts = count_table_of_profile(&subject->profile);
+    else if (!indexed_check_names(&subject->profile, true, &reading->errors[number]))
+        g_prefix_error(&reading->errors[number], "%s: ", subject->path);
+}
+
+static bool add_binary(BundleBuilder *builder, ReadBinary *read, CountTable *counts,
                        BundlePurpose purpose, GError **error) {
+    Binary *binary = read->binary;
     g_autofree char *build = purpose == BUNDLE_TO_KEEP ? binary_build(binary) : NULL;
-    g_autoptr(GHashTable) namesakes = namesakes_of(binary);
     ModuleInput module = {.path = binary_facts(binary)->path,
                           .build = build ? build : "",
-                          .file_lists = binary_section(binary, "__llvm_covmap").bytes,
-                          .functions = binary_section(binary, "__llvm_covfun").bytes,
+                          .read = g_steal_pointer(&read->functions),
                           .names = {binary_section(binary, "__llvm_prf_names").bytes,
                                     binary_section(binary, "__llvm_covnames").bytes},
                           .counts = counts,
-                          .namesakes = namesakes};
+                          .namesakes = read->namesakes};
     if (!bundle_builder_add_module(builder, &module, error))
         return false;
     add_sources(builder, change_time(module.path), purpose == BUNDLE_TO_KEEP);
     return true;
 }
 
+/* Sets `counts` if it is NULL. */
+static bool add_binaries(BundleBuilder *builder, const Subject *subject, GArray *binaries,
+                         CountTable **counts, BundlePurpose purpose, GError **error) {
+    size_t tasks = binaries->len + (*counts ? 0 : PROFILE_TASKS);
+    g_autofree GError **errors = g_new0(GError *, tasks);
+    Reading reading = {subject, *counts, binaries, errors};
+    parallel_for(tasks, read_part, &reading);
+    *counts = reading.counts;
+    bool sound = propagate_first_error(errors, tasks, error);
+    for (guint i = 0; sound && i < binaries->len; i++)
+        sound =
+            add_binary(builder, &g_array_index(binaries, ReadBinary, i), *counts, purpose, error);
+    return sound;
+}
+
 Bundle *profile_bundle(const Subject *subject, const GPtrArray *binaries, const Scope *scope,
                        BundlePurpose purpose, Bytes index, GError **error) {
     g_auto(GStrv) folders = counted_folders(subject, scope);
     Placing placing = {scope, {.only = folders}};
-    g_autoptr(CountTable) counts = count_table_of_profile(&subject->profile);
+    g_autoptr(CountTable) counts = NULL;
     g_autoptr(BundleBuilder) builder = bundle_builder_new(&(BundleSettings){
         .name = subject->name, .purpose = purpose, .map = place_source, .map_context = &placing});
     /* A source is then compared with the oldest binary that has code from it. */
     g_autoptr(GPtrArray) oldest_first = g_ptr_array_new();
     g_ptr_array_extend(oldest_first, (GPtrArray *)binaries, NULL, NULL);
     g_ptr_array_sort(oldest_first, compare_ages);
-    for (guint i = 0; i < oldest_first->len; i++)
-        if (!add_binary(builder, oldest_first->pdata[i], counts, purpose, error))
+    g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(ReadBinary));
+    g_array_set_clear_func(batch, read_binary_clear);
+    for (guint i = 0, most = usable_cpus(); i < oldest_first->len; i++) {
+        g_array_append_vals(batch, &(ReadBinary){.binary = oldest_first->pdata[i]}, 1);
+        if (batch->len < most && i + 1 < oldest_first->len)
+            continue;
+        if (!add_binaries(builder, subject, batch, &counts, purpose, error))
             return NULL;
+        g_array_set_size(batch, 0);
+    }
     return bundle_builder_finish(builder, &(JobInput){.summary = subject->summary, .index = index},
                                  error);
 }

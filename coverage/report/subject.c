@@ -12,7 +12,7 @@ Subject *subject_new(const char *name, const char *profile, json_t *summary, GEr
     subject->content = map_file(profile, error);
     if (!subject->content)
         return NULL;
-    if (indexed_read(bytes_of(subject->content), &subject->profile, error))
+    if (indexed_read_records(bytes_of(subject->content), &subject->profile, error))
         return g_steal_pointer(&subject);
     g_prefix_error(error, "%s: ", profile);
     return NULL;

@@ -10,7 +10,7 @@ typedef struct {
     json_t *summary; /* NULL if all that is known is the profile */
     char *path;      /* of the profile; absolute */
     GBytes *content;
-    IndexedProfile profile;
+    IndexedProfile profile; /* its names are not checked yet */
 } Subject;
 
 /* Under this key of its own, a report notes the paths of the job's programs that it did not find.

@@ -1,7 +1,9 @@
 #include "shared/binary/coverage_mapping.h"
 
 #include "shared/base/error.h"
+#include "shared/base/hash.h"
 #include "shared/profile/names.h"
+#include "shared/profile/prefetch.h"
 
 /* Versions as the section stores them. */
 enum {
@@ -18,6 +20,7 @@ enum {
     KIND_SHIFT = TERM_BITS + 1,
     PATH_LIMIT = 1 << 16,
     SMALLEST_REGION = 5, /* bytes */
+    SMALL_RECORD = 64,
 };
 
 #define GAP_BIT (UINT32_C(1) << 31) /* of the end column */
@@ -25,6 +28,7 @@ enum {
 struct CoverageMapping {
     GHashTable *file_lists; /* the hash of a list's bytes -> GPtrArray of paths */
     GStringChunk *paths;
+    GHashTable *absolute_paths; /* the ContentHash of a path as it is listed -> the path */
     GHashTable *units;          /* the last component of a unit's path -> the first such path */
     GHashTable *namesake_units; /* paths */
     Bytes functions;
@@ -47,14 +51,25 @@ static uint32_t read_count(Reader *reader) {
 
 static const char *keep_path(CoverageMapping *mapping, const char *directory, Bytes name) {
     g_autofree char *path = text_of_bytes(name);
-    if (path[0] == '/' && !strstr(path, "/.") && !strstr(path, "//") &&
-        !g_str_has_suffix(path, "/"))
-        return g_string_chunk_insert_const(mapping->paths, path);
     bool resolvable = g_path_is_absolute(path) || g_path_is_absolute(directory);
     g_autofree char *whole =
         resolvable ? g_canonicalize_filename(path, g_path_is_absolute(path) ? NULL : directory)
                    : g_build_filename(directory, path, NULL);
     return g_string_chunk_insert_const(mapping->paths, whole);
+}
+
+/* Each unit lists all its headers, so llc's lists have some 100,000 paths, of which 2,000 differ.
+ */
+static const char *path_of(CoverageMapping *mapping, const char *directory, Bytes name) {
+    if (name.size == 0 || name.data[0] != '/')
+        return keep_path(mapping, directory, name);
+    ContentHash hash = content_hash(name);
+    const char *path = g_hash_table_lookup(mapping->absolute_paths, &hash);
+    if (!path) {
+        path = keep_path(mapping, directory, name);
+        g_hash_table_insert(mapping->absolute_paths, g_memdup2(&hash, sizeof hash), (char *)path);
+    }
+    return path;
 }
 
 static GPtrArray *read_file_list(CoverageMapping *mapping, Bytes list, uint32_t version) {
@@ -74,7 +89,7 @@ static GPtrArray *read_file_list(CoverageMapping *mapping, Bytes list, uint32_t 
         Bytes name = reader_take(&names, reader_uleb(&names));
         if (names.failed || name.size > PATH_LIMIT)
             return NULL;
-        const char *path = keep_path(mapping, directory, name);
+        const char *path = path_of(mapping, directory, name);
         g_ptr_array_add(paths, (char *)path);
         if (i == 0 && version >= VERSION_WITH_DIRECTORY)
             directory = path;
@@ -95,6 +110,10 @@ static void note_unit(CoverageMapping *mapping, char *path) {
 
 bool coverage_mapping_has_namesake_unit(const CoverageMapping *mapping, const char *path) {
     return g_hash_table_contains(mapping->namesake_units, path);
+}
+
+bool coverage_mapping_has_namesake_units(const CoverageMapping *mapping) {
+    return g_hash_table_size(mapping->namesake_units) > 0;
 }
 
 static bool read_file_lists(CoverageMapping *mapping, Bytes section, GError **error) {
@@ -127,6 +146,8 @@ CoverageMapping *coverage_mapping_new(Bytes file_lists, Bytes functions, GError 
     mapping->file_lists =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     mapping->paths = g_string_chunk_new(PATH_LIMIT);
+    mapping->absolute_paths =
+        g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free, NULL);
     mapping->units = g_hash_table_new(g_str_hash, g_str_equal);
     mapping->namesake_units = g_hash_table_new(NULL, NULL);
     mapping->functions = functions;
@@ -147,6 +168,7 @@ void coverage_mapping_free(CoverageMapping *mapping) {
     if (!mapping)
         return;
     g_hash_table_unref(mapping->file_lists);
+    g_hash_table_unref(mapping->absolute_paths);
     g_hash_table_unref(mapping->units);
     g_hash_table_unref(mapping->namesake_units);
     g_string_chunk_free(mapping->paths);
@@ -187,7 +209,8 @@ G_ALWAYS_INLINE static inline Term read_term(Reader *reader, const MappedFunctio
     return term_of(reader, read_u32_uleb(reader), function);
 }
 
-static void read_region_kind(Reader *reader, const MappedFunction *function, Region *region) {
+G_ALWAYS_INLINE static inline void read_region_kind(Reader *reader, const MappedFunction *function,
+                                                    Region *region) {
     uint32_t head = read_u32_uleb(reader);
     if (head & TERM_MASK) {
         region->count = term_of(reader, head, function);
@@ -217,7 +240,25 @@ static void read_region_kind(Reader *reader, const MappedFunction *function, Reg
     }
 }
 
-static void read_regions(Reader *reader, MappedFunction *function, uint32_t file) {
+/* Nearly always, a region's lines since the last one, its column and its further lines each take
+ * one byte. */
+G_ALWAYS_INLINE static inline void read_three(Reader *reader, uint32_t *numbers) {
+    Reader ahead = *reader;
+    uint32_t word = reader_u32(&ahead);
+    if (G_LIKELY(!ahead.failed && (word & (uint32_t)LAST_BYTES >> 8) == 0)) {
+        reader_take(reader, 3);
+        numbers[0] = word & 0xff;
+        numbers[1] = word >> 8 & 0xff;
+        numbers[2] = word >> 16 & 0xff;
+        return;
+    }
+    numbers[0] = read_u32_uleb(reader);
+    numbers[1] = read_u32_uleb(reader);
+    numbers[2] = read_u32_uleb(reader);
+}
+
+G_ALWAYS_INLINE static inline void read_regions(Reader *reader, MappedFunction *function,
+                                                uint32_t file) {
     uint64_t line = 0;
     guint first = function->regions->len;
     uint32_t count = reader_at_most(
@@ -227,9 +268,11 @@ static void read_regions(Reader *reader, MappedFunction *function, uint32_t file
         Region *region = &regions[i];
         *region = (Region){.kind = REGION_CODE, .file = file};
         read_region_kind(reader, function, region);
-        line += read_u32_uleb(reader);
-        region->first_column = read_u32_uleb(reader);
-        uint64_t last_line = line + read_u32_uleb(reader);
+        uint32_t place[3];
+        read_three(reader, place);
+        line += place[0];
+        region->first_column = place[1];
+        uint64_t last_line = line + place[2];
         region->end_column = read_u32_uleb(reader);
         if (last_line > UINT32_MAX)
             reader_fail(reader);
@@ -307,7 +350,18 @@ bool mapping_record_decode(const MappingRecord *record, MappedFunction *function
     return mapping_record_read_files(record, function) && read_body(function, function->body, true);
 }
 
+bool mapping_record_is_stand_in(const MappingRecord *record) {
+    if (record->function_hash != 0)
+        return false;
+    Reader reader = reader_of(record->encoded);
+    skip_numbers(&reader, read_count(&reader));
+    skip_numbers(&reader, 2 * (uint64_t)read_count(&reader));
+    bool has_regions = read_count(&reader) > 0;
+    return has_regions && reader_uleb(&reader) == TERM_ZERO && !reader.failed;
+}
+
 static bool read_record(const CoverageMapping *mapping, Reader *reader, MappingRecord *record) {
+    prefetch_ahead(reader);
     record->name_hash = reader_u64(reader);
     uint32_t size = reader_u32(reader);
     record->function_hash = reader_u64(reader);
@@ -317,7 +371,8 @@ static bool read_record(const CoverageMapping *mapping, Reader *reader, MappingR
 }
 
 GArray *coverage_mapping_records(const CoverageMapping *mapping, GError **error) {
-    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(MappingRecord));
+    g_autoptr(GArray) records = g_array_sized_new(FALSE, FALSE, sizeof(MappingRecord),
+                                                  (guint)(mapping->functions.size / SMALL_RECORD));
     for (Reader reader = reader_of(mapping->functions); reader_left(&reader) > 0;
          skip_padding(&reader)) {
         size_t offset = reader.offset;

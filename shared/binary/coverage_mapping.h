@@ -103,6 +103,9 @@ typedef struct {
 GArray *coverage_mapping_records(const CoverageMapping *mapping, GError **error);
 bool mapping_record_decode(const MappingRecord *record, MappedFunction *function); /* as above */
 
+/* Whether it stands in for a function that the compiler left out as unused. */
+bool mapping_record_is_stand_in(const MappingRecord *record);
+
 /* Sets only the function's hashes, `files` and `body`. */
 bool mapping_record_read_files(const MappingRecord *record, MappedFunction *function);
 
@@ -110,6 +113,7 @@ bool mapping_record_read_files(const MappingRecord *record, MappedFunction *func
  * last component. Static functions of a/util.c and b/util.c are both named "util.c:NAME", and the
  * linker keeps the mapping of only the first. */
 bool coverage_mapping_has_namesake_unit(const CoverageMapping *mapping, const char *path);
+bool coverage_mapping_has_namesake_units(const CoverageMapping *mapping); /* for any path */
 
 /* The file in which the function is defined, as llvm-cov sees it: the one that no expansion leads
  * to. Compilers list it first. NULL if there is none. */

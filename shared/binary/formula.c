@@ -55,25 +55,74 @@ uint32_t formula_slot(Formula *formula, Term term) {
     return visited_slot(formula, term);
 }
 
-uint64_t *mapped_function_counts(const MappedFunction *function, Bytes counters) {
-    g_auto(Formula) formula = formula_of(function, (uint32_t)(counters.size / sizeof(uint64_t)));
-    size_t first_result = 1 + (size_t)formula.counter_count;
-    g_autofree uint64_t *slots = g_new0(uint64_t, first_result + function->expressions->len);
-    Reader reader = reader_of(counters);
-    for (size_t slot = 1; slot < first_result; slot++)
-        slots[slot] = reader_u64(&reader);
+/* ---- Without a formula ---- */
 
-    guint regions = function->regions->len;
-    uint64_t *counts = g_new(uint64_t, 2 * (size_t)regions);
-    for (guint i = 0, done = 0; i < regions; i++) {
+/* `values`, `pending` and `is_met` each have room for all the expressions. */
+typedef struct {
+    const Expression *expressions;
+    Bytes counters;
+    uint64_t *values;
+    Term *pending;
+    bool *is_met; /* its value is zero until its operands are known */
+} Evaluator;
+
+static inline bool is_new(const Evaluator *evaluator, Term term) {
+    return term.kind >= TERM_DIFFERENCE && !evaluator->is_met[term.index];
+}
+
+static inline uint64_t known_value(const Evaluator *evaluator, Term term) {
+    if (term.kind >= TERM_DIFFERENCE)
+        return evaluator->values[term.index];
+    Reader reader = reader_of(evaluator->counters);
+    reader_take(&reader, (uint64_t)term.index * sizeof(uint64_t));
+    return term.kind == TERM_COUNTER ? reader_u64(&reader) : 0;
+}
+
+/* The walk is that of formula_slot. */
+static void evaluate(const Evaluator *evaluator, Term term) {
+    evaluator->pending[0] = term;
+    for (size_t depth = 1; depth > 0;) {
+        Term top = evaluator->pending[depth - 1];
+        Expression operands = evaluator->expressions[top.index];
+        evaluator->is_met[top.index] = true;
+        if (is_new(evaluator, operands.left)) {
+            evaluator->pending[depth++] = operands.left;
+        } else if (is_new(evaluator, operands.right)) {
+            evaluator->pending[depth++] = operands.right;
+        } else {
+            uint64_t left = known_value(evaluator, operands.left);
+            uint64_t right = known_value(evaluator, operands.right);
+            evaluator->values[top.index] =
+                top.kind == TERM_DIFFERENCE ? left - right : left + right;
+            depth--;
+        }
+    }
+}
+
+static inline uint64_t value_of(const Evaluator *evaluator, Term term) {
+    if (is_new(evaluator, term))
+        evaluate(evaluator, term);
+    return known_value(evaluator, term);
+}
+
+/* A report evaluates each function once, so it does not pay to list the steps first. The
+ * evaluator's room follows the counts, in one allocation. */
+uint64_t *mapped_function_counts(const MappedFunction *function, Bytes counters) {
+    size_t regions = function->regions->len;
+    size_t expressions = function->expressions->len;
+    uint64_t *counts = g_malloc((2 * regions * sizeof *counts) +
+                                (expressions * (sizeof *counts + sizeof(Term) + sizeof(bool))) + 1);
+    Evaluator evaluator = {.expressions = (const Expression *)function->expressions->data,
+                           .counters = counters,
+                           .values = counts + (2 * regions)};
+    evaluator.pending = (Term *)(evaluator.values + expressions);
+    evaluator.is_met = (bool *)(evaluator.pending + expressions);
+    memset(evaluator.values, 0, expressions * sizeof *counts);
+    memset(evaluator.is_met, 0, expressions);
+    for (size_t i = 0; i < regions; i++) {
         const Region *region = &g_array_index(function->regions, Region, i);
-        uint32_t slot = formula_slot(&formula, region->count);
-        uint32_t false_slot = formula_slot(&formula, region->false_count);
-        for (; done < formula.steps->len; done++)
-            slots[first_result + done] =
-                step_result(g_array_index(formula.steps, Step, done), slots);
-        counts[i] = slots[slot];
-        counts[regions + i] = slots[false_slot];
+        counts[i] = value_of(&evaluator, region->count);
+        counts[regions + i] = value_of(&evaluator, region->false_count);
     }
     return counts;
 }

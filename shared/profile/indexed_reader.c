@@ -4,6 +4,7 @@
 
 #include "shared/profile/indexed_format.h"
 #include "shared/profile/names.h"
+#include "shared/profile/prefetch.h"
 
 #include <inttypes.h>
 
@@ -32,6 +33,7 @@ IndexedWalk indexed_walk(const IndexedProfile *profile) {
 
 static bool read_name(IndexedWalk *walk) {
     Reader *reader = &walk->buckets;
+    prefetch_ahead(reader);
     if (walk->left_in_bucket == 0)
         walk->left_in_bucket = reader_u16(reader);
     walk->function.record.name_hash = reader_u64(reader);
@@ -89,19 +91,26 @@ bool indexed_walk_next(IndexedWalk *walk) {
     return !walk->buckets.failed;
 }
 
-static bool check_functions(const IndexedProfile *profile, GError **error) {
+bool indexed_check_names(const IndexedProfile *profile, bool only_if_run, GError **error) {
     g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
-    IndexedWalk walk = indexed_walk(profile);
     const uint8_t *checked_name = NULL;
-    while (indexed_walk_next(&walk)) {
+    for (IndexedWalk walk = indexed_walk(profile); indexed_walk_next(&walk);) {
         Bytes name = walk.function.name;
-        if (name.data != checked_name &&
-            (name_hash(md5, name) != walk.function.record.name_hash || !name_can_be_packed(name)))
+        if (name.data == checked_name || (only_if_run && counts_are_zero(walk.function.counters)))
+            continue;
+        if (name_hash(md5, name) != walk.function.record.name_hash || !name_can_be_packed(name))
             return profile_fail(error, PROFILE_INCONSISTENT,
                                 "function name %" PRIu64 " of %" PRIu64 " is damaged",
                                 profile->name_count - walk.names_left, profile->name_count);
         checked_name = name.data;
     }
+    return true;
+}
+
+static bool check_records(const IndexedProfile *profile, GError **error) {
+    IndexedWalk walk = indexed_walk(profile);
+    while (indexed_walk_next(&walk))
+        continue;
     if (walk.met_uniformity)
         return profile_fail(error, PROFILE_UNSUPPORTED,
                             "it has the uniformity data of code for a GPU; merge it with "
@@ -175,7 +184,7 @@ static Bytes take_part(Reader *reader, uint64_t offset) {
     return reader_take(reader, reader_u64(reader));
 }
 
-bool indexed_read(Bytes file, IndexedProfile *profile, GError **error) {
+bool indexed_read_records(Bytes file, IndexedProfile *profile, GError **error) {
     *profile = (IndexedProfile){0};
     if (!indexed_has_magic(file))
         return profile_fail(error, PROFILE_WRONG_MAGIC,
@@ -196,5 +205,9 @@ bool indexed_read(Bytes file, IndexedProfile *profile, GError **error) {
     profile->vtable_names = take_part(&reader, offsets.vtable_names);
     if (reader.failed || offsets.traces > file.size)
         return fail_cut(file, "after its functions", error);
-    return binary_ids_check(profile->binary_ids, error) && check_functions(profile, error);
+    return binary_ids_check(profile->binary_ids, error) && check_records(profile, error);
+}
+
+bool indexed_read(Bytes file, IndexedProfile *profile, GError **error) {
+    return indexed_read_records(file, profile, error) && indexed_check_names(profile, false, error);
 }

@@ -31,6 +31,7 @@ struct Module {
 
     GMutex names_lock;
     Bytes *names;
+    GArray *other_names;
     GStringChunk *name_store;
     GError *names_error;
 };
@@ -45,6 +46,7 @@ static void module_clear(gpointer data) {
     g_free(module->used_places);
     g_mutex_clear(&module->names_lock);
     g_free(module->names);
+    g_clear_pointer(&module->other_names, g_array_unref);
     g_clear_pointer(&module->name_store, g_string_chunk_free);
     g_clear_error(&module->names_error);
 }
@@ -238,17 +240,29 @@ const Bytes *module_names(Module *module, GError **error) {
     g_mutex_lock(&module->names_lock);
     if (!module->names && !module->names_error) {
         module->name_store = g_string_chunk_new(NAME_STORE_BLOCK);
+        module->other_names = g_array_new(FALSE, FALSE, sizeof(HashedName));
         uint32_t count = module->info.shape.records;
         g_autofree uint64_t *hashes = g_new(uint64_t, count);
         for (uint32_t i = 0; i < count; i++)
             hashes[i] = module_record(module, i).name_hash;
         module->names = record_names_find(module->info.names, hashes, count, module->name_store,
-                                          &module->names_error);
+                                          module->other_names, &module->names_error);
     }
     g_mutex_unlock(&module->names_lock);
     if (module->names_error)
         g_propagate_error(error, g_error_copy(module->names_error));
     return module->names;
+}
+
+bool module_each_name(Module *module, HashedNameVisitor *visit, void *context, GError **error) {
+    const Bytes *names = module_names(module, error);
+    for (uint32_t i = 0; names && i < module->info.shape.records; i++)
+        visit(names[i], module_record(module, i).name_hash, context);
+    for (guint i = 0; names && i < module->other_names->len; i++) {
+        const HashedName *other = &g_array_index(module->other_names, HashedName, i);
+        visit(other->name, other->hash, context);
+    }
+    return names != NULL;
 }
 
 void module_prepare(Module *module) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "shared/base/hash.h"
+#include "shared/profile/distinct_names.h"
 #include "shared/profile/raw_profile.h"
 
 #include <stdio.h>
@@ -69,3 +70,7 @@ const uint8_t *module_used_places(Module *module);
 /* The name of each record, borrowed from the module. The first call unpacks them, and other
  * threads wait for it. Fails if the names are damaged. */
 const Bytes *module_names(Module *module, GError **error);
+
+/* Visits those, and the names of the functions that the compiler left out as unused. These names
+ * last as long as the module, and a NUL follows each. */
+bool module_each_name(Module *module, HashedNameVisitor *visit, void *context, GError **error);

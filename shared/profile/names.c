@@ -44,20 +44,40 @@ static void visit_joined(Bytes joined, NameVisitor *visit, void *context) {
     }
 }
 
+typedef struct {
+    Bytes stored;
+    uint64_t plain_size;
+    bool is_packed;
+} Chunk;
+
+static Chunk read_chunk(Reader *reader) {
+    uint64_t plain_size = reader_uleb(reader);
+    uint64_t packed_size = reader_uleb(reader);
+    return (Chunk){reader_take(reader, packed_size ? packed_size : plain_size), plain_size,
+                   packed_size > 0};
+}
+
+Bytes names_take_chunks(Reader *packed, size_t size) {
+    size_t start = packed->offset;
+    for (reader_skip_zeros(packed); reader_left(packed) > 0 && packed->offset - start < size;
+         reader_skip_zeros(packed))
+        read_chunk(packed);
+    return (Bytes){packed->bytes.data + start, packed->offset - start};
+}
+
 bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error) {
     Reader reader = reader_of(packed);
     for (reader_skip_zeros(&reader); reader_left(&reader) > 0; reader_skip_zeros(&reader)) {
         size_t offset = reader.offset;
-        uint64_t plain_size = reader_uleb(&reader);
-        uint64_t packed_size = reader_uleb(&reader);
-        Bytes chunk = reader_take(&reader, packed_size ? packed_size : plain_size);
-        g_autofree uint8_t *plain = packed_size ? inflate_exactly(chunk, plain_size) : NULL;
-        if (reader.failed || (packed_size && !plain))
+        Chunk chunk = read_chunk(&reader);
+        g_autofree uint8_t *plain =
+            chunk.is_packed ? inflate_exactly(chunk.stored, chunk.plain_size) : NULL;
+        if (reader.failed || (chunk.is_packed && !plain))
             return profile_fail(error, PROFILE_INCONSISTENT,
                                 "its function names are damaged (at byte %zu of %zu), as happens "
                                 "when two processes write to one file",
                                 offset, packed.size);
-        visit_joined(plain ? (Bytes){plain, plain_size} : chunk, visit, context);
+        visit_joined(plain ? (Bytes){plain, chunk.plain_size} : chunk.stored, visit, context);
     }
     return true;
 }

@@ -12,6 +12,10 @@ typedef void NameVisitor(Bytes name, void *context);
 /* Visits every name, duplicates too, holding one chunk in memory at a time. */
 bool names_each(Bytes packed, NameVisitor *visit, void *context, GError **error);
 
+/* Takes whole chunks off the front, until they come to `size` bytes or there are no more. Damage
+ * ends up in what it returns, where names_each finds it. */
+Bytes names_take_chunks(Reader *packed, size_t size);
+
 /* A name for people to read: valid UTF-8, with "?" for each control character. */
 char *name_text(Bytes name);
 
