@@ -31,6 +31,14 @@ find_library(IBERTY iberty REQUIRED)
 find_library(NNG nng REQUIRED)
 find_library(MBEDX509 mbedx509 REQUIRED)
 find_library(MBEDCRYPTO mbedcrypto REQUIRED)
+# Prism highlights sources in the coverage browser. Its scripts are embedded in the program.
+find_path(PRISM_DIR components/prism-core.min.js NO_CMAKE_FIND_ROOT_PATH
+          PATHS /usr/share /usr/local/lib /usr/lib PATH_SUFFIXES nodejs/prismjs node_modules/prismjs
+          DOC "The folder of the package prismjs")
+if(NOT PRISM_DIR)
+  message(FATAL_ERROR "covfarm needs Prism, which Debian calls node-prismjs; see deploy/setup, or "
+                      "name its folder with -DPRISM_DIR")
+endif()
 # nng 2 and Mbed TLS 4 have dropped functions that covfarm calls.
 covfarm_require_version(nng FROM 1.5 BELOW 2 HEADERS nng/nng.h
                         MACROS NNG_MAJOR_VERSION NNG_MINOR_VERSION)

@@ -1,5 +1,6 @@
 #include "cli/options/report_options.h"
 
+#include "cli/options/diff_option.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "client/claims.h"
@@ -7,6 +8,8 @@
 #include "client/outputs.h"
 #include "coverage/report/gzip.h"
 #include "shared/os/files.h"
+
+#include <sys/mman.h>
 
 enum {
     USUAL_TOP = 30
@@ -41,6 +44,7 @@ void report_options_clear(ReportOptions *options) {
     g_free(options->cobertura);
     g_free(options->annotations);
     g_free(options->html);
+    g_free(options->site);
     g_free(options->bundle);
     g_free(options->lcov);
     g_free(options->markdown);
@@ -93,8 +97,10 @@ static bool check_exclusions(const ReportOptions *options, GError **error) {
 }
 
 static bool check_combination(const ReportOptions *options, GError **error) {
-    if (options->per_test && !options->bundle && !options->diff && !options->compare)
-        return fail(error, ERROR_INVALID, "--per-test goes with --bundle, --diff or --compare");
+    if (options->per_test && !options->bundle && !options->diff && !options->compare &&
+        (!options->html || options->llvm_cov))
+        return fail(error, ERROR_INVALID,
+                    "--per-test goes with --bundle, --html, --diff or --compare");
     if (options->annotations && !options->diff && !options->compare)
         return fail(error, ERROR_INVALID, "--annotations goes with --diff or --compare");
     if (options->bundle && is_gzip_name(options->bundle))
@@ -123,6 +129,33 @@ static bool check_outputs(ReportOptions *options, GError **error) {
     return claim_output(options->html, error) && check_writable_folder(options->html, error);
 }
 
+/* A site reads the diff a second time, which a pipe does not allow. The copy lasts as long as the
+ * process. */
+static bool copy_piped_diff(ReportOptions *options, GError **error) {
+    if (!options->diff || !diff_names_file(options->diff) ||
+        (!g_str_equal(options->diff, "-") && !g_str_has_prefix(options->diff, "/dev/") &&
+         g_file_test(options->diff, G_FILE_TEST_IS_REGULAR)))
+        return true;
+    g_autofree char *text = diff_read(options->diff, error);
+    if (!text)
+        return false;
+    int copy = memfd_create("diff", MFD_CLOEXEC);
+    if (copy < 0 || dprintf(copy, "%s", text) < 0)
+        return fail_errno(error, "cannot keep the diff");
+    g_free(options->diff);
+    options->diff = g_strdup_printf("/proc/self/fd/%d", copy);
+    return true;
+}
+
+static bool choose_pages(ReportOptions *options, GError **error) {
+    options->lists_never_ran = options->never_ran;
+    if (!options->html || options->llvm_cov)
+        return true;
+    options->site = g_steal_pointer(&options->html);
+    options->never_ran = true;
+    return copy_piped_diff(options, error);
+}
+
 static void add_source_options(GOptionContext *context, ReportOptions *options) {
     const GOptionEntry entries[] = {
         {"only", 0, OPTION_PATH, G_OPTION_ARG_FILENAME_ARRAY, &options->scope.only,
@@ -146,7 +179,7 @@ static void add_source_options(GOptionContext *context, ReportOptions *options) 
         {"llvm-cov", 0, OPTION_PATH_IF_SLASH, G_OPTION_ARG_FILENAME, &options->llvm_cov,
          "Take the figures, lcov and HTML from this llvm-cov", "PROGRAM"},
         {"per-test", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->per_test,
-         "The profile's per-test index, for --bundle, --diff and --compare", "FILE"},
+         "The profile's per-test index, for --bundle, --html, --diff and --compare", "FILE"},
         G_OPTION_ENTRY_NULL,
     };
     g_option_context_add_group(context, options_group("sources", "Sources and binaries:",
@@ -164,7 +197,7 @@ static void add_output_options(GOptionContext *context, ReportOptions *options) 
         {"top", 0, 0, G_OPTION_ARG_INT, &options->top,
          "Rows in each list of lines, files or functions (default: 30; 0: all)", "N"},
         {"html", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->html,
-         "Write the annotated sources", "DIR"},
+         "Write the coverage browser, which opens at DIR/index.html", "DIR"},
         {"lcov", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->lcov, "Write an lcov tracefile",
          "FILE"},
         {"cobertura", 0, OPTION_PATH, G_OPTION_ARG_FILENAME, &options->cobertura,
@@ -223,5 +256,6 @@ bool report_options_parse(ReportOptions *options, int argc, char **argv, GError 
     return parse_drop(options, drop, error) && check_combination(options, error) &&
            option_within("--depth", options->depth, 0, G_MAXINT, error) &&
            option_within("--top", options->top, 0, G_MAXINT, error) &&
-           scope_check(&options->scope, error) && check_outputs(options, error);
+           scope_check(&options->scope, error) && check_outputs(options, error) &&
+           choose_pages(options, error);
 }

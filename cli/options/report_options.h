@@ -20,7 +20,8 @@ typedef struct {
     gboolean without_generated;
     Exclusions exclusions;
 
-    char *html;
+    char *html; /* --html with --llvm-cov, which then writes the pages */
+    char *site; /* --html without it */
     char *lcov; /* this and the next five may be "-" */
     char *cobertura;
     char *annotations;
@@ -30,7 +31,8 @@ typedef struct {
     bool stdout_is_taken; /* by one of those */
     int depth;
     gboolean with_files;
-    gboolean never_ran;
+    gboolean never_ran;   /* they are to be found, which takes the job's lines, as a site does */
+    bool lists_never_ran; /* --never-ran was given */
     int top;
 
     double least[MEASURES]; /* percentages; 0 asks for nothing */

@@ -1,10 +1,13 @@
 #include "cli/print/report_outputs.h"
 
+#include "cli/options/diff_option.h"
 #include "coverage/diff/git.h"
 #include "coverage/report/annotations.h"
 #include "coverage/report/cobertura.h"
+#include "coverage/report/file_detail.h"
 #include "coverage/report/gzip.h"
 #include "coverage/report/lcov.h"
+#include "coverage/site/static_site.h"
 #include "shared/os/files.h"
 #include "shared/os/paths.h"
 
@@ -100,9 +103,71 @@ static bool write_output(const Findings *findings, Format *format, const char *p
            atomic_file_commit(file, false, error);
 }
 
+/* ---- Pages ---- */
+
+/* A bundle's counts are worth a look without its texts. A profile without any source is more likely
+ * a mistake. */
+static bool check_sources(const Figures *figures, GError **error) {
+    g_autoptr(GPtrArray) files = figures_list(figures);
+    const char *example = NULL;
+    guint missing = 0;
+    for (guint i = 0; i < files->len; i++) {
+        const FileFigures *file = files->pdata[i];
+        if (bundle_has_text(figures->bundle, file->stored))
+            continue;
+        g_autoptr(GBytes) text = NULL;
+        if (!file_text(figures, file, &text, error))
+            return false;
+        if (!text && missing++ == 0)
+            example = file->path;
+    }
+    if (missing == files->len && figures->has_local_sources)
+        return fail(error, ERROR_INVALID,
+                    "--html needs the sources, and none is here, not even %s; say where they are "
+                    "with --remap FROM=TO",
+                    example);
+    if (missing > 0)
+        g_printerr("covfarm: warning: %u of %u sources are not here, so the pages lack their text, "
+                   "such as %s; see --remap\n",
+                   missing, files->len, example);
+    return true;
+}
+
+static bool write_site(const ReportOptions *options, const Report *report, GError **error) {
+    g_autofree char *diff = options->diff ? diff_read(options->diff, error) : NULL;
+    g_autoptr(GPtrArray) patch = diff ? patch_parse(diff, error) : NULL;
+    if (options->diff && !patch)
+        return false;
+    g_autoptr(JobTests) tests = job_tests_new(report->now->bundle, &options->scope, error);
+    SiteSubject subject = {.now = report->now,
+                           .tests = tests,
+                           .before = report->before,
+                           .comparison = report->comparison,
+                           .patch = patch,
+                           .patch_coverage = report->patch};
+    return tests && static_site_write(&subject, options->site, error);
+}
+
+static bool write_pages(const ReportOptions *options, const Report *report, const LlvmCov *cov,
+                        GError **error) {
+    if (!options->site && !options->html)
+        return true;
+    if (!check_sources(report->now, error))
+        return false;
+    if (options->site)
+        return write_site(options, report, error);
+    if (!llvm_cov_write_html(cov, report->now, options->html, error))
+        return false;
+    static_site_remove(options->html);
+    return true;
+}
+
 bool report_write_outputs(const ReportOptions *options, const Report *report, const LlvmCov *cov,
                           GError **error) {
-    Findings findings = {report, options->llvm_cov ? cov : NULL};
+    Report listed = *report;
+    if (!options->lists_never_ran)
+        listed.never_run = NULL;
+    Findings findings = {&listed, options->llvm_cov ? cov : NULL};
     const char *table = options->stdout_is_taken ? NULL : "-";
     if (!table)
         report_write_notes(report, stderr);
@@ -113,5 +178,5 @@ bool report_write_outputs(const ReportOptions *options, const Report *report, co
            write_output(&findings, as_lcov, options->lcov, error) &&
            write_output(&findings, as_cobertura, options->cobertura, error) &&
            write_output(&findings, as_bundle, options->bundle, error) &&
-           (!options->html || llvm_cov_write_html(cov, report->now, options->html, error));
+           write_pages(options, report, cov, error);
 }

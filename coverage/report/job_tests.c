@@ -2,6 +2,7 @@
 
 #include "proto/message.h"
 #include "shared/base/order.h"
+#include "shared/base/writer.h"
 
 enum {
     NAMES_IN_PLACE = 10
@@ -185,6 +186,74 @@ bool file_tests_reach(FileTests *file, uint32_t line, const TestSet *chosen) {
             return true;
     }
     return false;
+}
+
+void line_tests_clear(LineTests *tests) {
+    g_clear_pointer(&tests->runs, g_array_unref);
+    g_clear_pointer(&tests->sets, g_ptr_array_unref);
+}
+
+/* Sets `lists` to those that the sources have for a line, end to end. Returns the line after the
+ * last one that has the same lists. */
+static uint64_t lists_of_line(const FileTests *file, uint32_t line, GString *lists) {
+    uint64_t end = (uint64_t)UINT32_MAX + 1;
+    g_string_truncate(lists, 0);
+    for (guint i = 0; i < file->sources->len; i++) {
+        const IndexedSource *source = file->sources->pdata[i];
+        guint place = indexed_source_seek(source, line);
+        if (place == source->lines->len)
+            continue;
+        const Span *span = &g_array_index(source->lines, Span, place);
+        bool has_line = span->first_line <= line;
+        end = MIN(end, has_line ? (uint64_t)MAX(span->last_line, line) + 1 : span->first_line);
+        if (has_line)
+            write_bytes(lists, span->sets);
+    }
+    return end;
+}
+
+static GHashTable *bytes_table_new(void) {
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+}
+
+/* Returns 1 + the place of these lists' tests in `sets`, or 0 if they have no test. `by_content`
+ * has the same for the words of each set. */
+static guint add_set(FileTests *file, SetList lists, GPtrArray *sets, GHashTable *by_content) {
+    g_auto(Gathering) gathering = index_gathering(file->job->index);
+    g_mutex_lock(&file->job->lock);
+    index_gather(file->job->index, lists, &gathering);
+    g_mutex_unlock(&file->job->lock);
+    if (test_set_count(gathering.tests) == 0)
+        return 0;
+    g_autoptr(GBytes) words = g_bytes_new_static(
+        gathering.tests->words, (gathering.tests->tests + 63) / 64 * sizeof(uint64_t));
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(by_content, words));
+    if (known)
+        return known;
+    g_ptr_array_add(sets, g_steal_pointer(&gathering.tests));
+    g_hash_table_insert(by_content, g_steal_pointer(&words), GUINT_TO_POINTER(sets->len));
+    return sets->len;
+}
+
+LineTests file_tests_by_line(FileTests *file) {
+    LineTests found = {g_array_new(FALSE, FALSE, sizeof(TestedRun)),
+                       g_ptr_array_new_with_free_func(g_free)};
+    g_autoptr(GHashTable) by_lists = bytes_table_new();
+    g_autoptr(GHashTable) by_content = bytes_table_new();
+    g_autoptr(GString) lists = g_string_new(NULL);
+    for (uint64_t line = 1, end; line <= UINT32_MAX; line = end) {
+        end = lists_of_line(file, (uint32_t)line, lists);
+        g_autoptr(GBytes) key = g_bytes_new(lists->str, lists->len);
+        void *number;
+        if (!g_hash_table_lookup_extended(by_lists, key, NULL, &number)) {
+            number = GUINT_TO_POINTER(add_set(file, bytes_written(lists), found.sets, by_content));
+            g_hash_table_insert(by_lists, g_steal_pointer(&key), number);
+        }
+        TestedRun run = {(uint32_t)line, (uint32_t)(end - 1), GPOINTER_TO_UINT(number) - 1};
+        if (number)
+            g_array_append_val(found.runs, run);
+    }
+    return found;
 }
 
 void file_tests_name(FileTests *file, const GArray *lines, const TestSet *chosen, Place *place) {

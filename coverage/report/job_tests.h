@@ -41,6 +41,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileTests, file_tests_free)
 /* Whether one of the chosen tests reached the line. Every call must give the same set. */
 bool file_tests_reach(FileTests *file, uint32_t line, const TestSet *chosen);
 
+/* Neighbouring lines that the same tests reach. */
+typedef struct {
+    uint32_t first_line;
+    uint32_t last_line;
+    uint32_t set;
+} TestedRun;
+
+typedef struct {
+    GArray *runs;    /* of TestedRun, by line. A line that no test reaches is in none */
+    GPtrArray *sets; /* of TestSet, each different */
+} LineTests;
+
+LineTests file_tests_by_line(FileTests *file);
+void line_tests_clear(LineTests *tests); /* accepts one that is all zero */
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineTests, line_tests_clear)
+
 /* Gives a place the tests that reached these uint32_t lines; with `chosen`, only those among them.
  * The names last as long as the JobTests. */
 void file_tests_name(FileTests *file, const GArray *lines, const TestSet *chosen, Place *place);

@@ -2,6 +2,7 @@
  * reports on everything. Nor is more than one -path-equivalence, which older ones lack. */
 #include "coverage/report/llvm_cov.h"
 
+#include "coverage/report/llvm_cov_pages.h"
 #include "shared/base/json.h"
 #include "shared/binary/binary.h"
 #include "shared/llvm/tools.h"
@@ -157,27 +158,6 @@ bool llvm_cov_write_lcov(const LlvmCov *cov, const Figures *figures, FILE *out, 
 
 /* ---- HTML ---- */
 
-static bool check_sources(const Figures *figures, GError **error) {
-    g_autoptr(GPtrArray) files = figures_list(figures);
-    const char *example = NULL;
-    guint missing = 0;
-    for (guint i = 0; i < files->len; i++) {
-        const char *path = ((const FileFigures *)files->pdata[i])->path;
-        if (access(path, R_OK) != 0 && missing++ == 0)
-            example = path;
-    }
-    if (missing == files->len)
-        return fail(error, ERROR_INVALID,
-                    "--html needs the sources, and none is here, not even %s; say where they are "
-                    "with --remap FROM=TO",
-                    example);
-    if (missing > 0)
-        g_printerr("covfarm: warning: %u of %u sources are not here and get no page, such as %s; "
-                   "see --remap\n",
-                   missing, files->len, example);
-    return true;
-}
-
 /* llvm-cov puts recorded paths after a folder's, ".." and all, both to read sources and to write
  * pages. This is a subfolder, such as "up/up/" or "", that none of them can leave. */
 static char *room_to_climb(const LlvmCov *cov) {
@@ -190,16 +170,9 @@ static char *room_to_climb(const LlvmCov *cov) {
         for (const char *at = recorded; (at = strstr(at, "../")); at++)
             climbs++;
         for (; depth < climbs; depth++)
-            g_string_append(room, "up/");
+            g_string_append(room, LLVM_COV_ROOM);
     }
     return g_string_free(room, FALSE);
-}
-
-static bool write_signpost(const char *folder, const char *room, GError **error) {
-    g_autofree char *path = g_build_filename(folder, "index.html", NULL);
-    g_autofree char *text = g_strdup_printf(
-        "<!doctype html><meta http-equiv='refresh' content='0; url=%sindex.html'>\n", room);
-    return g_file_set_contents(path, text, -1, error);
 }
 
 /* Gives each recorded path, under `root`, a link to the file here. */
@@ -230,10 +203,10 @@ static void add_page_options(const LlvmCov *cov, const Figures *figures, GStrvBu
 
 bool llvm_cov_write_html(const LlvmCov *cov, const Figures *figures, const char *folder,
                          GError **error) {
-    g_autofree char *scratch =
-        check_sources(figures, error) ? g_dir_make_tmp("covfarm-XXXXXX", error) : NULL;
+    g_autofree char *scratch = g_dir_make_tmp("covfarm-XXXXXX", error);
     if (!scratch)
         return false;
+    llvm_cov_pages_remove(folder);
     g_autofree char *room = room_to_climb(cov);
     g_autofree char *root = g_build_filename(scratch, room, NULL);
     g_autofree char *pages = g_build_filename(folder, room, NULL);
@@ -246,5 +219,5 @@ bool llvm_cov_write_html(const LlvmCov *cov, const Figures *figures, const char 
     g_autoptr(GBytes) printed =
         !cov->scope->remaps || link_sources(cov, root, error) ? command_run(words, error) : NULL;
     remove_tree(scratch);
-    return printed && (!*room || write_signpost(folder, room, error));
+    return printed && llvm_cov_pages_mend(folder, room, error);
 }

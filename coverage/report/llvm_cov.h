@@ -1,5 +1,5 @@
-/* The user's llvm-cov for one profile and its binaries, for --html and --llvm-cov. Its warnings
- * reach standard error. */
+/* The user's llvm-cov for one profile and its binaries, for --llvm-cov. Its warnings reach
+ * standard error. */
 #pragma once
 
 #include "coverage/report/figures.h"
