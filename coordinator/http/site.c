@@ -1,6 +1,7 @@
 #include "coordinator/http/site.h"
 
 #include "coordinator/core/status.h"
+#include "coordinator/http/coverage.h"
 #include "coordinator/http/error_page.h"
 #include "coordinator/http/limits.h"
 #include "coordinator/http/monitoring.h"
@@ -10,6 +11,13 @@
 #define JOB_PREFIX "/v1/jobs/"
 
 /* ---- Routes ---- */
+
+#define COVERAGE_PREFIX "/coverage/" /* after /v1/jobs/ID */
+
+static const Route coverage_routes[] = {
+    {.path = COVERAGE_PREFIX "*", .answer = answer_coverage, .reads_store = true},
+    {0},
+};
 
 static HttpResponse take_route(const Route *route, Query query) {
     if (!route->reads_store)
@@ -66,7 +74,10 @@ static HttpResponse choose_job_route(const char *path, Query query) {
     if (!search.status)
         return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is no job %s, or it has expired", id);
     query.job = search.status;
-    HttpResponse response = choose_route(job_routes, path, start + strlen(id), query);
+    start += strlen(id);
+    const Route *routes =
+        g_str_has_prefix(path + start, COVERAGE_PREFIX) ? coverage_routes : job_routes;
+    HttpResponse response = choose_route(routes, path, start, query);
     message_free(search.status);
     return response;
 }

@@ -8,6 +8,11 @@
 #include "shared/base/log.h"
 
 #include <arpa/inet.h>
+#include <libdeflate.h>
+
+enum {
+    SMALLEST_COMPRESSED = 64 << 10
+};
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(nng_aio, nng_aio_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(nng_http_res, nng_http_res_free)
@@ -83,8 +88,35 @@ static bool await(nng_aio *aio) {
     return nng_aio_result(aio) == 0;
 }
 
-static void send_response(nng_http_conn *connection, const HttpResponse *response, bool with_body) {
+/* A compiler's list of functions and its largest sources have tens of megabytes, and shrink to a
+ * tenth. Returns whether the body is now in gzip's format. */
+static bool compress_body(HttpResponse *response, const char *accepted) {
+    gsize size;
+    const void *plain = g_bytes_get_data(response->body, &size);
+    bool is_text = g_str_has_prefix(response->type, "text/plain") ||
+                   g_str_equal(response->type, "application/json");
+    if (size < SMALLEST_COMPRESSED || !is_text || !accepted ||
+        !g_regex_match_simple("(^|[ ,])gzip *(,|$)", accepted, G_REGEX_RAW, 0))
+        return false;
+    struct libdeflate_compressor *packer = libdeflate_alloc_compressor(1);
+    g_autofree void *packed = g_malloc(size);
+    size_t packed_size = packer ? libdeflate_gzip_compress(packer, plain, size, packed, size) : 0;
+    libdeflate_free_compressor(packer);
+    if (packed_size == 0)
+        return false;
+    g_bytes_unref(response->body);
+    response->body = g_bytes_new(packed, packed_size);
+    return true;
+}
+
+static void send_response(const Visit *visit, HttpResponse *response) {
+    nng_http_conn *connection = visit->connection;
+    bool with_body = !g_str_equal(nng_http_req_get_method(visit->request), "HEAD");
+    bool is_compressed =
+        compress_body(response, nng_http_req_get_header(visit->request, "Accept-Encoding"));
     g_autoptr(nng_http_res) head = head_of(response);
+    if (is_compressed)
+        set_header(head, "Content-Encoding", "gzip");
     g_autoptr(nng_aio) aio = NULL;
     must_allocate(nng_aio_alloc(&aio, NULL, NULL));
     nng_aio_set_timeout(aio, HTTP_PIECE_TIMEOUT_MS);
@@ -109,7 +141,7 @@ static void serve(void *data, void *context) {
         .accept = nng_http_req_get_header(visit->request, "Accept"),
     };
     HttpResponse response = listener->handler(listener->context, &request);
-    send_response(visit->connection, &response, !g_str_equal(request.method, "HEAD"));
+    send_response(visit, &response);
     nng_http_conn_close(visit->connection);
     nng_http_req_free(visit->request);
     g_bytes_unref(response.body);

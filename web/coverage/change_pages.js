@@ -172,8 +172,12 @@ function comparisonParts(comparison) {
   ];
 }
 
+// A coordinator refuses at first to compare jobs that were narrowed differently.
+const refusal = (error) => [failure(error), error.status === 409 &&
+  html("a", { id: "anyway", href: `?compare=${encodeURIComponent(comparedJob)}&allow_narrowed=1` }, "Compare them as they are")];
+
 const comparisonPage = async () => ({
   title: "Comparison",
   element: column(html("h1", {}, "What changed since the earlier job"), farmJob && comparisonChoice(),
-    job.has_comparison && await readJson("comparison").then(comparisonParts, failure)),
+    job.has_comparison && await readJson("comparison").then(comparisonParts, refusal)),
 });

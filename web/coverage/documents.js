@@ -37,7 +37,7 @@ async function readFromFarm(name) {
   });
   if (response.ok) return response;
   const { error = `the answer has status ${response.status}` } = await response.json().catch(() => ({}));
-  throw new Error(`${error[0].toUpperCase()}${error.slice(1)}.`);
+  throw Object.assign(new Error(`${error[0].toUpperCase()}${error.slice(1)}.`), { status: response.status });
 }
 
 // The latest documents stay in memory, in the form that `prepare` gave them. A failure does not.

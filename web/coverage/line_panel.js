@@ -90,8 +90,7 @@ function countsOfUse(use, { text, first, last }) {
       missed.push([line, region[0] === line ? region[1] : 1, region[2] === line ? region[3] : 0]);
     }
   }
-  const counts = new Counts({ lines, missed }, text);
-  return { of: (line) => (({ gaps, ...rest }) => ({ ...rest, gaps: gaps.toSorted((a, b) => a[0] - b[0]) }))(counts.of(line)) };
+  return new Counts({ lines, missed }, text);
 }
 
 async function expansionOf(use, name) {
@@ -134,14 +133,15 @@ async function testsOfLine(file, line) {
 
 // `chosen` is the number of the instance that is shown, which `choose` changes.
 function linePanel(source, counts, line, { chosen, choose, close }) {
+  const heading = (summary) => html("div", { class: "heading" }, html("h2", {}, `Line ${line}`), summary,
+    button("×", close, { class: "close", "aria-label": "Close" }));
   const { times, state, branches, conditions } = counts.of(line);
   const around = functionAround(source, line);
+  if (!state && !around) return [heading(tag("no code", "idle")), functionsPanel(source, { file: source.file.path })];
   const uses = source.macros.get(line) ?? [];
   const tone = { ran: "good", partly: "warn", missed: "bad" }[state];
   return [
-    html("div", { class: "heading" }, html("h2", {}, `Line ${line}`),
-      state ? tag(timesWords(times) + (state === "partly" ? ", in part" : ""), tone) : tag("no code", "idle"),
-      button("×", close, { class: "close", "aria-label": "Close" })),
+    heading(state ? tag(timesWords(times) + (state === "partly" ? ", in part" : ""), tone) : tag("no code", "idle")),
     around && functionPart(around, chosen, choose),
     branches.length > 0 && branchesPart(source.text, branches),
     conditions.length > 0 && conditionsPart(source.text, conditions),

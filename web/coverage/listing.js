@@ -11,7 +11,7 @@ const visible = (text) => text.replace(/[\0-\x08\x0b-\x1f]|([\u202a-\u202e\u2066
 
 // `pieces` are those of SourceText.highlight, and `gaps` those of Counts.
 function drawText(pieces, gaps) {
-  const edges = gaps.flat();
+  const edges = [...new Set(gaps.flat())].sort((a, b) => a - b);
   const parts = [];
   let at = 0;
   for (const [text, colour] of pieces) {

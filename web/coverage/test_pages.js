@@ -55,7 +55,8 @@ async function testPage({ test: name }) {
   return {
     title: name,
     element: column(
-      html("div", { class: "heading" }, html("h1", { class: "code" }, name), verdictTags(test), test.code && aside(test.code)),
+      html("div", { class: "heading" }, html("h1", { class: "code" }, name), verdictTags(test), test.code && aside(test.code),
+        farmJob && html("a", { href: `../../../#/jobs/${farmJob}/test?${new URLSearchParams({ name })}` }, "Its history")),
       test.uncertain && alertBox("warn", "This test did not run, or some of its counts were lost. It may reach more than is shown."),
       html("div", { class: "figures" },
         test.verdict && [figure("Time", testTime(test)), figure("Attempts", count(test.attempts))],
