@@ -35,9 +35,11 @@ find_library(MBEDCRYPTO mbedcrypto REQUIRED)
 find_path(PRISM_DIR components/prism-core.min.js NO_CMAKE_FIND_ROOT_PATH
           PATHS /usr/share /usr/local/lib /usr/lib PATH_SUFFIXES nodejs/prismjs node_modules/prismjs
           DOC "The folder of the package prismjs")
-if(NOT PRISM_DIR)
-  message(FATAL_ERROR "covfarm needs Prism, which Debian calls node-prismjs; see deploy/setup, or "
-                      "name its folder with -DPRISM_DIR")
+find_file(PRISM_LICENCE NAMES LICENSE copyright PATHS ${PRISM_DIR} /usr/share/doc/node-prismjs
+          NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+if(NOT PRISM_DIR OR NOT PRISM_LICENCE)
+  message(FATAL_ERROR "covfarm needs Prism and its licence. Debian's package is node-prismjs; see "
+                      "deploy/setup, or name Prism's folder with -DPRISM_DIR")
 endif()
 # nng 2 and Mbed TLS 4 have dropped functions that covfarm calls.
 covfarm_require_version(nng FROM 1.5 BELOW 2 HEADERS nng/nng.h

@@ -11,4 +11,6 @@ list(APPEND pages ${PROJECT_SOURCE_DIR}/web/style.css ${PROJECT_SOURCE_DIR}/web/
 foreach(part core clike c cpp objectivec rust swift)
   list(APPEND pages ${PRISM_DIR}/components/prism-${part}.min.js)
 endforeach()
-covfarm_embed_files(covfarm_site coverage_pages ${pages})
+configure_file(${PRISM_LICENCE} prism-licence.txt COPYONLY)
+covfarm_embed_files(covfarm_site coverage_pages ${pages}
+                    ${CMAKE_CURRENT_BINARY_DIR}/prism-licence.txt)

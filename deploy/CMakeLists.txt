@@ -18,6 +18,7 @@ install(DIRECTORY systemd/ DESTINATION lib/systemd/system PATTERN *.conf EXCLUDE
 install(FILES systemd/users.conf RENAME covfarm.conf DESTINATION lib/sysusers.d)
 install(DIRECTORY ci kubernetes slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/covfarm)
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(packaging/licences.cmake)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "covfarm maintainers")

@@ -18,28 +18,13 @@ struct LlvmCov {
     GHashTable *sources; /* each path as the build recorded it -> the one here */
 };
 
-static char *find_program(const GPtrArray *binaries, GError **error) {
-    unsigned major = 0;
-    for (guint i = 0; i < binaries->len; i++)
-        major = MAX(major, binary_llvm_major(binaries->pdata[i], 0));
-    char *exact = llvm_tool_find("llvm-cov", major, NULL);
-    g_autofree char *newest = exact ? NULL : llvm_tool_find("llvm-cov", 0, NULL);
-    if (exact || (newest && llvm_tool_major(newest) > major))
-        return exact ? exact : g_steal_pointer(&newest);
-    fail(
-        error, ERROR_INVALID,
-        "there is no llvm-cov of LLVM %u or later on PATH; install one, or name it with --llvm-cov",
-        MAX(major, 14));
-    return NULL;
-}
-
 LlvmCov *llvm_cov_new(const char *program, const char *profile, const GPtrArray *binaries,
                       const Scope *scope, GError **error) {
-    char *path = program ? g_find_program_in_path(program) : find_program(binaries, error);
-    if (program && !path)
+    char *path = g_find_program_in_path(program);
+    if (!path) {
         fail(error, ERROR_INVALID, "--llvm-cov: there is no program %s", program);
-    if (!path)
         return NULL;
+    }
     g_autoptr(GStrvBuilder) inputs = g_strv_builder_new();
     g_strv_builder_add_many(inputs, "-instr-profile", profile, NULL);
     for (guint i = 0; i < binaries->len; i++) {

@@ -8,8 +8,7 @@
 
 typedef struct LlvmCov LlvmCov;
 
-/* `binaries` holds Binary. Without a `program`, it takes the llvm-cov of the newest LLVM that built
- * one of them, or else a later one. Borrows the scope, for its remaps. */
+/* `binaries` holds Binary. Borrows the scope, for its remaps. */
 LlvmCov *llvm_cov_new(const char *program, const char *profile, const GPtrArray *binaries,
                       const Scope *scope, GError **error);
 void llvm_cov_free(LlvmCov *cov); /* accepts NULL */

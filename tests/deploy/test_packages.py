@@ -8,7 +8,9 @@ from support import ROOT, assert_same_profile, reference_run, tool
 
 FILES = ("bin/covfarm", "share/man/man1/covfarm.1", "share/bash-completion/completions/covfarm",
          "lib/systemd/system/covfarm-nightly.timer", "share/covfarm/slurm/covfarm.sbatch",
-         "share/doc/covfarm/reference.md", "bin/covfarm-nightly")
+         "share/doc/covfarm/reference.md", "bin/covfarm-nightly",
+         "share/doc/covfarm/third-party.txt", "share/doc/covfarm/licences/node-prismjs",
+         "share/doc/covfarm/licences/libiberty-dev", "share/doc/covfarm/licences/LGPL-2.1")
 
 
 def assert_works(prefix, project):

@@ -266,7 +266,6 @@ def test_damage_is_named_and_never_changes_an_answer(covfarm, program, tmp_path)
     covfarm("report", profile, "--bundle", "plain", expect=0)
     for words, cause in ((["report", "sound", profile], "is no bundle"),
                          (["report", "sound", "absent"], "cannot read absent"),
-                         (["report", "sound", "--html", "pages"], "needs a profile"),
                          (["report", "sound", "--llvm-cov", JUDGE], "needs a profile"),
                          (["report", "sound", "--bundle", "sound"], "cannot be an output"),
                          (["report", profile, "--per-test", "sound.index"], "goes with --bundle"),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from site_support import StaticSite
 from support import COVERAGE, PRODUCERS, llvm_tool, tool
 
 SOURCES = {
@@ -121,6 +122,9 @@ def changes(text):
 
 
 def pages(folder):
+    """The text of each source, from covfarm's pages or from llvm-cov's."""
+    if (folder / "covfarm-site").exists():
+        return StaticSite(folder).texts()
     return {page.name.removesuffix(".html"): html.unescape(re.sub("<[^>]*>", "", page.read_text()))
             for page in folder.rglob("*.[ch].html")}
 
@@ -227,10 +231,12 @@ def test_sources_and_binaries_are_found_after_a_move(covfarm, tmp_path, producer
     assert "1 of 4 sources are not here" in partly.stderr
     assert "return clamp(value);" in pages(tmp_path / "apart/pages")["parse.c"]
 
-    covfarm("report", profile, "--remap", f"{old}/tools/=apart", "--remap", f"{old}=my tree",
-            "--html", "pages", "--lcov", "lcov", "--exclude", "my tree/include", expect=0)
-    assert sorted(pages(tmp_path / "pages")) == ["emit.c", "main.c", "parse.c"]
-    assert "emit(value);" in pages(tmp_path / "pages")["main.c"]
+    for writer in (["--llvm-cov", llvm_tool("llvm-cov", producer)], []):
+        covfarm("report", profile, "--remap", f"{old}/tools/=apart", "--remap", f"{old}=my tree",
+                "--html", "pages", "--lcov", "lcov", "--exclude", "my tree/include", *writer,
+                expect=0)
+        assert sorted(pages(tmp_path / "pages")) == ["emit.c", "main.c", "parse.c"]
+        assert "emit(value);" in pages(tmp_path / "pages")["main.c"]
     assert re.findall("SF:(.*)", (tmp_path / "lcov").read_text()) == [
         str(tmp_path / "apart/main.c"), str(new / EMIT), str(new / PARSE)]
 
@@ -242,7 +248,7 @@ def test_relative_paths_start_from_the_remapped_dot(covfarm, tmp_path):
     tool("clang-19", *COVERAGE, "-fcoverage-compilation-dir=.",
          *(f"../../{name}" for name in (PARSE, EMIT, MAIN)), "-o", "cc", cwd=out)
     report = saved(covfarm, run(covfarm, out / "cc"), "--remap", ".=src/out/debug", "--only",
-                   "src/lib", "--html", "pages")
+                   "src/lib", "--html", "pages", "--llvm-cov", "llvm-cov-19")
     assert {file["path"]: sorted(file["functions"]) for file in report["files"]} == {
         f"{tmp_path}/src/{EMIT}": ["emit", "never"], f"{tmp_path}/src/{PARSE}": ["parse"]}
     assert "case 1:" in pages(tmp_path / "pages")["emit.c"]
@@ -303,7 +309,7 @@ def test_only_the_latest_profiles_are_remembered(covfarm, cc):
     assert len(list(records.iterdir())) == 1000 and not (records / "999.json").exists()
 
 
-def test_the_right_llvm_cov_is_found_behind_a_wrong_one(covfarm, build, tmp_path):
+def test_a_wrong_llvm_cov_matters_only_if_it_is_asked_for(covfarm, build, tmp_path):
     profile = run(covfarm, build(SOURCES, "-fcoverage-mcdc", name="cc", producer="clang-22"))
     (tmp_path / "llvm-cov").symlink_to(shutil.which("llvm-cov-14"))
     covfarm("report", profile, "--html", "pages", expect=0,
@@ -378,9 +384,9 @@ def test_an_incomplete_job_is_refused_unless_allowed(covfarm, cc, tmp_path):
     covfarm("merge", whole, partial, "cut.profraw", "-o", "merged.profdata", expect=3)
     allowed = covfarm("report", partial, "--allow-incomplete", "--save", "saved.json", "--html",
                       "pages", "--markdown", "comment.md", expect=0)
-    for text in (allowed.stdout, (tmp_path / "comment.md").read_text(),
-                 (tmp_path / "pages/index.html").read_text()):
+    for text in (allowed.stdout, (tmp_path / "comment.md").read_text()):
         assert "INCOMPLETE" in text
+    assert StaticSite(tmp_path / "pages").index["incomplete"]
 
     for job in ([partial], [partial.with_suffix(".json")], ["saved.json"], ["merged.profdata"],
                 [whole, "--compare", partial]):

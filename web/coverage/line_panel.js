@@ -34,7 +34,7 @@ function instanceChoice(around, chosen, choose) {
 }
 
 const functionPart = (around, chosen, choose) => panelPart("function", "Function",
-  html("p", {}, code(around.name)),
+  html("p", { class: "code clipped", title: around.name }, around.name),
   remark(`It ${timesWords(around.calls)}. Lines: ${fraction(around.lines)}.`),
   around.instances > 1 && instanceChoice(around, chosen, choose));
 

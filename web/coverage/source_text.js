@@ -3,7 +3,6 @@
 "use strict";
 
 const LANGUAGES = { c: "c", m: "objectivec", mm: "objectivec", rs: "rust", swift: "swift" };
-const LONGEST_HIGHLIGHTED = 200_000; // characters at once
 const LONGEST_HIGHLIGHTED_LINE = 5000; // some of Prism's patterns take quadratic time
 
 // Prism's kinds of token, as the few that have a colour.
@@ -34,7 +33,7 @@ class SourceText {
     for (let at = 0; (at = this.text.indexOf("\n", at) + 1);) this.starts.push(at);
     if (this.starts.at(-1) < this.text.length) this.starts.push(this.text.length + 1);
     this.lineCount = this.starts.length - 1;
-    this.longTokens = []; // [start, end] of those with several lines, up to `scanned`
+    this.longTokens = []; // the insides of those with several lines, as runs, up to `scanned`
     this.scanned = 0;
   }
 
@@ -60,7 +59,7 @@ class SourceText {
     return this.text.slice(start, Math.min(end, start + 300)).replace(/\s+/g, " ");
   }
 
-  // The long token that `offset` lies inside, if there is one.
+  // The token of several lines that `offset` lies inside, if there is one.
   tokenAround(offset) {
     while (this.scanned < offset) {
       LONG_TOKEN.lastIndex = this.scanned;
@@ -69,28 +68,31 @@ class SourceText {
       if (match?.[0].includes("\n")) this.longTokens.push([match.index + 1, this.scanned - 1]);
     }
     const inside = findRun(this.longTokens, offset);
-    return inside && [inside[0] - 1, inside[1] + 1];
+    return inside && { start: inside[0] - 1, end: inside[1] + 1, colour: this.text[inside[0] - 1] === "/" ? "comment" : "string" };
   }
 
-  // For each of these lines, its pieces as [text, colour].
+  // For each of these lines, its pieces as [text, colour]. Prism gets what lies between the tokens
+  // that run into and out of them.
   highlight(first, last) {
-    const [start, end] = [this.offsetOf(first), this.offsetOf(last + 1) - 1];
-    let at = this.tokenAround(start)?.[0] ?? start;
-    const text = this.text.slice(at, this.tokenAround(end)?.[1] ?? Math.max(end, at));
-    const isEasy = text.length <= LONGEST_HIGHLIGHTED &&
-      text.split("\n").every((line) => line.length <= LONGEST_HIGHLIGHTED_LINE);
     const lines = [[]];
-    const add = (token, colour) => {
+    const add = (token, colour = "") => {
       if (Array.isArray(token)) return token.forEach((inner) => add(inner, colour));
       if (typeof token !== "string") return add(token.content, COLOURS[token.type] ?? colour);
-      const wanted = token.slice(Math.max(start - at, 0), Math.max(end - at, 0));
-      at += token.length;
-      return wanted.split("\n").forEach((piece, number) => {
+      return token.split("\n").forEach((piece, number) => {
         if (number > 0) lines.push([]);
         if (piece) lines.at(-1).push([piece, colour]);
       });
     };
-    add(isEasy ? Prism.tokenize(text, Prism.languages[this.language]) : text, "");
+    const start = this.offsetOf(first);
+    const end = Math.max(this.offsetOf(last + 1) - 1, start);
+    const [entering, leaving] = [this.tokenAround(start), this.tokenAround(end)];
+    const from = Math.min(entering?.end ?? start, end);
+    const to = Math.max(leaving?.start ?? end, from);
+    const between = this.text.slice(from, to);
+    const isEasy = between.split("\n").every((line) => line.length <= LONGEST_HIGHLIGHTED_LINE);
+    add(this.text.slice(start, from), entering?.colour);
+    add(isEasy ? Prism.tokenize(between, Prism.languages[this.language]) : between);
+    add(this.text.slice(to, end), leaving?.colour);
     return lines;
   }
 }

@@ -1,0 +1,23 @@
+# Installs third-party.txt, with the notices of each package that it lists and the licences that
+# those refer to. A system that is not Debian's or Ubuntu's lacks them, and gets only Prism's.
+set(list ${CMAKE_CURRENT_LIST_DIR}/third-party.txt)
+set(folder ${CMAKE_INSTALL_DOCDIR}/licences)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
+install(FILES ${list} DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ${PRISM_LICENCE} RENAME node-prismjs DESTINATION ${folder})
+
+file(READ ${list} text)
+string(REGEX MATCHALL "[a-z0-9.-]+-dev\n" packages "${text}")
+list(TRANSFORM packages STRIP)
+foreach(package ${packages})
+  set(notices /usr/share/doc/${package}/copyright)
+  if(EXISTS ${notices})
+    file(REAL_PATH ${notices} notices)
+    install(FILES ${notices} RENAME ${package} DESTINATION ${folder})
+  else()
+    message(STATUS "The packages will lack the notices of ${package}")
+  endif()
+endforeach()
+foreach(licence Apache-2.0 GPL-2 GPL-3 LGPL-2 LGPL-2.1 LGPL-3)
+  install(FILES /usr/share/common-licenses/${licence} DESTINATION ${folder} OPTIONAL)
+endforeach()
