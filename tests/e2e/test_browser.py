@@ -213,6 +213,8 @@ def test_changes_are_shown_by_a_coordinator_and_in_a_static_site(reader, covfarm
         assert_lost_lines_come_first()
         reader.find("#lost [data-line='4'] a").click()
         reader.await_page("#line-tests", "test/square")
+        reader.press("n")
+        assert reader.driver.current_url.endswith(f"?compare={monday}#file=lib/shapes.c&line=5")
 
         reader.open(f"{jobs}/{narrow}/coverage/?compare={monday}", "[role=alert]", "--only-source")
         reader.find("#anyway").click()

@@ -61,7 +61,7 @@ function testNames(names, tests) {
   const known = new Map(tests.map((test) => [test.name, test]));
   return names.map((name) => html("span", { class: "entry" }, known.has(name)
     ? [testLink({ name }), known.get(name).verdict !== "passed" && verdictTags(known.get(name))]
-    : [code(name), tag("gone", "idle")]));
+    : [code(name), tests.length > 0 && tag("gone", "idle")]));
 }
 
 const nameBox = (id, title, names, draw) => names?.length > 0 && box(id, `${title} (${count(names.length)})`, longList(names, draw, 10));
@@ -154,7 +154,7 @@ function comparisonParts(comparison) {
   const [before, now] = [comparison.lines_before, comparison.lines_now].map(shareOf);
   const points = 100 * (Math.max(ratio(now), 0) - Math.max(ratio(before), 0));
   return [
-    remark(`${job.title}, against ${comparison.earlier_title}`),
+    remark(`${job.title}, against ${comparison.earlier_title}. Lost and gained lines are those of written sources, not generated ones.`),
     comparison.earlier_incomplete && alertBox("bad", "The earlier job is INCOMPLETE, so a gain may be none."),
     comparison.by_tests && alertBox("busy", "This job ran only some of the earlier job's tests, and is compared with what those reached."),
     !lost && alertBox("warn", "The earlier job is a saved report, which has no lines."), noteBoxes(notes),

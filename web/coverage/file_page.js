@@ -85,7 +85,7 @@ class FilePage {
   go(change) {
     const place = { ...this.place, ...change };
     if (functionAround(this.source, Number(place.line)) !== functionAround(this.source, this.line)) place.instance = null;
-    history.replaceState(null, "", location.href.replace(/#.*|$/, () => address(place)));
+    history.replaceState(null, "", address(place));
     this.show(place);
   }
 

@@ -50,7 +50,7 @@ function startSearch() {
     return html("div", { role: "group", "aria-label": title }, html("h3", {}, title), later(async () => {
       const items = await find(query);
       return [items.slice(0, RESULTS_OF_KIND).map(describe).map(option), items.length === 0 && remark("None"),
-        items.length > RESULTS_OF_KIND && remark(`and ${count(items.length - RESULTS_OF_KIND)} more`)];
+        items.length > RESULTS_OF_KIND && remark(`and ${count(items.length - RESULTS_OF_KIND)} more; add a word to narrow them`)];
     }));
   }
   function search() {

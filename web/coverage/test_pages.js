@@ -12,14 +12,14 @@ async function testsPage() {
     tests.some((test) => test.verdict) && [
       { title: "Verdict", key: (test) => test.verdict ?? "", class: "tags", cell: verdictTags },
       { title: "Time", key: (test) => test.seconds ?? 0, descends: true, class: "numeric roomy", cell: testTime }],
-    totals && [numberColumn("Lines", reach(0), "roomy"), numberColumn("Only its", reach(1))],
+    totals && [numberColumn("Lines", reach(0), "roomy"), numberColumn("Unique", reach(1))],
   ].flat().filter(Boolean);
-  const table = sortedTable(columns, { title: totals ? "Only its" : "Test", descends: Boolean(totals) },
+  const table = sortedTable(columns, { title: totals ? "Unique" : "Test", descends: Boolean(totals) },
     (compare) => tests.filter(matcher(filter.value)).sort(compare), 100);
   return {
     title: "Tests",
     element: column(html("div", {}, html("h1", {}, "Tests"),
-      remark(totals ? "“Lines” counts the lines that a test reaches, and “Only its” those that no other test reaches." : NO_REACH)),
+      remark(totals ? "“Lines” counts the lines that a test reaches, and “Unique” those that no other test reaches." : NO_REACH)),
     box("tests", counted(tests.length, "test"), table.element, filter)),
   };
 }
@@ -48,7 +48,7 @@ async function testPage({ test: name }) {
   const placeOf = ({ file }) => ({ file: file.path, test: name });
   const files = listTable(rows, [
     { title: "File", key: (row) => row.file.path, cell: (row) => link(placeOf(row), code(row.file.path)) },
-    numberColumn("Lines", (row) => row.lines), numberColumn("Only its", (row) => row.own),
+    numberColumn("Lines", (row) => row.lines), numberColumn("Unique", (row) => row.own),
   ], { title: "Lines", descends: true }, 25);
   const ownSection = (row) =>
     fileSection(link(placeOf(row), code(row.file.path)), tag(counted(row.own, "line"), "busy"), () => ownStretches(row.file, test));
