@@ -5,9 +5,19 @@ covfarm_layer(coverage FOLDERS coverage/diff coverage/query coverage/report
               USES bundle llvm LINKS ${IBERTY} PkgConfig::zlib)
 covfarm_layer(site FOLDERS coverage/site USES coverage)
 
-# The browser has the dashboard's style sheet under its own.
+# The browser takes its colours from the first paragraph of the dashboard's style sheet.
+set(style ${PROJECT_SOURCE_DIR}/web/style.css)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${style})
+file(READ ${style} colours)
+string(FIND "${colours}" "\n\n" end)
+string(SUBSTRING "${colours}" 0 ${end} colours)
+if(NOT colours MATCHES "--page:.*prefers-color-scheme: dark.*--page:")
+  message(FATAL_ERROR "${style} must begin with its light and dark colours, in one paragraph")
+endif()
+file(CONFIGURE OUTPUT colours.css CONTENT "@colours@\n" @ONLY)
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/web/coverage/*.*)
-list(APPEND pages ${PROJECT_SOURCE_DIR}/web/style.css ${PROJECT_SOURCE_DIR}/web/icon.svg)
+list(APPEND pages ${CMAKE_CURRENT_BINARY_DIR}/colours.css ${PROJECT_SOURCE_DIR}/web/icon.svg)
 foreach(part core clike c cpp objectivec rust swift)
   list(APPEND pages ${PRISM_DIR}/components/prism-${part}.min.js)
 endforeach()
