@@ -14,11 +14,9 @@ static const Usage usage = {
                 "  covfarm status 42 --json\n",
 };
 
-static const char *outcome_of(const JobStatus *job) {
-    if (job->state != JOB_STATE__DONE)
-        return job_state_name(job->state);
-    static const char *const outcomes[] = {"passed", "failed", "refused", "incomplete"};
-    return outcomes[MIN(job->exit_code, EXIT_INCOMPLETE)];
+static const char *state_of(const JobStatus *job) {
+    const char *outcome = job_outcome_name(job);
+    return outcome ? outcome : job_state_name(job->state);
 }
 
 /* Under a row, with every line indented. */
@@ -45,8 +43,8 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
         const JobStatus *job = jobs[i];
         g_autofree char *time = format_duration((Millis)job->elapsed_ms);
         g_autofree char *progress = progress_text(job);
-        printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id,
-               outcome_of(job), job->owner, time, job->title, progress);
+        printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id, state_of(job),
+               job->owner, time, job->title, progress);
         print_origin(job);
         if (*job->waiting_for)
             print_remark("waiting: ", job->waiting_for);

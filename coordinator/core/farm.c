@@ -14,6 +14,7 @@
 
 #include "coordinator/core/held_failures.h"
 #include "coordinator/core/job_load.h"
+#include "coordinator/store/lost_workers.h"
 #include "coordinator/store/trend.h"
 #include "shared/base/log.h"
 #include "shared/job/packed.h"
@@ -175,8 +176,13 @@ Worker *farm_add_worker(Farm *farm, uint64_t id) {
 }
 
 void farm_remove_worker(Farm *farm, Worker *worker, bool lost) {
-    while (worker->leases.head)
-        farm_end_lease(farm, worker->leases.head->data, lost);
+    while (worker->leases.head) {
+        Lease *lease = worker->leases.head->data;
+        if (lost)
+            lost_workers_add(farm->store, lease->assignment->job->record.id,
+                             &(LostWorker){worker->poll->name, farm->now, lease->held});
+        farm_end_lease(farm, lease, lost);
+    }
     farm->slots -= worker->poll->slots;
     g_hash_table_remove(farm->workers_by_id, &worker->id);
     g_ptr_array_remove(farm->workers, worker);

@@ -3,11 +3,19 @@
 #include "coordinator/core/status.h"
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/http/limits.h"
+#include "coordinator/http/trend.h"
 #include "coordinator/store/finished_jobs.h"
 #include "shared/job/status_json.h"
 
 static void take_open_jobs_and_workers(const Farm *farm, void *status) {
     *(FarmStatus **)status = status_of_farm(farm, NULL, 0);
+}
+
+static json_t *describe_job(const Query *query, const JobStatus *job) {
+    json_t *described = job_status_json(job);
+    if (g_str_equal(query_text(query, "with"), "lines"))
+        json_object_set_new(described, "lines", lines_of_job_json(query->store, job->id));
+    return described;
 }
 
 static bool lists_job(const FarmStatus *status, uint64_t id) {
@@ -38,9 +46,9 @@ HttpResponse answer_jobs(const Query *query) {
     json_t *jobs = json_array();
     for (size_t i = 0; i < open->n_jobs; i++)
         if (job_filter_fits(&filter, open->jobs[i]) && !lists_job(listed, open->jobs[i]->id))
-            json_array_append_new(jobs, job_status_json(open->jobs[i]));
+            json_array_append_new(jobs, describe_job(query, open->jobs[i]));
     for (size_t i = 0; i < listed->n_jobs; i++)
-        json_array_append_new(jobs, job_status_json(listed->jobs[i]));
+        json_array_append_new(jobs, describe_job(query, listed->jobs[i]));
     return http_json(json_pack("{s:o}", "jobs", jobs));
 }
 
@@ -54,7 +62,7 @@ HttpResponse answer_workers(const Query *query) {
 }
 
 HttpResponse answer_job(const Query *query) {
-    return http_json(job_status_json(query->job));
+    return http_json(describe_job(query, query->job));
 }
 
 HttpResponse answer_artifact(const Query *query) {

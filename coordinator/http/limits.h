@@ -11,8 +11,8 @@ enum {
     HTTP_MAX_JOBS = 1000,
     HTTP_DEFAULT_TESTS = 10, /* in a list of the slowest */
     HTTP_MAX_TESTS = 1000,
-    HTTP_JOBS_IN_HISTORY = 20, /* searched for one test in one request */
-    HTTP_MAX_SUITES = 100,
+    HTTP_JOBS_IN_HISTORY = 20,   /* searched for one test in one request */
+    HTTP_MAX_SUITES = 100,       /* or series, in a list */
     HTTP_RESULTS_IN_PAGE = 5000, /* searched for failures; the last delivery may add more */
     HTTP_PROBLEMS_OF_KIND = 100,
     HTTP_SPANS_OF_WORKER = 200,

@@ -6,15 +6,15 @@
 #include "shared/job/status_json.h"
 
 static json_t *describe_result(const Entry *entry, const TestResult *result) {
-    static const char *const verdicts[] = {[VERDICT__NOT_RUN] = "not run",
+    static const char *const verdicts[] = {[VERDICT__NOT_RUN] = "not_run",
                                            [VERDICT__PASSED] = "passed",
                                            [VERDICT__FAILED] = "failed",
                                            [VERDICT__SKIPPED] = "skipped"};
     return json_pack("{s:o,s:s,s:o,s:f,s:I,s:o}", "id",
                      json_sprintf("%" G_GUINT64_FORMAT "-%u", entry->id, result->index), "verdict",
-                     verdicts[result->verdict], "code", json_text(result->code), "seconds",
-                     result->duration_ms / 1000.0, "attempts", (json_int_t)result->attempts,
-                     "worker", json_text(entry->worker));
+                     result->failed_attempt ? "flaky" : verdicts[result->verdict], "code",
+                     json_text(result->code), "seconds", result->duration_ms / 1000.0, "attempts",
+                     (json_int_t)result->attempts, "worker", json_text(entry->worker));
 }
 
 /* ---- The slowest ---- */

@@ -1,6 +1,7 @@
 #include "coordinator/http/timeline.h"
 
 #include "coordinator/http/limits.h"
+#include "coordinator/store/lost_workers.h"
 #include "shared/base/json.h"
 
 enum {
@@ -92,6 +93,19 @@ static json_t *describe_lane(const Lane *lane, Millis step) {
     return json_pack("{s:o,s:o}", "name", json_text(lane->worker), "spans", spans);
 }
 
+typedef struct {
+    Millis submitted;
+    json_t *list;
+} Losses;
+
+static void add_loss(const LostWorker *worker, void *context) {
+    const Losses *losses = context;
+    json_array_append_new(losses->list,
+                          json_pack("{s:o,s:f,s:i}", "worker", json_text(worker->name), "time",
+                                    (double)MAX(worker->time - losses->submitted, 0) / 1000,
+                                    "tests", worker->tests));
+}
+
 HttpResponse answer_timeline(const Query *query) {
     g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(lane_free);
     g_autoptr(GHashTable) lanes_by_worker = g_hash_table_new(g_str_hash, g_str_equal);
@@ -102,5 +116,7 @@ HttpResponse answer_timeline(const Query *query) {
     json_t *workers = json_array();
     for (guint i = 0; i < lanes->len; i++)
         json_array_append_new(workers, describe_lane(lanes->pdata[i], (timeline.end / steps) + 1));
-    return http_json(json_pack("{s:o}", "workers", workers));
+    Losses losses = {timeline.submitted, json_array()};
+    lost_workers_each(query->store, query->job->id, add_loss, &losses);
+    return http_json(json_pack("{s:o,s:o}", "workers", workers, "lost", losses.list));
 }

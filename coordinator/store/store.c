@@ -89,6 +89,20 @@ static const char *const migrations[] = {
     "CREATE TABLE kept_tests ("
     "  job INTEGER NOT NULL, test INTEGER NOT NULL, size INTEGER NOT NULL,"
     "  checksum INTEGER NOT NULL, kept BLOB NOT NULL /* KeptTest */, PRIMARY KEY (job, test));",
+
+    /* The trend's series and lines (trend.h), and lost workers. A point has no `series` until it is
+       described, and no `variant` if its job was unknown by then. */
+    "ALTER TABLE trend ADD label TEXT NOT NULL DEFAULT ''; ALTER TABLE trend ADD series TEXT;"
+    "ALTER TABLE trend ADD variant TEXT; ALTER TABLE trend ADD complete INTEGER;"
+    "ALTER TABLE trend ADD commit_id TEXT;"
+    "DROP INDEX trend_by_suite; CREATE INDEX trend_by_suite ON trend (suite, label, partial);"
+    "CREATE INDEX trend_by_series ON trend (series);"
+    "CREATE TABLE trend_lines ("
+    "  job INTEGER PRIMARY KEY REFERENCES trend ON DELETE CASCADE, warning TEXT NOT NULL,"
+    "  checksum INTEGER NOT NULL, folders BLOB NOT NULL /* see folder_lines.h */);"
+    "CREATE TABLE lost_workers ("
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, time_ms INTEGER NOT NULL,"
+    "  name TEXT NOT NULL, tests INTEGER NOT NULL, PRIMARY KEY (job, time_ms, name));",
     NULL,
 };
 

@@ -1,11 +1,17 @@
 #include "shared/job/status_json.h"
 
 #include "shared/base/json.h"
+#include "shared/job/outcome.h"
 #include "shared/job/summary_keys.h"
 
 const char *job_state_name(JobState state) {
     static const char *const names[] = {"listing", "running", "reducing", "done"};
     return (unsigned)state < G_N_ELEMENTS(names) ? names[state] : "unknown";
+}
+
+const char *job_outcome_name(const JobStatus *status) {
+    static const char *const names[] = {"passed", "failed", "refused", "incomplete"};
+    return status->state == JOB_STATE__DONE ? names[MIN(status->exit_code, JOB_INCOMPLETE)] : NULL;
 }
 
 static json_t *seconds(uint64_t milliseconds) {
@@ -55,6 +61,7 @@ json_t *job_status_json(const JobStatus *status) {
     json_object_set_new(job, "exit_code",
                         status->state == JOB_STATE__DONE ? json_integer(status->exit_code)
                                                          : json_null());
+    json_object_set_new(job, "outcome", text_or_null(job_outcome_name(status)));
     json_object_set_new(job, "ended_early", text_or_null(status->verdict));
     json_object_set_new(job, "reach", reach_json(status->reach));
     json_object_set_new(job, "artifacts", artifacts);

@@ -1,12 +1,25 @@
 """A farm whose coordinator serves --http."""
 import http.client
+import http.server
 import json
+import threading
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from support import TIMEOUT
 
 MARKUP = "<img src=x onerror=document.title='run'><b>bold</b> &amp; é"
+
+# It has sources in several folders, and the length of its argument chooses the code that runs.
+FOLDERS_PROGRAM = {
+    "main.c": "#include <string.h>\nvoid one(void), two(void), three(void);\n"
+              "int main(int argc, char **argv) {\n"
+              "    void (*all[])(void) = {one, two, three};\n"
+              "    all[strlen(argv[1]) - 1]();\n}\n",
+    "lib/one.c": "void one(void) {\n}\nvoid unused(void) {\n}\n",
+    "lib/é & co/two.c": "int n;\nvoid two(void) {\n    if (n)\n        n++;\n}\n",
+    "lib2/three.c": "void three(void) {\n}\n",
+}
 
 
 @dataclass
@@ -45,3 +58,50 @@ class Site:
         assert response.status == 200, response.body
         assert response.headers["Content-Type"] == "application/json"
         return json.loads(response.body)
+
+
+class Proxy:
+    """Serves a site under a prefix, and nothing outside it. A browser opens it like a site.
+
+    `edits` maps the end of a path to a function that changes the JSON of its answers. Without
+    `asks_for_token`, a browser shows a refusal at once, as it does when its prompt is cancelled.
+    """
+    PREFIX = "/tools/cov-farm"
+
+    def __init__(self, site):
+        self.site, self.token, self.edits = site, site.token, {}
+        self.asks_for_token = True
+        proxy = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                response = proxy.forward(self.path, self.headers)
+                self.send_response_only(response.status)
+                for name, value in response.headers.items():
+                    if name != "Content-Length":
+                        self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(response.body)
+
+        self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.address = urlsplit(f"http://127.0.0.1:{self.server.server_port}{self.PREFIX}")
+
+    def forward(self, path, headers):
+        if not path.startswith(f"{self.PREFIX}/"):
+            return Response(404, {}, b"")
+        response = self.site.request(path.removeprefix(self.PREFIX), accept=headers["Accept"],
+                                     authorization=headers["Authorization"])
+        if not self.asks_for_token:
+            del response.headers["WWW-Authenticate"]
+        for end, edit in list(self.edits.items()):
+            if path.endswith(end) and response.status == 200:
+                response.body = json.dumps(edit(json.loads(response.body))).encode()
+        return response
+
+    def __enter__(self):
+        threading.Thread(target=self.server.serve_forever).start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.shutdown()
+        self.server.server_close()

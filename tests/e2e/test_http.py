@@ -14,9 +14,10 @@ from http_support import MARKUP, Site
 from support import ROOT, TIMEOUT, profile_records, wait_until
 
 END = b"Host: 127.0.0.1\r\n\r\n"
-JOB_ROUTES = ("", "/failures", "/problems", "/modules", "/timeline", "/tests", "/history?test=a")
+JOB_ROUTES = ("", "/failures", "/problems", "/modules", "/timeline", "/tests", "/history?test=a",
+              "/series")
 GUARDED = ("/", "/main.js", "/metrics", "/v1/scale", "/v1/workers", "/v1/jobs", "/v1/trend",
-           *(f"/v1/jobs/1{route}" for route in JOB_ROUTES))
+           "/v1/series", *(f"/v1/jobs/1{route}" for route in JOB_ROUTES))
 
 
 def metrics(site):
