@@ -1,56 +1,65 @@
-// A job's failures. All their names are fetched, one page of them is drawn, and an output is
-// fetched when it is opened, so that a night on which everything failed is as quick as any other.
-import { get } from "./api.js";
-import { badge, card, count, duration, html, name, quiet } from "./parts.js";
+// A job's failures and flaky tests. All their names are fetched and one page of them is drawn, so
+// that a night on which everything failed is as quick as any other.
+import { html, patch } from "./dom.js";
+import { jobLink, testLink } from "./links.js";
+import { outputRows } from "./output.js";
+import { badge, card, count, duration, link, name, quiet } from "./parts.js";
 
 const PAGE_SIZE = 25;
-const TERMINAL_ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
 
-function drawFailure(job, { id, test, code, worker, seconds, attempts }) {
-  const output = html("pre", {}, "Loading…");
-  const facts = [worker, duration(seconds), attempts > 1 && `${attempts} attempts`];
-  const row = html("details", {},
-    html("summary", {}, badge(code, "bad"), name(test),
-      html("span", { class: "quiet" }, facts.filter(Boolean).join(" · "))),
-    output);
-  row.ontoggle = async () => {
-    if (!row.open) return;
-    output.textContent = await get(`jobs/${job}/failures/${id}`).then(
-      (failure) => failure.output.replace(TERMINAL_ESCAPES, "") || "(It printed nothing.)",
-      (error) => `The output cannot be shown: ${error.message}.`);
-  };
-  return row;
+// By the test's verdict in the label's previous job.
+const EARLIER = {
+  failed: "also failed in", flaky: "was flaky in", passed: "passed in", skipped: "was skipped in",
+  not_run: "did not run in",
+};
+
+function drawSummary({ test, code, worker, seconds, attempts, previous, passed_on }) {
+  const isFlaky = passed_on !== undefined;
+  const facts = [
+    previous && `${EARLIER[previous.verdict]} job ${previous.job}`,
+    worker,
+    duration(seconds),
+    isFlaky ? `passed at attempt ${attempts}` : attempts > 1 && `${attempts} attempts`,
+    isFlaky && passed_on !== worker && `on ${passed_on}`,
+  ];
+  return [
+    badge(code || "FAIL", isFlaky ? "warn" : "bad"),
+    !isFlaky && previous && previous.verdict !== "failed" && badge("new", "warn"),
+    name(test),
+    html("span", { class: "quiet facts" }, facts.filter(Boolean).join(" · ")),
+  ];
 }
 
-export function failuresCard(job, signal) {
-  const failures = [];
-  let cursor = 0;
+const drawFooter = (job, { test, previous }) => html("p", { class: "row footer" },
+  link(testLink(job, test), "This test in other jobs"),
+  previous && link(jobLink(previous.job), `Job ${previous.job}`));
+
+function listCard(visit, job, id, title) {
+  let failures = [];
   let first = 0;
-  let rows = new Map(); // from each failure on the page to its element
 
   const search = html("input",
-    { type: "search", placeholder: "Test or worker", "aria-label": "Search the failures" });
+    { type: "search", placeholder: "Test or worker", "aria-label": `Search: ${title}` });
   const range = html("span", { class: "quiet" });
-  const back = html("button", { "aria-label": "Previous page" }, "‹");
-  const forward = html("button", { "aria-label": "Next page" }, "›");
+  const back = html("button", { "aria-label": "Previous page", hidden: true }, "‹");
+  const forward = html("button", { "aria-label": "Next page", hidden: true }, "›");
   const list = html("div", {}, quiet("Loading…"));
+  const drawRow = outputRows(visit, draw);
 
   function draw() {
     const wanted = search.value.toLowerCase();
     const matches = !wanted ? failures : failures.filter(({ test, worker }) =>
       test.toLowerCase().includes(wanted) || worker.toLowerCase().includes(wanted));
+    if (first >= matches.length) first = 0;
     const page = matches.slice(first, first + PAGE_SIZE);
-    range.textContent = `${count(first + 1)}–${count(first + page.length)} of ${count(matches.length)}`;
-    range.hidden = page.length === 0;
+    patch(range, page.length > 0
+      && `${count(first + 1)}–${count(first + page.length)} of ${count(matches.length)}`);
     search.hidden = failures.length === 0;
     back.hidden = forward.hidden = matches.length <= PAGE_SIZE;
     back.disabled = first === 0;
     forward.disabled = first + PAGE_SIZE >= matches.length;
-
-    if (page.length > 0 && page.length === rows.size && page.every((each) => rows.has(each))) return;
-    rows = new Map(page.map((each) => [each, rows.get(each) ?? drawFailure(job, each)]));
-    list.replaceChildren(...rows.values());
-    if (page.length === 0) list.append(quiet(wanted ? "No failure matches." : "None."));
+    patch(list, page.length === 0 ? quiet(wanted ? "No test matches." : "None.")
+      : page.map((each) => drawRow(job, each.id, drawSummary(each), drawFooter(job, each))));
   }
 
   function turnTo(place) {
@@ -61,14 +70,46 @@ export function failuresCard(job, signal) {
   back.onclick = () => turnTo(first - PAGE_SIZE);
   forward.onclick = () => turnTo(first + PAGE_SIZE);
 
-  async function refresh() {
-    for (let more = true; more && !signal.aborted; ) {
-      const page = await get(`jobs/${job}/failures?after=${cursor}`);
-      for (const failure of page.failures) failures.push(failure);
-      ({ next: cursor, more } = page);
-      draw();
-    }
+  function show(all) {
+    failures = all;
+    draw();
+  }
+  return { element: card(id, title, list, range, back, forward, search), show };
+}
+
+export function failureCards(visit, id) {
+  const failed = listCard(visit, id, "failures", "Failures");
+  const flaky = listCard(visit, id, "flaky", "Flaky tests");
+  flaky.element.hidden = true;
+  const nothing = () => ({ failures: [], flaky: [], next: 0 });
+  let known = nothing();
+
+  function show() {
+    failed.show(known.failures);
+    flaky.show(known.flaky);
+    flaky.element.hidden = known.flaky.length === 0;
   }
 
-  return { element: card("failures", "Failures", list, range, back, forward, search), refresh };
+  async function readOn(lists, afterEachPage) {
+    for (let more = true; more; afterEachPage?.()) {
+      const page = await visit.get(`jobs/${id}/failures`, { after: lists.next });
+      lists.failures = lists.failures.concat(page.failures);
+      lists.flaky = lists.flaky.concat(page.flaky);
+      ({ next: lists.next, more } = page);
+    }
+    return lists;
+  }
+
+  // The coordinator takes back the failures of a sick worker, which only reading anew can show.
+  async function refresh(job) {
+    const wasEmpty = known.next === 0;
+    const hasTooMany = known.failures.length > job.tests.failed;
+    await readOn(known, show);
+    const isWrong = job.state === "done" ? known.failures.length !== job.tests.failed : hasTooMany;
+    if (wasEmpty || !isWrong) return;
+    known = await readOn(nothing());
+    show();
+  }
+
+  return { elements: [failed.element, flaky.element], refresh };
 }

@@ -1,74 +1,232 @@
-// The share of functions and counters that each finished job of a suite reached.
-import { get } from "./api.js";
-import { card, count, html, key, moment, percent, quiet, share, svg, view } from "./parts.js";
+// Coverage over a series of like jobs: as a card on other pages, and as a page of its own.
+import { html, patch } from "./dom.js";
+import { coverageLink, jobLink, seriesLink } from "./links.js";
+import {
+  badge, card, count, counted, legend, link, moment, name, percent, quiet, share, shortCommit, table,
+  view,
+} from "./parts.js";
+import { drawPlot } from "./plot.js";
 
-const SERIES = [["functions", "busy"], ["counters", "good"]];
-const MOST_GRID_LINES = 5;
+const CURVES = {
+  lines: [["lines", "good", (point) => point.lines]],
+  reach: [["functions", "busy", (point) => point.reach.functions],
+    ["counters", "good", (point) => point.reach.counters]],
+};
 
-function gridValues(points) {
-  const values = points.flatMap(({ reach }) => SERIES.map(([series]) => share(reach[series])));
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  const step = [0.5, 1, 2, 5, 10, 25].find((each) => most - least <= each * (MOST_GRID_LINES - 1));
-  const low = Math.min(Math.floor(least / step), 100 / step - 1);
-  const high = Math.max(Math.ceil(most / step), low + 1);
-  return Array.from({ length: high - low + 1 }, (_, i) => (low + i) * step);
+const seriesTitle = ({ label, suite, variant, mixed }) =>
+  [label, suite, variant, mixed && "recorded by an earlier release"].filter(Boolean).join(" · ");
+
+const isBrowsable = (point) => point.lines !== null && !point.expired;
+
+// ---- The plot ----
+
+function dotOf(point, noun, part, folder) {
+  if (!part?.total) return null;
+  return {
+    job: point.job,
+    value: share(part),
+    isHollow: !point.complete,
+    href: isBrowsable(point) ? coverageLink(point.job, { folder }) : !point.expired && jobLink(point.job),
+    title: `Job ${point.job}, ${moment(point.finished)}: ${count(part.reached)} of `
+      + `${count(part.total)} ${noun} (${percent(part, 2)})`,
+  };
 }
 
-function drawSeries(points, [series, tone], x, y) {
-  const at = (point) => [x(point), y(share(point.reach[series]))];
-  const whole = points.filter((point) => !point.partial);
-  const lines = whole.slice(1).map((point, i) => {
-    const [[x1, y1], [x2, y2]] = [at(whole[i]), at(point)];
-    return svg("line", { x1, y1, x2, y2 });
-  });
-  const dots = points.map((point) => {
-    const [cx, cy] = at(point);
-    const part = point.reach[series];
-    return svg("a", { href: `#/jobs/${point.job}` },
-      svg("circle", { cx, cy, r: points.length > 60 ? 1.5 : 3, class: point.partial ? "partial" : "" },
-        svg("title", {}, `Job ${point.job}, ${moment(point.finished)}: ${count(part.reached)} of `
-          + `${count(part.total)} ${series} (${percent(part)})`)));
-  });
-  return svg("g", { class: tone }, lines, dots);
+function drawRemarks({ series, points }, measure) {
+  const lacking = points.filter((point) => point.lines === null).length;
+  const doubted = points.findLast((point) => point.warning);
+  const remarks = [
+    measure === "reach" && "The share of the profile's functions and counters that ran.",
+    measure === "lines" && lacking > 0 && `Left out: ${counted(lacking, "job")} with no record of lines.`,
+    series.mixed && "These jobs may not be alike.",
+    points.some((point) => !point.complete)
+      && `Hollow: ${series.mixed ? "a filtered or" : "an"} incomplete job.`,
+    measure === "lines" && doubted && `Job ${doubted.job}: ${doubted.warning}`,
+  ].filter(Boolean);
+  return remarks.length > 0 && quiet(remarks.join(" "));
 }
 
-function drawPlot(points) {
-  if (points.length === 0) return quiet("No job has written a profile yet.");
-  const grid = gridValues(points);
-  const [first, last] = [points[0], points.at(-1)];
-  const span = last.finished - first.finished;
-  const x = (point) => `${span ? (100 * (point.finished - first.finished)) / span : 50}%`;
-  const y = (value) => `${(100 * (grid.at(-1) - value)) / (grid.at(-1) - grid[0])}%`;
-  const date = (point, anchor) =>
-    svg("text", { x: x(point), y: "100%", dy: 20, "text-anchor": anchor }, moment(point.finished));
-  return html("div", {},
-    svg("svg", { class: "plot" },
-      grid.flatMap((value) => [
-        svg("line", { x1: 0, x2: "100%", y1: y(value), y2: y(value) }),
-        svg("text", { x: -8, y: y(value), dy: 4, "text-anchor": "end" }, `${value}%`),
-      ]),
-      span ? [date(first, "start"), date(last, "end")] : date(first, "middle"),
-      SERIES.map((series) => drawSeries(points, series, x, y))),
-    quiet("The share of the profile's functions and counters that ran; for lines, use covfarm report.",
-      points.some((point) => point.partial) && " Hollow: a filtered or incomplete job."));
+function drawTrend({ trend, measure, hasOwnPage }) {
+  if (!trend?.series) return quiet("No job has written a profile yet.");
+  const { series, folder, points } = trend;
+  const curves = CURVES[measure].map(([noun, tone, partOf]) =>
+    ({ tone, dots: points.map((point) => dotOf(point, noun, partOf(point), folder)) }));
+  const latest = points.findLast((point) => point.complete && point.lines?.total);
+  return [
+    curves[0].dots.some(Boolean)
+      ? drawPlot({
+        times: points.map((point) => point.finished), curves, format: (value) => `${value}%`,
+        finest: 0.05, ceiling: 100,
+      })
+      : quiet("None of these jobs has code in this folder."),
+    html("div", { class: "row" },
+      CURVES[measure].map(([noun, tone]) => legend(noun, tone)),
+      measure === "lines" && latest && html("span", { key: "latest", class: "quiet" },
+        `${percent(latest.lines, 2)} of ${count(latest.lines.total)} in job ${latest.job}`),
+      html("div", { class: "row last" },
+        latest && isBrowsable(latest)
+          && html("a", { key: "browse", href: coverageLink(latest.job, { folder }) }, "Browse"),
+        !hasOwnPage && html("a", { key: "jobs", href: seriesLink(series.id, folder) },
+          counted(points.length, "job")))),
+    drawRemarks(trend, measure),
+  ];
 }
 
-// `refresh` shows the suite that it is given, or else lets the reader choose one.
-export function trendCard() {
-  const plot = view(drawPlot);
-  const choice = html("select", { hidden: "", "aria-label": "Suite" });
+// ---- The choices ----
 
-  async function refresh(fixed) {
-    const wanted = fixed ?? choice.selectedOptions[0]?.value;
-    const { suites, suite, points } =
-      await get(wanted === undefined ? "trend" : `trend?suite=${encodeURIComponent(wanted)}`);
-    plot.show(points);
-    choice.replaceChildren(...suites.map((each) => new Option(each, each, false, each === suite)));
-    choice.hidden = fixed !== undefined || suites.length === 0;
+// `options` has a value and a text for each.
+function fillSelect(select, options, chosen) {
+  patch(select, options.map(([value, text]) =>
+    html("option", { key: value, value: encodeURIComponent(value) }, text)));
+  if (select.value !== encodeURIComponent(chosen)) select.value = encodeURIComponent(chosen);
+}
+
+const chosenIn = (select) => decodeURIComponent(select.value);
+
+// The folders above the one that holds every source are no choice, nor a part of the others' names.
+function folderOptions({ folders, folder }) {
+  const paths = folders.map(({ path }) => path);
+  const holdsAll = ({ path, lines }) => lines.total === folders[0].lines.total
+    && paths.every((other) => other.startsWith(path) || path.startsWith(other));
+  const root = folders.filter(holdsAll).at(-1)?.path ?? "";
+  const offered = paths.filter((path) => path.length > root.length);
+  return [["", "All sources"], ...offered.map((path) => [path, path.slice(root.length)]),
+    ...(folder && !offered.includes(folder) ? [[folder, folder]] : [])];
+}
+
+// `load` gives the trend of a folder, or null. `onShow` hears of each trend that is shown, and of
+// null when that is taken away.
+function trendCard(visit, load, { folder = "", seriesChoice, onShow }) {
+  const plot = view(drawTrend, { class: "stack chart" });
+  const folders = html("select", { id: "folder", "aria-label": "Folder", hidden: true });
+  const measures = html("select", { id: "measure", "aria-label": "Measure", hidden: true },
+    html("option", { value: "lines" }, "Lines"),
+    html("option", { value: "reach" }, "Functions and counters"));
+  let trend = null;
+  let choices = 0; // so that an answer to an earlier choice is never shown
+
+  function draw() {
+    const points = trend?.points ?? [];
+    const withLines = points.filter((point) => point.lines !== null).length;
+    measures.hidden = withLines === 0 || withLines === points.length;
+    const measure = measures.hidden ? (withLines ? "lines" : "reach") : measures.value;
+    const options = trend ? folderOptions(trend) : [];
+    fillSelect(folders, options, trend?.folder ?? "");
+    folders.hidden = measure !== "lines" || options.length < 2;
+    plot.show({ trend, measure, hasOwnPage: onShow !== undefined });
+    onShow?.(trend);
   }
-  choice.onchange = () => refresh();
 
-  const element = card("trend", "Coverage over time", html("div", {}, choice, plot.element),
-    ...SERIES.map(([series, tone]) => key(series, tone)));
-  return { element, refresh };
+  const refresh = visit.feed(async () => {
+    const asked = choices;
+    const loaded = await load(folder);
+    if (asked !== choices) return false;
+    trend = loaded;
+    draw();
+    return true;
+  });
+
+  function choose(newFolder) {
+    folder = newFolder;
+    choices++;
+    measures.hidden = true;
+    plot.clear();
+    onShow?.(null);
+    refresh();
+  }
+  folders.onchange = () => choose(chosenIn(folders));
+  measures.onchange = draw;
+  seriesChoice?.addEventListener("change", () => {
+    folders.hidden = true;
+    choose("");
+  });
+
+  const body = [html("div", { class: "row choices" }, seriesChoice, folders, measures), plot.element];
+  return { element: card("trend", "Coverage over time", body), refresh };
+}
+
+// Of the jobs that are like one job.
+export const jobTrendCard = (visit, job) =>
+  trendCard(visit, (folder) => visit.get(`jobs/${job}/series`, { folder }), {});
+
+// Of any series that the reader chooses. It starts with one that has the label.
+export function farmTrendCard(visit, label) {
+  const seriesChoice = html("select", { id: "series", "aria-label": "Series", hidden: true });
+  return trendCard(visit, async (folder) => {
+    const { series } = await visit.get("series");
+    const chosen = series.find(({ id }) => id === chosenIn(seriesChoice))
+      ?? series.find((each) => label && each.label === label) ?? series[0];
+    fillSelect(seriesChoice, series.map((each) => [each.id, seriesTitle(each)]), chosen?.id ?? "");
+    seriesChoice.hidden = !chosen;
+    return chosen ? visit.get(`series/${chosen.id}`, { folder }) : null;
+  }, { seriesChoice });
+}
+
+// ---- The page ----
+
+// Each point gets the nearest complete one before it that has lines. The latest comes first.
+function withEarlier(points) {
+  let earlier = null;
+  return points.map((point) => {
+    const paired = { ...point, earlier };
+    if (point.complete && point.lines !== null) earlier = point;
+    return paired;
+  }).reverse();
+}
+
+function drawChange({ lines, earlier }) {
+  if (!lines?.total || !earlier?.lines.total) return "";
+  const change = share(lines) - share(earlier.lines);
+  if (change === 0) return "0";
+  return html("span", { class: `toned ${change > 0 ? "good" : "bad"}` },
+    `${change > 0 ? "+" : "−"}${Math.abs(change).toFixed(2)}`);
+}
+
+const drawPoints = ({ points, folder }) => table(withEarlier(points), (point) => point.job, [
+  ["Job", ({ job, expired, complete }) => [
+    expired ? `#${job}` : link(jobLink(job), `#${job}`),
+    expired && [" ", badge("expired", "idle")],
+    !complete && [" ", badge("incomplete", "warn")],
+  ], "word"],
+  ["Lines", ({ lines }) => (lines?.total ? percent(lines, 2) : "–"), "number"],
+  ["Change", drawChange, "number"],
+  ["Covered", ({ lines }) => lines && `${count(lines.reached)} of ${count(lines.total)}`, "number"],
+  ["Tests", (point) => count(point.tests), "number"],
+  ["Commit", ({ commit }) => commit && name(shortCommit(commit)), "number"],
+  ["Finished", (point) => moment(point.finished), "number"],
+  ["Coverage", (point) => isBrowsable(point) && [
+    link(coverageLink(point.job, { folder }), "Browse"),
+    point.earlier && isBrowsable(point.earlier) && [" · ",
+      link(coverageLink(point.job, { compare: point.earlier.job }), `Compare with #${point.earlier.job}`)],
+  ], "number"],
+], "None.");
+
+export function seriesPage(visit, id, parameters) {
+  const heading = view((series) => html("div", { class: "row" },
+    html("h1", {}, "Trend"), name(seriesTitle(series))));
+  const points = view(drawPoints);
+  const trend = trendCard(visit, (folder) => visit.get(`series/${id}`, { folder }), {
+    folder: parameters.get("folder") ?? "",
+    onShow(shown) {
+      if (!shown) {
+        points.clear();
+        return;
+      }
+      heading.show(shown.series);
+      points.show(shown);
+      history.replaceState(null, "", seriesLink(id, shown.folder));
+    },
+  });
+
+  let latest;
+  visit.feed(async () => {
+    const { jobs } = await visit.get("jobs", { finished: 1 });
+    const now = jobs.map((job) => `${job.id} ${job.state}`).join();
+    if (now !== latest) trend.refresh();
+    latest = now;
+  });
+  return {
+    title: "trend",
+    elements: [heading.element, trend.element, card("points", "Jobs", points.element)],
+  };
 }

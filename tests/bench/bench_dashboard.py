@@ -6,6 +6,7 @@ answer tells how long a page can hold that up. It needs the packages of `deploy/
 """
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 from harness import Sample, interleave, positive, print_table, require, size, spread
 
@@ -14,6 +15,7 @@ from http_support import Site
 from support import Builder, Covfarm
 
 LIT = "/usr/lib/llvm-19/build/utils/lit/lit.py"
+TEST = "many :: CodeGen/X86/vector-shuffle-1.ll"
 SUITE = '''
 import lit.formats, lit.Test
 
@@ -53,8 +55,9 @@ def run_job(options, farm, site, browser):
     (suite / "lit.cfg").write_text(SUITE.format(tests=options.tests, marker=marker))
     for _ in range(2):
         farm.start_worker()
+    farm.client("submit", "--detach", "--shared-fs", "--lit", suite, "--lit-program", LIT, expect=0)
     browser.open(site, "jobs/1")
-    done = farm.job("submit", "--shared-fs", "--lit", suite, "--lit-program", LIT, timeout=3600)
+    done = farm.job("wait", 1, timeout=3600)
     require(done.summary and done.summary["tests"]["failed"] == options.tests // 2,
             done.output[-4000:])
 
@@ -80,6 +83,8 @@ def page_ways(options, site, browser):
             timed(lambda: load("jobs/1", "#failures .row", "1–")),
         "Open the job: every failure":
             timed(lambda: load("jobs/1", "#failures .row", f"of {options.tests // 2:,}")),
+        "Open a test's page":
+            timed(lambda: load(f"jobs/1/test?name={quote(TEST)}", "#runs .badge", "failed")),
         "Search the failures": lambda: Sample(seconds=search()),
     }
 
@@ -101,7 +106,8 @@ def report(options, site, browser):
     print(f"The slowest /healthz meanwhile took {slowest * 1000:.0f} ms.\n")
 
     paths = ["/metrics", "/v1/jobs", *(f"/v1/jobs/1/{part}" for part in
-                                       ("failures", "problems", "modules", "timeline"))]
+                                       ("failures", "problems", "modules", "timeline", "tests",
+                                        f"history?test={quote(TEST)}"))]
     answers = interleave({path: timed(lambda path=path: site.request(path)) for path in paths},
                          options.rounds)
     require(all(each.extra["result"].status == 200 for own in answers.values() for each in own),
@@ -121,7 +127,7 @@ def run(options):
         farm = Farm(covfarm)
         site = Site(farm)
         run_job(options, farm, site, browser)
-        browser.await_text("h1 + .badge", "tests failed")
+        browser.await_text("h1 + .badge", "failed")
         report(options, site, browser)
     finally:
         browser.driver.quit()

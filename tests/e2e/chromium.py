@@ -41,7 +41,8 @@ class Browser:
         self.driver = webdriver.Chrome(service=LoopbackService(chromedriver), options=options)
 
     def open(self, site, place=""):
-        self.driver.get(f"http://anyone:{site.token}@{site.address.netloc}/#/{place}")
+        self.driver.get(f"http://anyone:{site.token}@{site.address.netloc}{site.address.path}"
+                        f"/#/{place}")
 
     def texts(self, selector):
         """In one step, since the page may be drawn again between two."""
