@@ -5,7 +5,7 @@
 #include <libdeflate.h>
 
 enum {
-    ZLIB_LEVEL = 3
+    ZLIB_LEVEL = 1 /* packing is the largest part of the time that a site takes */
 };
 
 static void add_paths(GHashTable *paths, const GArray *places) {

@@ -2,19 +2,26 @@
 
 It runs the suite once for a profile and a bundle, or takes --profile, --binary and --bundle. A
 page's time runs from the start of its navigation, in a blank tab, to the frame that shows its table
-or its highlighted line. It needs what `deploy/setup test` installs for Chromium.
+or its highlighted line. Last, a coordinator serves every document of a job that ran each binary
+with --version. /healthz goes through the loop that serves the workers, so its answers tell how long
+that is held up. It needs the packages of `deploy/setup test`.
 """
 import functools
 import json
 import shutil
 import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
+from farm_support import Farm
 from harness import interleave, measure, print_table, require, size, spread
+from http_support import Site
 from lcov_support import JUDGE
 from site_support import StaticSite
 from suites import add_suite_options, open_suite
+from support import Covfarm
 
 LONG_FILE = 50_000
 
@@ -61,9 +68,8 @@ def write_pages(command, folder):
     return sample
 
 
-def compare_writing(options):
+def compare_writing(options, profile, binaries, bundle):
     """Returns the folder of the site that was written from the bundle."""
-    profile, binaries, bundle = find_inputs(options)
     report = [options.covfarm, "report", "--allow-incomplete"]
     stock = f"`{Path(options.llvm_cov).name} show`"
     commands = {
@@ -122,5 +128,50 @@ def time_pages(options, folder):
     print_table(["Page", "Seconds until it shows"], zip(pages, map(spread, zip(*rounds))))
 
 
+def probe_during(site, action):
+    """The row of an action: its seconds, and the milliseconds that /healthz took meanwhile."""
+    delays = []
+    with ThreadPoolExecutor(1) as pool:
+        start = time.monotonic()
+        running = pool.submit(lambda: (action(), time.monotonic() - start)[1])
+        while not running.done() or not delays:
+            asked = time.monotonic()
+            require(site.request("/healthz").status == 200, "the coordinator is not healthy")
+            delays.append(1000 * (time.monotonic() - asked))
+            time.sleep(0.01)
+    return f"{running.result():.2f}", f"{statistics.median(delays):.1f}", f"{max(delays):.1f}"
+
+
+def time_serving(farm, binaries):
+    site = Site(farm)
+    farm.start_worker()
+    job = farm.detach([f"{Path(binary).resolve()} --version; true" for binary in binaries])
+    farm.job("wait", job, expect=0, timeout=600)
+
+    def read(name):
+        return site.api(f"jobs/{job}/coverage/{name}")
+
+    def read_all_files():
+        with ThreadPoolExecutor(6) as pool:  # as many as a browser asks for at once
+            statuses = pool.map(lambda path: site.request(path).status, (
+                f"/v1/jobs/{job}/coverage/{kind}/{number}"
+                for number in range(len(read("index")["files"])) for kind in ("files", "texts")))
+            require(set(statuses) == {200}, "a file was refused")
+
+    ways = {"Nothing": lambda: time.sleep(3),
+            "The first page's document, at first": lambda: read("index"),
+            "The list of functions, at first": lambda: read("functions"),
+            "Every file's counts and text": read_all_files}
+    print_table(["The coordinator serves", "Seconds", "/healthz, median ms", "Slowest ms"],
+                [[way, *probe_during(site, action)] for way, action in ways.items()])
+
+
 def run(options):
-    time_pages(options, compare_writing(options))
+    profile, binaries, bundle = find_inputs(options)
+    time_pages(options, compare_writing(options, profile, binaries, bundle))
+    (options.scratch / "home").mkdir()
+    covfarm = Covfarm(options.scratch, options.scratch / "home", options.covfarm)
+    try:
+        time_serving(Farm(covfarm), binaries)
+    finally:
+        covfarm.close()
