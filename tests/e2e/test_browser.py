@@ -124,6 +124,7 @@ def test_a_static_site_is_read_from_folders_to_lines_to_tests(reader, covfarm, b
     reader.await_page("#found a", "main.cpp")
     reader.press(Keys.ENTER)
     reader.await_page(".line", "never_called")
+    assert reader.texts("#outline .code") == ["never_called", "main"]
     for key, line in (("n", 4), ("n", 14), ("n", 14), ("N", 4), ("b", 10), ("j", 11)):
         reader.press(key)
         assert reader.lines(".selected") == [line], key

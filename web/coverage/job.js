@@ -43,8 +43,15 @@ const doubtBoxes = () => [job.warnings.map((text) => alertBox("warn", `Warning: 
 
 // ---- Functions ----
 
-const functionOfRow = (file, [name, first, last, calls, covered, lines, instances, instancesRun]) =>
-  ({ file, name, first, last, calls, lines: [covered, lines], instances, instancesRun });
+const functionOfRow = (file, [name, first, last, calls, covered, lines, instances, instancesRun]) => ({
+  file, name: name.replaceAll("(anonymous namespace)::", ""), first, last, calls, lines: [covered, lines], instances, instancesRun,
+});
+
+// Without its parameters and its outer scopes.
+function briefName({ name }) {
+  const own = name.match(/^(?:operator\(\)|[^(])*/)[0].split("::").at(-1) || name;
+  return /\)[^()]*::(\$_|\{lambda)/.test(name) ? `${own} › lambda` : own;
+}
 
 const readFunctions = () => readJson("functions", ({ files }) =>
   files.flatMap((rows, number) => rows.map((row) => functionOfRow(job.files[number], row))));

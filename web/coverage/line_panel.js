@@ -7,7 +7,7 @@ const timesWords = (times) => (times ? `ran ${times === 1 ? "once" : `${count(ti
 
 function functionsPanel({ functions }, place) {
   const entry = (each) => html("a", { href: address({ ...place, line: each.first, instance: null }), class: "entry" },
-    html("span", { class: "code clipped", title: each.name }, each.name),
+    html("span", { class: "code clipped", title: each.name }, briefName(each)),
     each.calls ? tag(percent(each.lines), toneOf(each.lines)) : tag("never ran", "bad"));
   return [
     panelPart("outline", counted(functions.length, "function"), longList(functions, entry, 300)),

@@ -21,7 +21,7 @@ function bestOf(items, query, nameOf, ownNameOf) {
 const SEARCHES = [
   ["Files", async (query) => bestOf(job.files, query, (file) => file.path, (file) => file.name),
     (file) => [{ file: file.path }, file.path, file.lines[1] > 0 && tag(percent(file.lines), toneOf(file.lines))]],
-  ["Functions", async (query) => bestOf(await readFunctions(), query, (each) => each.name, (each) => each.name.split(/\((?!anonymous)/)[0]),
+  ["Functions", async (query) => bestOf(await readFunctions(), query, (each) => each.name, briefName),
     (each) => [functionPlace(each), each.name, each.calls ? tag(percent(each.lines), toneOf(each.lines)) : tag("never ran", "bad")]],
   ["Tests", async (query) => bestOf(await readTests(), query, (test) => test.name, (test) => test.name),
     (test) => [{ test: test.name }, test.name, verdictTags(test)]],
