@@ -230,6 +230,9 @@ def test_nights_behind_a_prefix_and_through_an_outage(browser, farm, build, tmp_
             f"{root}/jobs/4/coverage/#folder={folder}", f"{root}/jobs/4/coverage/?compare=3"]
         assert_readable(browser)
         assert browser.driver.get_log("browser") == []
+        browser.find("#points [href*='#folder']").click()
+        browser.await_text("h1", "é & co")
+        browser.await_text("body", "3 / 4")  # as in the trend
 
     browser.open(site, "jobs/1")
     browser.await_text("#missing", "There is no job 1, or it has expired")
