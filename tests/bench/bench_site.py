@@ -149,14 +149,16 @@ def time_serving(farm, binaries):
     farm.job("wait", job, expect=0, timeout=600)
 
     def read(name):
-        return site.api(f"jobs/{job}/coverage/{name}")
+        """It is not parsed, which would hold up this process's own probes."""
+        response = site.request(f"/v1/jobs/{job}/coverage/{name}")
+        require(response.status == 200, f"{name}: {response.body[:200]}")
+        return response.body
 
     def read_all_files():
+        numbers = range(len(json.loads(read("index"))["files"]))
+        names = [f"{kind}/{number}" for number in numbers for kind in ("files", "texts")]
         with ThreadPoolExecutor(6) as pool:  # as many as a browser asks for at once
-            statuses = pool.map(lambda path: site.request(path).status, (
-                f"/v1/jobs/{job}/coverage/{kind}/{number}"
-                for number in range(len(read("index")["files"])) for kind in ("files", "texts")))
-            require(set(statuses) == {200}, "a file was refused")
+            return sum(len(body) for body in pool.map(read, names))
 
     ways = {"Nothing": lambda: time.sleep(3),
             "The first page's document, at first": lambda: read("index"),
