@@ -1,8 +1,9 @@
 covfarm_layer(index FOLDERS coverage/index USES binary)
 covfarm_layer(engine FOLDERS coverage/engine USES binary)
+covfarm_layer(fingerprint FOLDERS coverage/fingerprint USES engine)
 covfarm_layer(bundle FOLDERS coverage/bundle USES engine index)
 covfarm_layer(coverage FOLDERS coverage/diff coverage/query coverage/report
-              USES bundle llvm LINKS ${IBERTY} PkgConfig::zlib)
+              USES bundle fingerprint llvm LINKS ${IBERTY} PkgConfig::zlib)
 covfarm_layer(site FOLDERS coverage/site USES coverage)
 
 # The browser takes its colours from the first paragraph of the dashboard's style sheet.

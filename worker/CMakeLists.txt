@@ -1,7 +1,8 @@
 covfarm_layer(worker_core FOLDERS worker/core USES profile)
 covfarm_layer(capture FOLDERS worker/capture USES binary llvm)
 covfarm_layer(executor FOLDERS worker/executor worker/suites USES capture index tree)
-covfarm_layer(worker FOLDERS worker worker/doctor worker/tree USES executor net worker_core)
+covfarm_layer(worker FOLDERS worker worker/doctor worker/tree
+              USES executor fingerprint net worker_core)
 
 add_subdirectory(capture/preload)
 covfarm_embed(covfarm_capture capture_library

@@ -18,9 +18,10 @@ typedef struct {
 
 typedef struct Fingerprints Fingerprints;
 
-/* Fails only if the file cannot be read. A file that is not understood gives fingerprints with a
- * lack. `cache_folder` may be NULL. Otherwise the result is kept there, and used again while the
- * file is unchanged. The folder is made if it is missing, and processes may share it. */
+/* Fails only if the file cannot be read, or changes meanwhile. A file that is not understood gives
+ * fingerprints with a lack. `cache_folder` may be NULL. Otherwise the result is kept there, and
+ * used again while the file is unchanged. The folder is made if it is missing, and processes may
+ * share it. */
 Fingerprints *fingerprints_of_file(const char *path, const char *cache_folder, GError **error);
 void fingerprints_free(Fingerprints *fingerprints); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fingerprints, fingerprints_free)
@@ -29,8 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fingerprints, fingerprints_free)
 uint64_t fingerprints_common(const Fingerprints *fingerprints);
 
 /* The key is that of a profile record. Gives zeros for a record that the module does not have, and
- * for every record if there is a lack. A function that is always inlined has no code of its own:
- * its fingerprint is that of the code that it was inlined into. */
+ * for every record if there is a lack. A record with no code of its own, as when its function is
+ * always inlined, has a fixed fingerprint: its code counts where it was inlined. */
 Fingerprint fingerprints_find(const Fingerprints *fingerprints, uint64_t name_hash,
                               uint64_t function_hash);
 
@@ -39,5 +40,6 @@ Fingerprint fingerprints_find(const Fingerprints *fingerprints, uint64_t name_ha
  * with "it" and has no full stop. */
 const char *fingerprints_lack(const Fingerprints *fingerprints);
 
-/* The same sentence or NULL, without hashing anything. The caller frees it. */
+/* The same sentence or NULL. A missing flag is found from the file's headers alone. The caller
+ * frees it. */
 char *fingerprints_check_file(const char *path);

@@ -1,0 +1,380 @@
+/* From a reference to the pieces that it may mean.
+ *
+ * A relocation that names a symbol is exact. But for what is private to an object file, the
+ * assembler names only the section, so all that is left is an address. That need not lie within the
+ * object that was meant: `table + COUNT` is the start of the next object, and `table[i - 1]` may be
+ * compiled as an index from `table - 1`. Such a reference gets an edge to each object that it could
+ * mean. One edge too many costs a test that need not run; one too few gives a wrong profile. */
+#include "coverage/fingerprint/scan.h"
+
+#include "coverage/fingerprint/mix.h"
+#include "shared/base/writer.h"
+
+enum {
+    /* How far outside its object an address of USE_BASE is taken to lie at most: if it is the start
+     * of some object, which is then nearly always the one meant, and if it is not. */
+    REACH_FROM_START = 64,
+    REACH_FROM_MIDDLE = 1024,
+    LONGEST_STRING = 1 << 16,
+    LARGEST_VECTOR = 64,
+    LONGEST_RELATIVE_TABLE = 1024, /* in pieces that its entries could mean */
+};
+
+/* What a note says of a reference. */
+typedef enum {
+    TO_ITSELF,
+    TO_PIECE,
+    TO_PROFILE,
+    TO_CONSTANT,
+    TO_NAME,
+    TO_JUMP_TABLE,
+    TO_NEIGHBOUR,
+} NoteKind;
+
+void scan_note(Scan *scan, uint64_t number) {
+    write_u64(scan->notes, number);
+}
+
+static void note(Scan *scan, Reference reference, NoteKind kind, uint64_t detail) {
+    scan_note(scan, ((reference.place - scan->piece->start) << 8) | kind);
+    scan_note(scan, detail);
+}
+
+void scan_blank(Scan *scan, uint64_t place, size_t width) {
+    uint64_t offset = place - scan->piece->start;
+    if (offset <= scan->bytes->len && width <= scan->bytes->len - offset)
+        memset(scan->bytes->str + offset, 0, width);
+    else
+        scan->node->is_unclear = true;
+}
+
+static void add_edge(Scan *scan, const Piece *target, Use use) {
+    uint32_t edge =
+        (uint32_t)(target - scan->pieces->all) | (use == USE_TRANSFER ? EDGE_TRANSFERS : 0);
+    g_array_append_val(scan->edges, edge);
+}
+
+static void add_constant(Scan *scan, Reference reference, Bytes bytes, uint64_t offset) {
+    note(scan, reference, TO_CONSTANT, offset);
+    scan->node->constants = mix(scan->node->constants, hash_bytes(bytes));
+}
+
+static const Piece *function_of_jump_table(const Pieces *pieces, const Piece *table) {
+    const Section *section = piece_section(pieces, table);
+    Relocation entry =
+        relocation_at(section->relocations, section_first_relocation(section, table->start));
+    uint64_t inside = jump_table_target(&pieces->image, table->start, entry) - 1;
+    return pieces_find(pieces, image_section_at(&pieces->image, inside), inside);
+}
+
+/* A jump table counts as code of the function that uses it. */
+static void add_jump_table(Scan *scan, const Piece *table) {
+    const Section *section = piece_section(scan->pieces, table);
+    const Piece *function = function_of_jump_table(scan->pieces, table);
+    if (!function) {
+        scan->node->is_unclear = true;
+        return;
+    }
+    if (function != scan->piece)
+        add_edge(scan, function, USE_TRANSFER);
+    scan_note(scan, (table->size << 1) | (function == scan->piece));
+    for (size_t i = section_first_relocation(section, table->start);; i++) {
+        Relocation entry = relocation_at(section->relocations, i);
+        if (entry.place >= piece_end(table))
+            return;
+        scan_note(scan,
+                  jump_table_target(&scan->pieces->image, table->start, entry) - function->start);
+    }
+}
+
+static void refer_to_piece(Scan *scan, Reference reference, const Piece *target, uint64_t address) {
+    uint64_t offset = address - target->start;
+    if (target == scan->piece) {
+        note(scan, reference, TO_ITSELF, offset);
+    } else if (target->kind == PIECE_PROFILE) {
+        note(scan, reference, TO_PROFILE, target->name + offset);
+        if (offset == 0)
+            g_ptr_array_add(scan->first_counters, (void *)target);
+    } else if (target->kind == PIECE_JUMP_TABLE) {
+        note(scan, reference, TO_JUMP_TABLE, offset);
+        add_jump_table(scan, target);
+    } else {
+        note(scan, reference, TO_PIECE, offset);
+        if (target->kind == PIECE_CODE)
+            scan_note(scan, target->name);
+        add_edge(scan, target, reference.use);
+    }
+}
+
+static bool has_relocations(const Section *section, uint64_t start, uint64_t end) {
+    return relocation_at(section->relocations, section_first_relocation(section, start)).place <
+           end;
+}
+
+/* The bytes from an address up to and with the next NUL, as far as LONGEST_STRING. */
+static Bytes up_to_nul(const Section *section, uint64_t address) {
+    Reader reader = section_reader(section, address);
+    Bytes bytes = reader_take(&reader, MIN(reader_left(&reader), LONGEST_STRING));
+    const uint8_t *nul = bytes.size ? memchr(bytes.data, 0, bytes.size) : NULL;
+    return nul ? (Bytes){bytes.data, (size_t)(nul - bytes.data) + 1} : bytes;
+}
+
+/* The string at an address among unnamed constants, or none if it may be something else. A string
+ * can have a NUL within it, so it is taken to go on until the next one that something points at. */
+static Bytes string_at(const Pieces *pieces, const Piece *piece, uint64_t address) {
+    const Section *section = piece_section(pieces, piece);
+    uint64_t end = address;
+    do {
+        Bytes part = up_to_nul(section, end);
+        if (part.size == 0 || part.data[part.size - 1] != 0 || end - address > LONGEST_STRING)
+            return (Bytes){0};
+        if (part.size == 1 && end > address) {
+            if (without_padding(section_bytes(section, end, piece_end(piece) - end)).size > 0)
+                return (Bytes){0};
+            break;
+        }
+        for (size_t i = 0; i + 1 < part.size; i++)
+            if (!is_text(part.data[i]))
+                return (Bytes){0};
+        end += part.size;
+    } while (end < piece_end(piece) &&
+             !(symbols_marks(&pieces->symbols, &pieces->image, section, end) & MARK_ABSOLUTE));
+    return has_relocations(section, address, end) ? (Bytes){0}
+                                                  : section_bytes(section, address, end - address);
+}
+
+/* The linker orders merged constants by their hashes, so one must not be taken with its neighbours
+ * if that can be helped. Returns whether the constant was found. */
+static bool refer_to_merged(Scan *scan, Reference reference, const Piece *piece, uint64_t address) {
+    const Section *section = piece_section(scan->pieces, piece);
+    if ((section->flags & SHF_WRITE) || !reference.may_be_merged ||
+        (piece->kind != PIECE_MERGED && piece->kind != PIECE_UNNAMED &&
+         piece->kind != PIECE_FILLER))
+        return false;
+    Bytes constant = {0};
+    if (reference.access_size > 0 &&
+        !has_relocations(section, address, address + reference.access_size))
+        constant = section_bytes(section, address, reference.access_size);
+    else if (reference.access_size == 0)
+        constant = string_at(scan->pieces, piece, address);
+    if (constant.size > 0) {
+        add_constant(scan, reference, constant, 0);
+        return true;
+    }
+    /* It may still be a string, whose end is shared with one that has a label. */
+    const Piece *next = pieces_find(scan->pieces, section, piece_end(piece));
+    if (piece->kind != PIECE_MERGED && next && next->kind == PIECE_MERGED)
+        refer_to_piece(scan, reference, next, next->start);
+    Bytes text = up_to_nul(section, address);
+    if (!has_relocations(section, address, address + text.size))
+        add_constant(scan, reference, text, 0);
+    return false;
+}
+
+static bool is_object(const Piece *piece) {
+    return piece->kind == PIECE_OBJECT || piece->kind == PIECE_UNNAMED;
+}
+
+static bool is_foreign(const Scan *scan, const Piece *piece) {
+    return scan->unit != 0 && piece->unit != 0 && piece->unit != scan->unit;
+}
+
+static void refer_to_section(Scan *scan, Reference reference, const Section *section) {
+    const SectionPieces *own = pieces_of_section(scan->pieces, section);
+    note(scan, reference, TO_NEIGHBOUR, UINT64_MAX);
+    add_edge(scan, &scan->pieces->all[own->first + own->count], USE_POINTER);
+}
+
+void refer_to_all_objects(Scan *scan) {
+    const SectionPieces *own = pieces_of_section(scan->pieces, scan->section);
+    for (uint32_t i = own->first; i < own->first + own->count; i++)
+        if (is_object(&scan->pieces->all[i]))
+            add_edge(scan, &scan->pieces->all[i], USE_POINTER);
+}
+
+/* Adds the objects around an address, but for `within`, which holds the address or is NULL. Unless
+ * the address is anchored by a note already, the first of them does that. Returns whether it is. */
+static bool refer_to_neighbours(Scan *scan, Reference reference, const Section *section,
+                                uint64_t address, const Piece *within, bool is_anchored) {
+    uint64_t before = 1;
+    uint64_t after = 0;
+    if (reference.use == USE_BASE) {
+        bool is_start = within && within->start == address && is_anchored;
+        after = is_start ? REACH_FROM_START : REACH_FROM_MIDDLE;
+        before = is_start ? 1 : REACH_FROM_START;
+    }
+    uint64_t low = address > section->address + before ? address - before : section->address;
+    const Piece *piece = pieces_find(scan->pieces, section, low);
+    for (; piece && piece->kind != PIECE_SECTION && piece->start <= address + after; piece++) {
+        if (piece == within || !is_object(piece) || is_foreign(scan, piece))
+            continue;
+        /* The padding between two objects depends on all that lies before them. */
+        note(scan, reference, TO_NEIGHBOUR,
+             is_anchored ? piece->start > address : address - piece->start);
+        add_edge(scan, piece, USE_POINTER);
+        is_anchored = true;
+    }
+    return is_anchored;
+}
+
+static void refer_to_data(Scan *scan, Reference reference, const Section *section,
+                          uint64_t address) {
+    const Piece *within = pieces_find(scan->pieces, section, address);
+    bool is_exact = reference.use == USE_ACCESS || reference.use == USE_TRANSFER;
+    if (within && within->start == address)
+        is_exact |= within->kind == PIECE_LOCATION ||
+                    (within->kind == PIECE_JUMP_TABLE &&
+                     function_of_jump_table(scan->pieces, within) == scan->piece);
+    bool is_anchored = within && (is_exact || !is_foreign(scan, within));
+    if (within && refer_to_merged(scan, reference, within, address)) {
+        is_anchored = true;
+        if (reference.use == USE_BASE && piece_end(within) - address > REACH_FROM_START)
+            reference.use = USE_POINTER;
+    } else if (is_anchored) {
+        refer_to_piece(scan, reference, within, address);
+    }
+    if (is_anchored && is_exact)
+        return;
+    if (reference.use != USE_INDEXED &&
+        refer_to_neighbours(scan, reference, section, address, within, is_anchored))
+        return;
+    if (!is_anchored && within)
+        refer_to_piece(scan, reference, within, address);
+    else if (!is_anchored)
+        scan_note(scan, address < section->address ? address - section->address
+                                                   : address - section->address - section->size);
+    refer_to_section(scan, reference, section);
+}
+
+void refer_to_address(Scan *scan, Reference reference, const Section *section, uint64_t address) {
+    if (section && (section->role == ROLE_DATA || section->role == ROLE_ROOT)) {
+        refer_to_data(scan, reference, section, address);
+        return;
+    }
+    const Piece *target = pieces_find(scan->pieces, section, address);
+    if (target)
+        refer_to_piece(scan, reference, target, address);
+    else if (section == scan->section && address == piece_end(scan->piece))
+        refer_to_piece(scan, reference, scan->piece, address);
+    else if (section && section->role == ROLE_NONE && (section->flags & SHF_ALLOC))
+        note(scan, reference, TO_NAME, hash_text(section->name));
+    else
+        scan->node->is_unclear = true;
+}
+
+/* The bytes of a merged constant that has a symbol, or none if it is something else. A symbol
+ * without a size is for a number, a vector or, from GCC, a string. */
+static Bytes merged_constant(const Section *section, const Piece *piece, const Symbol *symbol) {
+    if ((section->flags & SHF_WRITE) || symbol->name[0] != '.' || symbol->name[1] != 'L' ||
+        section->role != ROLE_DATA)
+        return (Bytes){0};
+    uint64_t size = symbol->size;
+    if (size == 0 && g_str_has_prefix(symbol->name, ".LCPI"))
+        size = MIN(piece_end(piece) - symbol->address, LARGEST_VECTOR);
+    else if (size == 0)
+        size = MAX(piece_end(piece) - symbol->address, up_to_nul(section, symbol->address).size);
+    return has_relocations(section, symbol->address, symbol->address + size)
+               ? (Bytes){0}
+               : section_bytes(section, symbol->address, size);
+}
+
+/* A symbol without a size in code: __start_NAME leads to all of a section. */
+static bool refer_to_code_section(Scan *scan, Reference reference, const Section *section,
+                                  const Symbol *symbol) {
+    if (!g_str_has_prefix(symbol->name, "__start_") && !g_str_has_prefix(symbol->name, "__stop_"))
+        return false;
+    const SectionPieces *own = pieces_of_section(scan->pieces, section);
+    for (uint32_t i = own->first; i < own->first + own->count; i++)
+        refer_to_piece(scan, reference, &scan->pieces->all[i], section->address);
+    return true;
+}
+
+void refer_to_symbol(Scan *scan, Reference reference, uint32_t index, uint64_t offset) {
+    const Image *image = &scan->pieces->image;
+    if (index == 0 || index >= image->symbols.count) {
+        scan->node->is_unclear = true;
+        return;
+    }
+    Symbol symbol = image_symbol(image, &image->symbols, index);
+    uint8_t flags = scan->pieces->symbols.flags[index];
+    scan->node->registers_destructor |= (flags & SYMBOL_REGISTERS_DESTRUCTOR) != 0;
+    scan->node->registers_handler |= (flags & SYMBOL_REGISTERS_HANDLER) != 0;
+    scan->node->discards_counts |= (flags & SYMBOL_DISCARDS_COUNTS) != 0;
+    const Section *section = image_section(image, symbol.section);
+    if (!section) {
+        uint64_t value =
+            symbol.section == SHN_ABS && !(flags & SYMBOL_IS_BOUND) ? symbol.address : 0;
+        note(scan, reference, TO_NAME, mix3(linkage_import(scan->linkage, &symbol), value, offset));
+        return;
+    }
+    if (linkage_is_looked_up(scan->linkage, &symbol) || symbol.type == STT_GNU_IFUNC)
+        note(scan, reference, TO_NAME, mix(hash_bytes(plain_name(symbol.name)), symbol.type));
+    const Piece *target = pieces_find(scan->pieces, section, symbol.address);
+    Bytes constant = target ? merged_constant(section, target, &symbol) : (Bytes){0};
+    if (constant.size > 0) {
+        add_constant(scan, reference, symbol.size ? constant : without_padding(constant), offset);
+    } else if (target && (symbol.size > 0 || symbol.type == STT_FUNC)) {
+        refer_to_piece(scan, reference, target, symbol.address + offset);
+    } else if (section->role == ROLE_DATA && !(flags & SYMBOL_IS_BOUND)) {
+        scan_note(scan, offset);
+        refer_to_data(scan, (Reference){.place = reference.place, .use = USE_POINTER}, section,
+                      symbol.address);
+    } else if (section->role == ROLE_CODE && !(flags & SYMBOL_IS_BOUND) &&
+               !refer_to_code_section(scan, reference, section, &symbol) && target) {
+        refer_to_piece(scan, reference, target, symbol.address + offset);
+    } else { /* it is a bound of a section, or in one that the common part covers */
+        note(scan, reference, TO_NAME, mix(hash_text(symbol.name), offset));
+    }
+}
+
+/* A distance in data is measured from its own place, or from somewhere before it in its table. So
+ * it may mean anything that lies up to that far before where it seems to lead. */
+static void refer_by_distance(Scan *scan, Reference reference, const Section *section,
+                              uint64_t address) {
+    uint64_t slack =
+        scan->piece->kind == PIECE_EXCEPTIONS ? 0 : reference.place - scan->piece->start;
+    uint64_t low = address > section->address + slack ? address - slack : section->address;
+    const Piece *piece = pieces_find(scan->pieces, section, low);
+    scan->node->is_unclear |= !piece;
+    for (unsigned count = 0; piece && piece->kind != PIECE_SECTION && piece->start <= address;
+         piece++) {
+        refer_to_piece(scan, reference, piece, address);
+        if (++count == LONGEST_RELATIVE_TABLE) {
+            scan->node->is_unclear = true;
+            return;
+        }
+    }
+}
+
+void refer_by_relocation(Scan *scan, Relocation relocation, Use use) {
+    const Image *image = &scan->pieces->image;
+    RelocationKind kind = relocation_kind(image, relocation.type);
+    if (kind.form == FORM_NONE)
+        return;
+    scan->node->is_unclear |= kind.form == FORM_UNKNOWN;
+    scan_note(scan, relocation.type);
+    Reference reference = {relocation.place, use, true, kind.access_size};
+    Symbol symbol = image_symbol(image, &image->symbols, relocation.symbol);
+    if (symbol.type != STT_SECTION) {
+        refer_to_symbol(scan, reference, relocation.symbol, relocation.addend);
+        return;
+    }
+    const Section *section = image_section(image, symbol.section);
+    uint64_t address = symbol.address + relocation.addend;
+    if (!section || kind.form == FORM_SYMBOLIC)
+        scan->node->is_unclear = true;
+    else if (kind.form == FORM_ABSOLUTE)
+        refer_to_address(scan, reference, section,
+                         absolute_target(image, scan->section, relocation));
+    else if (kind.form == FORM_RELATIVE)
+        refer_by_distance(scan, reference, section, address);
+    else if (kind.form != FORM_PAGE)
+        refer_to_address(scan, reference, section, address);
+}
+
+void scan_fall_through(Scan *scan) {
+    const Piece *next = pieces_find(scan->pieces, scan->section, piece_end(scan->piece));
+    if (next)
+        refer_to_piece(scan, (Reference){.place = next->start, .use = USE_TRANSFER}, next,
+                       next->start);
+}
