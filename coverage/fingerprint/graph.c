@@ -121,7 +121,7 @@ static uint32_t find_unit(const Scan *scan) {
     const Pieces *pieces = scan->pieces;
     uint32_t unit = scan->piece->unit;
     if (scan->piece->kind != PIECE_CODE || scan->piece->name == 0)
-        return scan->piece->kind == PIECE_OBJECT ? unit : 0;
+        return unit;
     for (size_t i = scan->first_relocation; unit == 0; i++) {
         Relocation relocation = relocation_at(scan->section->relocations, i);
         if (relocation.place >= piece_end(scan->piece))
@@ -155,7 +155,8 @@ static void scan_piece(Scan *scan, GChecksum *md5) {
         scan_data(scan);
     }
     scan->node->discards_counts &= scan->first_counters->len > 0;
-    bool has_size = piece->kind == PIECE_OBJECT || scan->section->role == ROLE_ROOT;
+    bool has_size = piece->kind == PIECE_OBJECT || piece->kind == PIECE_CLASS ||
+                    scan->section->role == ROLE_ROOT;
     scan_note(scan, has_size ? piece->size : 0);
     scan_note(scan, scan->section->flags & (SHF_WRITE | SHF_EXECINSTR | SHF_TLS));
     scan->node->own = mix3(piece->name, hash_bytes(without_padding(bytes_written(scan->bytes))),

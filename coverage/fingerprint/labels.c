@@ -185,8 +185,23 @@ static void add_function_data(Finder *finder) {
             if (size > 0)
                 add(finder, section, (Label){place, size, 0, 0, LABEL_JUMP_TABLE});
             else if (is_location(finder, section, k))
-                add(finder, section, (Label){place, LOCATION_SIZE, 0, 0, LABEL_LOCATION});
+                add(finder, section, (Label){place, LOCATION_SIZE, 0, 0, LABEL_DESCRIPTOR});
         }
+    }
+}
+
+/* An exception table names each type through an unnamed pointer among the program's variables. */
+static void add_caught_types(Finder *finder, const Section *tables) {
+    const Image *image = finder->image;
+    for (size_t i = 0; i < relocation_count(tables->relocations); i++) {
+        Relocation relocation = relocation_at(tables->relocations, i);
+        Symbol symbol = image_symbol(image, &image->symbols, relocation.symbol);
+        const Section *section = image_section(image, symbol.section);
+        if (symbol.type == STT_SECTION && section && section->role == ROLE_DATA &&
+            section->is_mutable)
+            add(finder, section,
+                (Label){symbol.address + relocation.addend, sizeof(uint64_t), 0, 0,
+                        LABEL_DESCRIPTOR});
     }
 }
 
@@ -196,6 +211,9 @@ GArray *labels_find(const Image *image, const Symbols *symbols, const GArray *fr
     for (uint32_t i = 1; i < image->symbols.count; i++)
         add_symbol(&finder, i);
     add_function_data(&finder);
+    for (uint32_t i = 0; i < image->section_count; i++)
+        if (image->sections[i].role == ROLE_EXCEPTIONS)
+            add_caught_types(&finder, &image->sections[i]);
     add_frames(&finder, frames);
     add_records(&finder, records);
     sort_labels(&finder);

@@ -14,7 +14,7 @@ typedef enum {
     LABEL_FRAME,   /* the code that a Frame describes */
     LABEL_RECORD,  /* a Record, its counters or its bitmap */
     LABEL_JUMP_TABLE, /* addresses within one function */
-    LABEL_LOCATION,   /* a place in the source, as rustc passes it to a panic */
+    LABEL_DESCRIPTOR, /* where rustc says that a panic is, or a pointer to the type of a `catch` */
 } LabelKind;
 
 typedef struct {

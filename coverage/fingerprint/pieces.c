@@ -94,6 +94,18 @@ static bool is_filler(const Pieces *pieces, const Piece *piece) {
     return true;
 }
 
+static bool describes_class(const Pieces *pieces, const Piece *piece) {
+    for (uint32_t i = 0; i < piece->label_count; i++) {
+        const Label *label = piece_label(pieces, piece, i);
+        if (label->size > 0 &&
+            (label->kind != LABEL_SYMBOL ||
+             !g_str_has_prefix(
+                 image_symbol(&pieces->image, &pieces->image.symbols, label->index).name, "_ZT")))
+            return false;
+    }
+    return true;
+}
+
 static PieceKind kind_of(const Pieces *pieces, const Piece *piece) {
     switch (piece_section(pieces, piece)->role) {
     case ROLE_CODE:
@@ -116,10 +128,10 @@ static PieceKind kind_of(const Pieces *pieces, const Piece *piece) {
         return PIECE_MERGED;
     case 1U << LABEL_JUMP_TABLE:
         return PIECE_JUMP_TABLE;
-    case 1U << LABEL_LOCATION:
-        return PIECE_LOCATION;
+    case 1U << LABEL_DESCRIPTOR:
+        return PIECE_DESCRIPTOR;
     default:
-        return PIECE_OBJECT;
+        return describes_class(pieces, piece) ? PIECE_CLASS : PIECE_OBJECT;
     }
 }
 
@@ -139,8 +151,7 @@ static void name_piece(const Pieces *pieces, Piece *piece) {
         units_agree &= piece->name == 0 || piece->unit == unit;
         piece->unit = unit;
         const char *name = image_symbol(image, &image->symbols, label->index).name;
-        piece->name += mix3(hash_bytes(plain_name(name)), offset,
-                            hash_text(image_symbol(image, &image->symbols, unit).name));
+        piece->name += mix(hash_bytes(plain_name(name)), offset);
     }
     if (!units_agree)
         piece->unit = 0;
@@ -184,31 +195,49 @@ static void cut(Pieces *pieces) {
 }
 
 /* Two variables with equal contents are still two variables, so a variable without a symbol is
- * named after the piece before it. Pieces with one name, such as the static functions of two files
- * that are both called util.c, are numbered. */
-static void make_names_unique(Pieces *pieces) {
-    g_autofree Keyed *order = g_new(Keyed, pieces->count);
-    size_t count = 0;
+ * named after the piece before it. */
+static void name_unnamed_variables(Pieces *pieces) {
     uint64_t before = 0;
     for (uint32_t i = 0; i < pieces->count; i++) {
         Piece *piece = &pieces->all[i];
         const Section *section = piece_section(pieces, piece);
-        if (section->role == ROLE_PROFILE || piece->kind == PIECE_SECTION)
-            continue;
         if (piece->start == section->address)
             before = hash_text(section->name);
-        if (piece->name == 0 && section->is_mutable)
+        if (section->role == ROLE_PROFILE || !section->is_mutable || piece->kind == PIECE_SECTION ||
+            piece->kind == PIECE_DESCRIPTOR)
+            continue;
+        if (piece->name == 0)
             piece->name = mix(before, 0);
         before = piece->name;
-        if (piece->name != 0)
-            order[count++] = (Keyed){piece->name, i};
     }
+}
+
+/* Pieces that share a name get that of their file too. Those that share both, such as the static
+ * functions of two files called util.c, are numbered. */
+static void make_names_unique(Pieces *pieces) {
+    g_autofree Keyed *order = g_new(Keyed, pieces->count);
+    size_t count = 0;
+    for (uint32_t i = 0; i < pieces->count; i++)
+        if (pieces->all[i].name != 0 && pieces->all[i].kind != PIECE_PROFILE)
+            order[count++] = (Keyed){pieces->all[i].name, i};
     radix_sort(order, count);
-    for (size_t i = 1, first = 0; i < count; i++) {
-        if (order[i].key == order[first].key)
-            pieces->all[order[i].payload].name = mix(order[i].key, i - first);
-        else
+    size_t shared = 0;
+    for (size_t i = 0; i < count;) {
+        size_t end = i + 1;
+        while (end < count && order[end].key == order[i].key)
+            end++;
+        for (bool is_shared = end - i > 1; is_shared && i < end; i++) {
+            Symbol file = image_symbol(&pieces->image, &pieces->image.symbols,
+                                       pieces->all[order[i].payload].unit);
+            order[shared++] = (Keyed){mix(order[i].key, hash_text(file.name)), order[i].payload};
+        }
+        i = end;
+    }
+    radix_sort(order, shared);
+    for (size_t i = 0, first = 0; i < shared; i++) {
+        if (order[i].key != order[first].key)
             first = i;
+        pieces->all[order[i].payload].name = mix(order[i].key, i - first);
     }
 }
 
@@ -232,6 +261,7 @@ Pieces *pieces_of_file(Bytes file, GError **error) {
         }
     }
     make_names_unique(pieces);
+    name_unnamed_variables(pieces);
     for (uint32_t i = 0; i < image->section_count; i++)
         if (pieces->sections[i].count > 0)
             index_section(pieces, &image->sections[i], &pieces->sections[i]);

@@ -8,11 +8,12 @@
 typedef enum {
     PIECE_CODE,
     PIECE_OBJECT,  /* data with a symbol */
+    PIECE_CLASS,   /* a vtable, or a class's type information */
     PIECE_UNNAMED, /* any number of constants without symbols */
     PIECE_FILLER,  /* the same, but they are only padding or strings */
     PIECE_MERGED,  /* constants that the linker may share between object files */
     PIECE_JUMP_TABLE,
-    PIECE_LOCATION,
+    PIECE_DESCRIPTOR,
     PIECE_EXCEPTIONS,
     PIECE_PROFILE,
     PIECE_SECTION, /* it has no bytes, and stands for all the objects of its section */

@@ -15,6 +15,7 @@ enum {
      * of some object, which is then nearly always the one meant, and if it is not. */
     REACH_FROM_START = 64,
     REACH_FROM_MIDDLE = 1024,
+    VTABLE_HEADER_SIZE = 16, /* an object points just past it */
     LONGEST_STRING = 1 << 16,
     LARGEST_VECTOR = 64,
     LONGEST_RELATIVE_TABLE = 1024, /* in pieces that its entries could mean */
@@ -179,6 +180,13 @@ static bool is_foreign(const Scan *scan, const Piece *piece) {
     return scan->unit != 0 && piece->unit != 0 && piece->unit != scan->unit;
 }
 
+/* The profile runtime belongs to the common part, and uses no object of the program's. */
+static bool is_runtime(const Scan *scan) {
+    const Symbols *symbols = &scan->pieces->symbols;
+    return scan->piece->start >= symbols->runtime_start &&
+           scan->piece->start < symbols->runtime_end;
+}
+
 static void refer_to_section(Scan *scan, Reference reference, const Section *section) {
     const SectionPieces *own = pieces_of_section(scan->pieces, section);
     note(scan, reference, TO_NEIGHBOUR, UINT64_MAX);
@@ -199,14 +207,18 @@ static bool refer_to_neighbours(Scan *scan, Reference reference, const Section *
     uint64_t before = 1;
     uint64_t after = 0;
     if (reference.use == USE_BASE) {
-        bool is_start = within && within->start == address && is_anchored;
+        bool is_start =
+            within && is_anchored &&
+            address - within->start == (within->kind == PIECE_CLASS ? VTABLE_HEADER_SIZE : 0);
         after = is_start ? REACH_FROM_START : REACH_FROM_MIDDLE;
         before = is_start ? 1 : REACH_FROM_START;
     }
     uint64_t low = address > section->address + before ? address - before : section->address;
     const Piece *piece = pieces_find(scan->pieces, section, low);
     for (; piece && piece->kind != PIECE_SECTION && piece->start <= address + after; piece++) {
-        if (piece == within || !is_object(piece) || is_foreign(scan, piece))
+        bool may_be_meant =
+            is_object(piece) || (piece->kind == PIECE_CLASS && piece_end(piece) == address);
+        if (piece == within || !may_be_meant || is_foreign(scan, piece))
             continue;
         /* The padding between two objects depends on all that lies before them. */
         note(scan, reference, TO_NEIGHBOUR,
@@ -220,9 +232,10 @@ static bool refer_to_neighbours(Scan *scan, Reference reference, const Section *
 static void refer_to_data(Scan *scan, Reference reference, const Section *section,
                           uint64_t address) {
     const Piece *within = pieces_find(scan->pieces, section, address);
-    bool is_exact = reference.use == USE_ACCESS || reference.use == USE_TRANSFER;
+    bool is_exact =
+        reference.use == USE_ACCESS || reference.use == USE_TRANSFER || is_runtime(scan);
     if (within && within->start == address)
-        is_exact |= within->kind == PIECE_LOCATION ||
+        is_exact |= within->kind == PIECE_DESCRIPTOR ||
                     (within->kind == PIECE_JUMP_TABLE &&
                      function_of_jump_table(scan->pieces, within) == scan->piece);
     bool is_anchored = within && (is_exact || !is_foreign(scan, within));
@@ -327,12 +340,23 @@ void refer_to_symbol(Scan *scan, Reference reference, uint32_t index, uint64_t o
     }
 }
 
-/* A distance in data is measured from its own place, or from somewhere before it in its table. So
- * it may mean anything that lies up to that far before where it seems to lead. */
+/* A distance in data is measured from its own place, or from the start of its table, which code
+ * refers to. So it may mean anything that lies up to that far before where it seems to lead. */
 static void refer_by_distance(Scan *scan, Reference reference, const Section *section,
                               uint64_t address) {
-    uint64_t slack =
-        scan->piece->kind == PIECE_EXCEPTIONS ? 0 : reference.place - scan->piece->start;
+    const Pieces *pieces = scan->pieces;
+    uint64_t slack = reference.place - scan->piece->start;
+    if (scan->piece->kind == PIECE_EXCEPTIONS) {
+        reference.use = USE_ACCESS;
+        slack = 0;
+    } else if (symbols_marks(&pieces->symbols, &pieces->image, scan->section, reference.place) &
+               MARK_FROM_CODE) {
+        slack = 0;
+    }
+    if (slack == 0) {
+        refer_to_address(scan, reference, section, address);
+        return;
+    }
     uint64_t low = address > section->address + slack ? address - slack : section->address;
     const Piece *piece = pieces_find(scan->pieces, section, low);
     scan->node->is_unclear |= !piece;

@@ -26,6 +26,9 @@ typedef struct {
     uint32_t *units;
     uint8_t **marks; /* for each section, NULL or two bits for each of its bytes */
     uint32_t section_count;
+    uint64_t
+        runtime_start; /* of the profile runtime's code; both are 0 if it is not in one place */
+    uint64_t runtime_end;
     uint64_t version_word; /* of the raw profiles that the file writes, or 0 */
 } Symbols;
 
