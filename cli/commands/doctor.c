@@ -81,7 +81,8 @@ static ExitCode print_findings(const GPtrArray *findings) {
     Severity worst = SEVERITY__NOTE;
     for (guint i = 0; i < findings->len; i++) {
         const Problem *finding = findings->pdata[i];
-        printf("%-8s %s\n", labels[finding->severity], finding->message);
+        bool is_advice = strcmp(finding->kind, DOCTOR_ADVICE) == 0;
+        printf("%-8s %s\n", is_advice ? "advice" : labels[finding->severity], finding->message);
         worst = MAX(worst, finding->severity);
     }
     if (worst >= SEVERITY__LOSS) {

@@ -150,7 +150,7 @@ static bool attach_relocations(Image *image, GError **error) {
         if (table->type != SHT_RELA)
             continue;
         if (target->relocations.size > 0)
-            return lack(error, "it has two tables of relocations for %s", target->name);
+            return lack(error, "it has two tables of relocations for one section");
         target->relocations = sorted_relocations(image, table->bytes);
         code_has_some |= target->role == ROLE_CODE && table->size > 0;
     }

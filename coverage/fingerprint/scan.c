@@ -144,13 +144,16 @@ static Bytes string_at(const Pieces *pieces, const Piece *piece, uint64_t addres
                                                   : section_bytes(section, address, end - address);
 }
 
+static bool may_hold_merged(const Piece *piece) {
+    return piece->kind == PIECE_MERGED || piece->kind == PIECE_UNNAMED ||
+           piece->kind == PIECE_FILLER;
+}
+
 /* The linker orders merged constants by their hashes, so one must not be taken with its neighbours
  * if that can be helped. Returns whether the constant was found. */
 static bool refer_to_merged(Scan *scan, Reference reference, const Piece *piece, uint64_t address) {
     const Section *section = piece_section(scan->pieces, piece);
-    if ((section->flags & SHF_WRITE) || !reference.may_be_merged ||
-        (piece->kind != PIECE_MERGED && piece->kind != PIECE_UNNAMED &&
-         piece->kind != PIECE_FILLER))
+    if ((section->flags & SHF_WRITE) || !reference.may_be_merged || !may_hold_merged(piece))
         return false;
     Bytes constant = {0};
     if (reference.access_size > 0 &&
@@ -170,6 +173,24 @@ static bool refer_to_merged(Scan *scan, Reference reference, const Piece *piece,
     if (!has_relocations(section, address, address + text.size))
         add_constant(scan, reference, text, 0);
     return false;
+}
+
+/* The assembler names a merged string unless the addend is 0. For a distance in x86-64 code, that
+ * is when the target lies just as far into the string as the instruction goes on, as in `"abc" +
+ * 4`. */
+static bool refer_to_skewed_string(Scan *scan, Reference reference, const Section *section,
+                                   uint64_t address) {
+    if (reference.skew == 0 || (section->flags & SHF_WRITE))
+        return false;
+    uint64_t start = address - reference.skew;
+    const Piece *piece = pieces_find(scan->pieces, section, start);
+    if (!piece || !may_hold_merged(piece))
+        return false;
+    Bytes text = up_to_nul(section, start);
+    if (text.size < reference.skew || has_relocations(section, start, start + text.size))
+        return false;
+    add_constant(scan, reference, text, reference.skew);
+    return true;
 }
 
 static bool is_object(const Piece *piece) {
@@ -200,63 +221,69 @@ void refer_to_all_objects(Scan *scan) {
             add_edge(scan, &scan->pieces->all[i], USE_POINTER);
 }
 
-/* Adds the objects around an address, but for `within`, which holds the address or is NULL. Unless
- * the address is anchored by a note already, the first of them does that. Returns whether it is. */
+/* Adds the objects around an address, but for `within`, which holds the address or is NULL. Returns
+ * whether there are any. */
 static bool refer_to_neighbours(Scan *scan, Reference reference, const Section *section,
-                                uint64_t address, const Piece *within, bool is_anchored) {
+                                uint64_t address, const Piece *within) {
     uint64_t before = 1;
     uint64_t after = 0;
     if (reference.use == USE_BASE) {
-        bool is_start =
-            within && is_anchored &&
-            address - within->start == (within->kind == PIECE_CLASS ? VTABLE_HEADER_SIZE : 0);
+        bool is_start = within && address - within->start ==
+                                      (within->kind == PIECE_CLASS ? VTABLE_HEADER_SIZE : 0);
         after = is_start ? REACH_FROM_START : REACH_FROM_MIDDLE;
         before = is_start ? 1 : REACH_FROM_START;
     }
     uint64_t low = address > section->address + before ? address - before : section->address;
-    const Piece *piece = pieces_find(scan->pieces, section, low);
-    for (; piece && piece->kind != PIECE_SECTION && piece->start <= address + after; piece++) {
+    bool has_any = false;
+    for (const Piece *piece = pieces_find(scan->pieces, section, low);
+         piece && piece->kind != PIECE_SECTION && piece->start <= address + after; piece++) {
         bool may_be_meant =
             is_object(piece) || (piece->kind == PIECE_CLASS && piece_end(piece) == address);
         if (piece == within || !may_be_meant || is_foreign(scan, piece))
             continue;
-        /* The padding between two objects depends on all that lies before them. */
-        note(scan, reference, TO_NEIGHBOUR,
-             is_anchored ? piece->start > address : address - piece->start);
+        /* Distances are left out, since the padding between two objects depends on all before them.
+         */
+        note(scan, reference, TO_NEIGHBOUR, piece->start > address);
         add_edge(scan, piece, USE_POINTER);
-        is_anchored = true;
+        has_any = true;
     }
-    return is_anchored;
+    return has_any;
+}
+
+static bool is_exact(const Scan *scan, Reference reference, const Piece *within, uint64_t address) {
+    if (reference.use == USE_ACCESS || reference.use == USE_TRANSFER || is_runtime(scan))
+        return true;
+    if (within->start != address)
+        return false;
+    return within->kind == PIECE_DESCRIPTOR ||
+           (within->kind == PIECE_JUMP_TABLE &&
+            function_of_jump_table(scan->pieces, within) == scan->piece);
 }
 
 static void refer_to_data(Scan *scan, Reference reference, const Section *section,
                           uint64_t address) {
     const Piece *within = pieces_find(scan->pieces, section, address);
-    bool is_exact =
-        reference.use == USE_ACCESS || reference.use == USE_TRANSFER || is_runtime(scan);
-    if (within && within->start == address)
-        is_exact |= within->kind == PIECE_DESCRIPTOR ||
-                    (within->kind == PIECE_JUMP_TABLE &&
-                     function_of_jump_table(scan->pieces, within) == scan->piece);
-    bool is_anchored = within && (is_exact || !is_foreign(scan, within));
-    if (within && refer_to_merged(scan, reference, within, address)) {
-        is_anchored = true;
+    uint64_t start = within ? within->start : section->address + section->size;
+    bool is_stray = true; /* what lies at the address cannot be what is meant */
+    if (!within) {
+        note(scan, reference, TO_NEIGHBOUR,
+             address - (address < section->address ? section->address : start));
+    } else if (refer_to_merged(scan, reference, within, address)) {
+        is_stray = false;
         if (reference.use == USE_BASE && piece_end(within) - address > REACH_FROM_START)
             reference.use = USE_POINTER;
-    } else if (is_anchored) {
+    } else {
         refer_to_piece(scan, reference, within, address);
+        is_stray = is_foreign(scan, within) || within->kind == PIECE_JUMP_TABLE ||
+                   (within->kind == PIECE_MERGED && !reference.may_be_merged);
     }
-    if (is_anchored && is_exact)
+    if (refer_to_skewed_string(scan, reference, section, address))
+        is_stray = false;
+    if (within && is_exact(scan, reference, within, address))
         return;
-    if (reference.use != USE_INDEXED &&
-        refer_to_neighbours(scan, reference, section, address, within, is_anchored))
-        return;
-    if (!is_anchored && within)
-        refer_to_piece(scan, reference, within, address);
-    else if (!is_anchored)
-        scan_note(scan, address < section->address ? address - section->address
-                                                   : address - section->address - section->size);
-    refer_to_section(scan, reference, section);
+    bool has_neighbours = refer_to_neighbours(scan, reference, section, address, within);
+    if (reference.use == USE_INDEXED || (is_stray && !(has_neighbours && address == start)))
+        refer_to_section(scan, reference, section);
 }
 
 void refer_to_address(Scan *scan, Reference reference, const Section *section, uint64_t address) {
@@ -377,7 +404,7 @@ void refer_by_relocation(Scan *scan, Relocation relocation, Use use) {
         return;
     scan->node->is_unclear |= kind.form == FORM_UNKNOWN;
     scan_note(scan, relocation.type);
-    Reference reference = {relocation.place, use, true, kind.access_size};
+    Reference reference = {relocation.place, use, true, kind.access_size, 0};
     Symbol symbol = image_symbol(image, &image->symbols, relocation.symbol);
     if (symbol.type != STT_SECTION) {
         refer_to_symbol(scan, reference, relocation.symbol, relocation.addend);

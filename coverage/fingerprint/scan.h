@@ -32,6 +32,7 @@ typedef struct {
     Use use;
     bool may_be_merged;  /* the assembler would not have named a merged constant's symbol for it */
     uint8_t access_size; /* 0 if it is not known */
+    uint8_t skew; /* for a distance in x86-64 code, from its place to the end of the instruction */
 } Reference;
 
 /* For a relocation that names a symbol. `offset` is from the symbol to the target. */

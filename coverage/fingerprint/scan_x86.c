@@ -42,6 +42,7 @@ static void take_distance(Scan *scan, const Step *step, Relocation relocation,
     Symbol symbol = image_symbol(image, &image->symbols, relocation.symbol);
     if (symbol.type == STT_SECTION) {
         scan->node->is_unclear |= kind.form != FORM_RELATIVE;
+        reference.skew = (uint8_t)(step->end - relocation.place);
         refer_to_address(scan, reference, image_section(image, symbol.section), step->target);
         return;
     }

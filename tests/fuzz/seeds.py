@@ -54,6 +54,23 @@ def seed_binary(build):
         yield small_library(build, *flags).read_bytes()
 
 
+def seed_fingerprints(build):
+    source = """long __llvm_profile_raw_version = 10;
+                static const char *const words[] = {"one", "two"};
+                static __thread int last; void use(const char *, double);
+                int f(int i) {
+                    try {
+                        switch (i) { case 0: use("a", 1.5); case 1: use(words[last], 2);
+                                     case 2: last++; case 3: use("b", i); case 4: last--; }
+                    } catch (int) { return 1; }
+                    return last;
+                }"""
+    for target in ("x86_64-linux-gnu", "aarch64-linux-gnu"):
+        yield build(source, "-xc++", "-O1", f"--target={target}", "-shared", "-nostdlib",
+                    "-noprofilelib", "-fuse-ld=lld", "-fPIC", "-Wl,--emit-relocs",
+                    instrument=COVERAGE).read_bytes()
+
+
 def section(binary, name):
     dump = binary.with_name(name)
     tool(llvm_tool("llvm-objcopy"), f"--dump-section={name}={dump}", binary, "/dev/null")

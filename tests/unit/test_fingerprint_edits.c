@@ -209,6 +209,9 @@ static const EditCase data_cases[] = {
                "const char *const stored = TEXT;\nAPART const void *indirect(void) { return "
                "&stored; }\n" MAIN,
      .in_every_way = true, .data = "whole middle indirect"},
+    {"end-of-a-string",
+     .source = "APART const char *end(void) { return EDIT(\"abc\", \"abd\") + 4; }\n" MAIN,
+     .only = "x86-pie-O2-lld", .either = "end"},
     {"strings-that-share-their-ends",
      .source = "const char *const stored[] = {EDIT(\"\\1long tail\", \"\\1long tall\")};\n"
                "APART const void *whole(void) { return stored; }\n"

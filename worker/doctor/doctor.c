@@ -1,6 +1,7 @@
 #include "worker/doctor/doctor.h"
 
 #include "worker/doctor/findings.h"
+#include "worker/doctor/reusability.h"
 #include "worker/doctor/room.h"
 #include "worker/doctor/survey.h"
 #include "worker/doctor/trial.h"
@@ -72,6 +73,7 @@ GPtrArray *doctor_examine(const DoctorRequest *request) {
     for (const char *const *path = request->paths; path && *path; path++)
         survey_find(*path, programs, findings);
     uint64_t spool_expected = survey_programs(programs, findings);
+    reusability_check(programs, findings);
     room_check(request->spool_parent, MAX(spool_seen, spool_expected), request->slots, findings);
     return findings;
 }

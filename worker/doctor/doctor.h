@@ -12,6 +12,9 @@ typedef struct {
     unsigned slots;
 } DoctorRequest;
 
+/* The kind of a NOTE that says how the build could serve better. */
+#define DOCTOR_ADVICE "advice"
+
 /* Returns what it found, as Problems: a NOTE is good news, a WARNING deserves a look, and anything
  * worse means that a run would not give what is wanted. */
 GPtrArray *doctor_examine(const DoctorRequest *request);
