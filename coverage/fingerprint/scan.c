@@ -277,10 +277,10 @@ static void refer_to_data(Scan *scan, Reference reference, const Section *sectio
         is_stray = is_foreign(scan, within) || within->kind == PIECE_JUMP_TABLE ||
                    (within->kind == PIECE_MERGED && !reference.may_be_merged);
     }
-    if (refer_to_skewed_string(scan, reference, section, address))
-        is_stray = false;
     if (within && is_exact(scan, reference, within, address))
         return;
+    if (refer_to_skewed_string(scan, reference, section, address))
+        is_stray = false;
     bool has_neighbours = refer_to_neighbours(scan, reference, section, address, within);
     if (reference.use == USE_INDEXED || (is_stray && !(has_neighbours && address == start)))
         refer_to_section(scan, reference, section);
