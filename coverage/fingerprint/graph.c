@@ -184,7 +184,7 @@ static void scan_some(size_t task, void *context) {
         if (scan.piece->kind == PIECE_PROFILE || scan.piece->kind == PIECE_JUMP_TABLE)
             continue;
         const Section *section = piece_section(pieces, scan.piece);
-        if (section != scan.section)
+        if (!scan.section || section != scan.section)
             scan.first_relocation = section_first_relocation(section, scan.piece->start);
         while (relocation_at(section->relocations, scan.first_relocation).place < scan.piece->start)
             scan.first_relocation++;

@@ -318,15 +318,15 @@ static Bytes merged_constant(const Section *section, const Piece *piece, const S
                : section_bytes(section, symbol->address, size);
 }
 
-/* A symbol without a size in code: __start_NAME leads to all of a section. */
-static bool refer_to_code_section(Scan *scan, Reference reference, const Section *section,
-                                  const Symbol *symbol) {
-    if (!g_str_has_prefix(symbol->name, "__start_") && !g_str_has_prefix(symbol->name, "__stop_"))
-        return false;
+/* The linker defines these for a section with a name of its own. They lead to all that it holds. */
+static bool marks_section(const Symbol *symbol) {
+    return g_str_has_prefix(symbol->name, "__start_") || g_str_has_prefix(symbol->name, "__stop_");
+}
+
+static void refer_to_all_code(Scan *scan, Reference reference, const Section *section) {
     const SectionPieces *own = pieces_of_section(scan->pieces, section);
     for (uint32_t i = own->first; i < own->first + own->count; i++)
         refer_to_piece(scan, reference, &scan->pieces->all[i], section->address);
-    return true;
 }
 
 void refer_to_symbol(Scan *scan, Reference reference, uint32_t index, uint64_t offset) {
@@ -351,17 +351,18 @@ void refer_to_symbol(Scan *scan, Reference reference, uint32_t index, uint64_t o
         note(scan, reference, TO_NAME, mix(hash_bytes(plain_name(symbol.name)), symbol.type));
     const Piece *target = pieces_find(scan->pieces, section, symbol.address);
     Bytes constant = target ? merged_constant(section, target, &symbol) : (Bytes){0};
+    bool is_label = symbol.size == 0 && symbol.type != STT_FUNC;
+    bool is_bound = (flags & SYMBOL_IS_BOUND) != 0;
     if (constant.size > 0) {
         add_constant(scan, reference, symbol.size ? constant : without_padding(constant), offset);
-    } else if (target && (symbol.size > 0 || symbol.type == STT_FUNC)) {
+    } else if (is_label && section->role == ROLE_CODE && marks_section(&symbol)) {
+        refer_to_all_code(scan, reference, section);
+    } else if (target && (!is_label || (section->role == ROLE_CODE && !is_bound))) {
         refer_to_piece(scan, reference, target, symbol.address + offset);
-    } else if (section->role == ROLE_DATA && !(flags & SYMBOL_IS_BOUND)) {
+    } else if (section->role == ROLE_DATA && !is_bound) {
         scan_note(scan, offset);
         refer_to_data(scan, (Reference){.place = reference.place, .use = USE_POINTER}, section,
                       symbol.address);
-    } else if (section->role == ROLE_CODE && !(flags & SYMBOL_IS_BOUND) &&
-               !refer_to_code_section(scan, reference, section, &symbol) && target) {
-        refer_to_piece(scan, reference, target, symbol.address + offset);
     } else { /* it is a bound of a section, or in one that the common part covers */
         note(scan, reference, TO_NAME, mix(hash_text(symbol.name), offset));
     }

@@ -74,6 +74,7 @@ char *write_in_scratch(const char *name, const char *text) {
     char *path = g_build_filename(scratch_folder(), name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     g_assert_cmpint(g_mkdir_with_parents(folder, 0700), ==, 0);
+    remove_tree(path);
     g_assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;
 }
