@@ -57,16 +57,17 @@ def seed_binary(build):
 def seed_fingerprints(build):
     source = """long __llvm_profile_raw_version = 10;
                 static const char *const words[] = {"one", "two"};
-                static __thread int last; void use(const char *, double);
+                static __thread int last;
+                void use(const char *, double), tidy(int *);
                 int f(int i) {
-                    try {
-                        switch (i) { case 0: use("a", 1.5); case 1: use(words[last], 2);
-                                     case 2: last++; case 3: use("b", i); case 4: last--; }
-                    } catch (int) { return 1; }
+                    __attribute__((cleanup(tidy))) int guard = i;
+                    switch (i) { case 0: use("a", 1.5); case 1: use(words[last], 2);
+                                 case 2: last++; case 3: use("b", i); case 4: last--; }
                     return last;
-                }"""
+                }
+                __attribute__((destructor)) static void finish(void) { f(1); }"""
     for target in ("x86_64-linux-gnu", "aarch64-linux-gnu"):
-        yield build(source, "-xc++", "-O1", f"--target={target}", "-shared", "-nostdlib",
+        yield build(source, "-fexceptions", "-O1", f"--target={target}", "-shared", "-nostdlib",
                     "-noprofilelib", "-fuse-ld=lld", "-fPIC", "-Wl,--emit-relocs",
                     instrument=COVERAGE).read_bytes()
 

@@ -46,8 +46,7 @@ static const EditCase code_cases[] = {
                "UNCOUNTED APART static int deep(int x) { return deeper(x) + 1; }\n"
                "APART int of_plain(int x) { return plain(x); }\n"
                "APART int of_deep(int x) { return deep(x); }\n" MAIN,
-     .in_every_way = true, .code = "direct", .data = "of_plain of_deep",
-     .same = "a.c:small a.c:steady bystander"},
+     .code = "direct", .data = "of_plain of_deep", .same = "a.c:small a.c:steady bystander"},
     {"counters-of-an-inlined-function",
      .source = "INLINED int small(int x) { EDIT(, if (0) x++;) return x; }\n"
                "APART int f(int x) { return small(x); }\n" MAIN,
@@ -64,7 +63,7 @@ static const EditCase code_cases[] = {
          "APART int swapped(int x) { CASES(EDIT(0, 1), EDIT(1, 0)) return x; }\n"
          "APART int moved(int x) { CASES(0, 1) return -x; }\n"
          "APART int grown(int x) { EDIT(, puts(\"more\");) CASES(0, 1) return x + 1; }\n" MAIN,
-     .only = "x86-*", .in_every_way = true, .code = "swapped grown", .same = "moved main"},
+     .only = "x86-*", .code = "swapped grown", .same = "moved main"},
     {"weak-function-overridden-by-one-without-counters",
      .source = "__attribute__((weak)) int hook(void) { return 1; }\n"
                "APART int f(void) { return hook(); }\n" MAIN,
@@ -190,13 +189,13 @@ static const EditCase data_cases[] = {
                "APART const int *end(void) { return table + 64; }\n"
                "const int *const stored = table + 64;\nAPART const void *indirect(void) { return "
                "&stored; }\n" MAIN,
-     .in_every_way = true, .data = "end indirect"},
+     .data = "end indirect"},
     {"index-from-before-the-start",
      .source = "static const int before[256] = {3}, table[26] = {EDIT(1, 2)};\n"
                "APART const int *start(int i) { return i ? before : table; }\n"
                "APART int letter(long c) { return table[c - 'a']; }\n"
                "APART const int *base(void) { return table - 'a'; }\n" MAIN,
-     .only = "x86-*", .in_every_way = true, .data = "letter base"},
+     .only = "x86-*", .data = "letter base"},
     {"address-far-outside",
      .source = "__attribute__((used, retain)) const int before[9000] = {3};\n"
                "static const int table[26] = {EDIT(1, 2)};\n"
@@ -208,7 +207,7 @@ static const EditCase data_cases[] = {
                "APART const char *middle(void) { return TEXT + 1; }\n"
                "const char *const stored = TEXT;\nAPART const void *indirect(void) { return "
                "&stored; }\n" MAIN,
-     .in_every_way = true, .data = "whole middle indirect"},
+     .data = "whole middle indirect"},
     {"end-of-a-string",
      .source = "APART const char *end(void) { return EDIT(\"abc\", \"abd\") + 4; }\n" MAIN,
      .only = "x86-pie-O2-lld", .either = "end"},
@@ -268,7 +267,7 @@ static const EditCase class_cases[] = {
          "return 0; }\n"
          "C APART int steady(void (*f)()) { try { f(); } catch (A &) { return 1; } return 0; "
          "}\n" MAIN,
-     .is_cxx = true, .only = "x86-*", .in_every_way = true, .code = "_ZN3Old1fEv",
+     .is_cxx = true, .only = "x86-*", .code = "_ZN3Old1fEv",
      .either = "overridden thunk thrower catcher", .same = "edited virtual_call steady main"},
     {"constructor-variants",
      .source =
@@ -334,7 +333,7 @@ static const EditCase common_cases[] = {
      .source =
          "int value = 1;\nAPART int f(void) { return value + EDIT(1, 2); }\nint g(void) { return "
          "f(); }\n",
-     .flags = LIBRARY, .only = "x86-pie-*", .in_every_way = true, .code = "f", .same = "g"},
+     .flags = LIBRARY, .only = "x86-pie-*", .code = "f", .same = "g"},
     {"exported-table", .source = "const int table[] = {EDIT(1, 2)};\nvoid f(void) {}\n",
      .flags = LIBRARY, .only = "x86-pie-*", .same = "f", .changes_common = true},
     {"export-without-counters",
