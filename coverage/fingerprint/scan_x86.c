@@ -12,9 +12,13 @@ typedef struct {
     bool has_distance;
 } Step;
 
+static bool has_distance(X86Instruction decoded) {
+    return decoded.operand == OPERAND_BRANCH || decoded.operand == OPERAND_RELATIVE;
+}
+
 static Step step_at(const Scan *scan, uint64_t address, X86Instruction decoded) {
     Step step = {decoded, address + decoded.size, address + decoded.operand_offset, 0,
-                 decoded.operand == OPERAND_BRANCH || decoded.operand == OPERAND_RELATIVE};
+                 has_distance(decoded)};
     if (step.has_distance) {
         Reader operand = section_reader(scan->section, step.operand_place);
         int64_t distance = decoded.operand_size == 1 ? (int64_t)(int8_t)reader_u8(&operand)
@@ -91,7 +95,13 @@ void scan_x86(Scan *scan) {
             scan->node->is_unclear = true;
             return;
         }
-        Step step = step_at(scan, scan->piece->start + offset, decoded);
+        uint64_t address = scan->piece->start + offset;
+        offset += decoded.size;
+        if (!decoded.is_padding)
+            may_end = decoded.may_be_last;
+        if (!has_distance(decoded) && next.place >= address + decoded.size)
+            continue;
+        Step step = step_at(scan, address, decoded);
         bool is_relocated = step.operand_place < covered;
         for (; next.place < step.end; next = relocation_at(scan->section->relocations, ++index)) {
             RelocationKind kind = relocation_kind(image, next.type);
@@ -103,9 +113,6 @@ void scan_x86(Scan *scan) {
         }
         if (step.has_distance && !is_relocated)
             take_resolved(scan, &step);
-        if (!decoded.is_padding)
-            may_end = decoded.may_be_last;
-        offset += decoded.size;
     }
     if (!may_end && scan->first_counters->len == 0)
         scan_fall_through(scan);

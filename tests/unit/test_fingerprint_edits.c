@@ -47,6 +47,17 @@ static const EditCase code_cases[] = {
                "APART int of_plain(int x) { return plain(x); }\n"
                "APART int of_deep(int x) { return deep(x); }\n" MAIN,
      .code = "direct", .data = "of_plain of_deep", .same = "a.c:small a.c:steady bystander"},
+    /* APART would give each function a section of its own. */
+    {"calls-without-relocations",
+     .source = "#define NEAR __attribute__((noinline, used)) static int\n"
+               "NEAR one(int x) { return x + 1; }\nNEAR two(int x) { return x + 2; }\n"
+               "UNCOUNTED NEAR plain(int x) { return x * EDIT(11, 13); }\n"
+               "NEAR jump(int x) { return plain(x); }\n"
+               "NEAR grown(int x) { EDIT(, puts(\"more\");) return x; }\n"
+               "NEAR call(int x) { return EDIT(one, two)(x) + 1; }\n"
+               "NEAR steady(int x) { return one(x) + grown(x) + call(x); }\n" MAIN,
+     .flags = "-fno-function-sections", .in_every_way = true, .code = "a.c:call a.c:grown",
+     .data = "a.c:jump", .same = "a.c:steady a.c:one"},
     {"counters-of-an-inlined-function",
      .source = "INLINED int small(int x) { EDIT(, if (0) x++;) return x; }\n"
                "APART int f(int x) { return small(x); }\n" MAIN,
