@@ -122,8 +122,9 @@ static ExitCode print_impact(const TestIndex *index, const Impact *impact, bool 
                                   "are followed, but only the diff chooses tests");
     print_findings(impact->unreached, "no test reaches these lines, as numbered before the change");
     print_findings(impact->unjudged, "coverage cannot judge these changes");
-    print_findings(impact->unnamed,
-                   "these files add tests that cannot be listed by name, so run the whole suite");
+    print_findings(
+        impact->unnamed,
+        "these files may add tests that cannot be listed by name, so run the whole suite");
     print_reasons(impact, listed);
     if (!judged && !or_all)
         g_printerr("covfarm: other tests may be affected too; --or-all lists them, and --ignore "

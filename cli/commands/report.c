@@ -38,16 +38,20 @@ static bool open_compressed(ReportJob *job, const char *path, GError **error) {
 
 static bool open_job(const ReportOptions *options, const char *const *names, ReportJob *job,
                      GError **error) {
+    /* The earlier job's programs are usually gone, so only --llvm-cov, whose figures must be
+     * compared with its own, or a search for them gives up that job's bundle. */
+    bool is_earlier = *names == options->compare;
+    bool is_for_later = options->html || options->binaries || options->per_test;
     JobLookup lookup = {&options->scope, options->access,
-                        .needs_profile = options->html || options->llvm_cov || options->binaries ||
-                                         options->search || options->per_test,
+                        .needs_profile =
+                            options->llvm_cov || options->search || (is_for_later && !is_earlier),
                         .names_binaries = options->binaries != NULL};
     if (!(!names[1] && is_gzip_file(names[0]) ? open_compressed(job, names[0], error)
                                               : report_job_open(job, names, &lookup, error)))
         return false;
     const Subject *subject = job->subject;
     const char *renewed = job->bundle ? options->bundle : options->save;
-    bool renews_baseline = !subject && *names == options->compare && is_same_file(*names, renewed);
+    bool renews_baseline = !subject && is_earlier && is_same_file(*names, renewed);
     for (; !renews_baseline && *names; names++)
         if (!claim_input(*names, "a job to report on", error))
             return false;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-GStrv git_untracked(const char *top) {
-    const char *argv[] = {"git", "-C", top, "ls-files", "--others", "--exclude-standard", NULL};
+static GStrv list_files(const char *top, const char *kind, const char *option) {
+    const char *argv[] = {"git", "-C", top, "ls-files", kind, option, NULL};
     g_autofree char *output = NULL;
     if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
                       NULL, NULL, &output, NULL, NULL, NULL))
@@ -17,4 +17,12 @@ GStrv git_untracked(const char *top) {
         *path = g_strcompress(quoted + 1);
     }
     return paths;
+}
+
+GStrv git_untracked(const char *top) {
+    return list_files(top, "--others", "--exclude-standard");
+}
+
+GStrv git_tracked(const char *top) {
+    return list_files(top, "--cached", "--recurse-submodules");
 }

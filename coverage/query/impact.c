@@ -1,6 +1,7 @@
 #include "coverage/query/impact.h"
 
 #include "coverage/diff/line_map.h"
+#include "coverage/query/line_askers.h"
 #include "coverage/query/placed_edits.h"
 #include "coverage/query/source_root.h"
 #include "coverage/query/test_changes.h"
@@ -21,6 +22,7 @@ typedef struct {
     Impact *impact;
     GHashTable *present_tests; /* names */
     GHashTable *removed_tests;
+    LineAskers *askers; /* made when it is first needed */
 
     /* The changed file that is being judged. */
     const char *path;
@@ -239,25 +241,50 @@ static void judge_edit(Judge *judge, const PlacedEdit *edit) {
              edit->edit->first_line + MAX(edit->edit->line_count, 1) - 1, doubt);
 }
 
-/* Even a new comment changes the later lines that ask for their own number. */
-static void judge_renumbered_lines(const Judge *judge) {
-    const GArray *lines = judge->placed->lines;
-    uint32_t line = UINT32_MAX;
-    for (guint i = 0; i < judge->placed->edits->len; i++) {
-        const PlacedEdit *edit = &g_array_index(judge->placed->edits, PlacedEdit, i);
+/* The first line that the edits may renumber, or 0. */
+static uint32_t first_renumbered(const PlacedEdits *placed) {
+    for (guint i = 0; i < placed->edits->len; i++) {
+        const PlacedEdit *edit = &g_array_index(placed->edits, PlacedEdit, i);
         g_autoptr(GArray) added = text_lines(bytes_written(edit->edit->added));
-        if (added->len != edit->edit->line_count)
-            line = MIN(line, edit->first_line);
+        /* A comment may change places with code, and leave the number of lines as it was. */
+        if (added->len != edit->edit->line_count ||
+            (added->len > 1 && edit->scope == SCOPE_NOTHING))
+            return MAX(edit->first_line, 1);
     }
-    g_autoptr(GRegex) asks = g_regex_new(
-        "\\b(__LINE__|__builtin_LINE|source_location::current|line!)", G_REGEX_RAW, 0, NULL);
+    return 0;
+}
+
+static void judge_asking_line(Judge *judge, uint32_t line, Asking asking, Gathering *tests) {
+    const Span *function = function_around(judge->source, (Span){line, line, {0}});
+    /* A macro that defines a function may stand on the line before its body. */
+    const Span *next =
+        function ? NULL : function_around(judge->source, (Span){line + 1, line + 1, {0}});
+    index_gather_lines(judge->index, judge->source, line, next ? line + 1 : line, tests);
+    gather_tails_with_code(judge, line, g_array_index(judge->placed->lines, Bytes, line - 1),
+                           tests);
+    if (asking != ASKING_SURELY || next ||
+        (function && !compiler_may_run(function, judge->placed->lines)))
+        return;
+    judge->needs_whole_file = true;
+    note(judge, judge->impact->unjudged, line, line, "it moves, and its number may be in data");
+}
+
+/* Even a new comment changes the later lines that ask for their own number. Without the file's
+ * text, any of them may. */
+static void judge_renumbered_lines(Judge *judge, const char *local_path) {
+    const GArray *lines = judge->placed->lines;
+    uint32_t first = first_renumbered(judge->placed);
+    if (first == 0)
+        return;
+    if (lines && !judge->askers)
+        judge->askers = line_askers_new(judge->index, judge->bundle, judge->top);
+    g_autofree Asking *askings = lines ? line_askers_find(judge->askers, local_path, lines) : NULL;
     g_auto(Gathering) tests = index_gathering(judge->index);
-    for (; lines && line <= lines->len; line++) {
-        if (line_matches(asks, lines, line)) {
-            index_gather_lines(judge->index, judge->source, line, line, &tests);
-            gather_tails_with_code(judge, line, g_array_index(lines, Bytes, line - 1), &tests);
-        }
-    }
+    if (!lines)
+        index_gather_lines(judge->index, judge->source, first, UINT32_MAX, &tests);
+    for (uint32_t line = first; lines && line <= lines->len; line++)
+        if (askings[line - 1] != ASKING_NOT)
+            judge_asking_line(judge, line, askings[line - 1], &tests);
     choose(judge, tests.tests, REASON_NEARBY);
 }
 
@@ -289,7 +316,7 @@ static void judge_edits(Judge *judge, const ChangedFile *file, const char *index
         note(judge, judge->impact->moved, 0, 0, NULL);
     for (guint i = 0; i < placed.edits->len; i++)
         judge_edit(judge, &g_array_index(placed.edits, PlacedEdit, i));
-    judge_renumbered_lines(judge);
+    judge_renumbered_lines(judge, local);
     judge->placed = NULL;
 }
 
@@ -409,6 +436,7 @@ Impact *impact_of(TestIndex *index, const Bundle *bundle, const Patch *patch, co
                    .removed_tests = removed};
     for (guint i = 0; i < patch->len; i++)
         judge_file(&judge, patch->pdata[i]);
+    line_askers_free(judge.askers);
     apply_test_changes(&judge);
     g_array_sort(impact->choices, compare_choices);
     for (guint i = 0; i < impact->choices->len; i++)

@@ -4,6 +4,7 @@
 #include "coverage/diff/outline.h"
 #include "coverage/diff/text_before.h"
 #include "coverage/query/test_files.h"
+#include "coverage/query/unnamed_tests.h"
 #include "shared/base/writer.h"
 
 void test_changes_clear(TestChanges *changes) {
@@ -137,8 +138,8 @@ static bool has_rust_source(const TestIndex *index) {
     return false;
 }
 
-static void read_definitions(TestChanges *changes, const TestIndex *index,
-                             const ChangedFile *file) {
+static void read_definitions(TestChanges *changes, const TestIndex *index, const ChangedFile *file,
+                             const char *top) {
     g_autoptr(GString) added = g_string_new(NULL);
     for (guint i = 0; i < file->edits->len; i++)
         write_bytes(added, bytes_written(g_array_index(file->edits, Edit, i).added));
@@ -153,6 +154,9 @@ static void read_definitions(TestChanges *changes, const TestIndex *index,
         changes->has_unnamed =
             g_regex_match_simple("^\\s*(add_)?test\\s*\\(", added->str,
                                  G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
+    g_autofree char *local = g_canonicalize_filename(file->path, top);
+    changes->has_unnamed =
+        changes->has_unnamed || adds_unnamed_tests(index, file, local, changes->present->len > 0);
 }
 
 TestChanges test_changes_of(const TestIndex *index, const ChangedFile *file,
@@ -163,6 +167,6 @@ TestChanges test_changes_of(const TestIndex *index, const ChangedFile *file,
     if (!changes.is_all && !file->whole && language_of(file->path) == LANGUAGE_OTHER)
         read_command_list(&changes, index, file, *tops);
     if (!changes.is_all)
-        read_definitions(&changes, index, file);
+        read_definitions(&changes, index, file, *tops);
     return changes;
 }

@@ -347,6 +347,51 @@ def test_what_only_looks_harmless(covfarm):
     assert "./p string" in ask(covfarm, covfarm.folder, diff="-", input=diff)
 
 
+ASKERS = {
+    "include/where.h": "#define WHERE \\\n    __LINE__\n#define MAX(a, b) ((a) > (b) ? (a) : (b))\n",
+    "include/log.h": '#include <stdio.h>\n#include "where.h"\n#define say() printf("%d", WHERE)\n'
+                     "inline int caller(int pad, int line = __builtin_LINE()) { return line; }\n",
+    "p.cc": "#include <assert.h>\n#include <log.h>\nint main(int n, char **v) {\n    // note\n"
+            "    assert(MAX(n, 1) > 0); // not WHERE\n    if (n == 2)\n        say();\n"
+            "    if (n == 3)\n        caller(0);\n    if (n == 4)\n        n = FROM_FLAG(n) + 1;\n"
+            "    if (n == 5)\n        n = WHERE;\n}\n",
+    "data.cc": '#include "include/where.h"\n// note\nint place = WHERE;\nint f() { return 0; }\n',
+}
+
+
+def test_lines_that_ask_for_their_number_through_another_file(covfarm):
+    tests = ["./p", "./p macro", "./p default argument", "./p macro not known", "./p 2 3 4 5"]
+    top = project(covfarm, ASKERS, tests, (".", "-Iinclude", "-DFROM_FLAG(x)=x", "p.cc", "data.cc",
+                                           "-o", "p"))
+    commit(top)
+    replace(top / "p.cc", "note", "long\n// note")
+    assert sorted(ask(covfarm, top)) == sorted(tests[1:])
+    git(top, "checkout", "-q", ".")
+    replace(top / "p.cc", "WHERE;\n", "WHERE;\n// below them all\n")
+    assert ask(covfarm, top) == []
+    replace(top / "data.cc", "note", "long\n// note")
+    ask(covfarm, top, expect=3)
+
+
+def test_rust_that_asks_for_its_line(covfarm):
+    sources = {"m.rs": "macro_rules! here { () => { line!() } }\n#[track_caller]\n"
+                       "pub fn caller() -> u32 { std::panic::Location::caller().line() }\n",
+               "p.rs": "#[macro_use]\nmod m;\nfn main() {\n    // note\n"
+                       '    let n = std::env::args().count();\n    println!("{n}");\n'
+                       "    if n == 2 {\n        here!();\n    }\n"
+                       "    if n == 3 {\n        m::caller();\n    }\n}\n"}
+    top = covfarm.folder / "top"
+    top.mkdir()
+    for name, text in sources.items():
+        (top / name).write_text(text)
+    tool("rustc", "-Cinstrument-coverage", "p.rs", cwd=top)
+    tests = ["./p", "./p macro", "./p tracked call"]
+    covfarm.run(tests, "--per-test", covfarm.folder / "tests.index", cwd=top, expect=0)
+    commit(top)
+    replace(top / "p.rs", "note", "long\n// note")
+    assert sorted(ask(covfarm, top)) == tests[1:]
+
+
 PARTS = {"lib/f.h": "static inline int twice(int x) {\n    return 2 * x;\n}\n",
          "lib/f.c": '#include "f.h"\nint f(int x) {\n    if (x)\n        return twice(1);\n'
                     "    return 0;\n}\n",
@@ -461,3 +506,29 @@ def test_new_commands_and_googletests_are_chosen(covfarm, build):
     assert sorted(chosen(source % "TEST_F", "--or-all")) == ["Sum.Large", *tests]
     chosen(source % "TEST_P", "--or-all", expect=3)
     chosen((source % "add_test").replace("t.cc", "CMakeLists.txt"), "--or-all", expect=3)
+
+
+def test_tests_that_a_project_adds_in_its_own_way_are_noticed(covfarm):
+    source = ("#include <string.h>\n#define CASE(name) static int name(void)\n"
+              "#define run(name) if (!strcmp(v[0], #name)) return name()\n"
+              "CASE(adds) {\n    return 0;\n}\nCASE(halves) {\n    return 0;\n}\n"
+              "int main(int n, char **v) {\n    run(adds);\n    run(halves);\n    return 1;\n}\n")
+    top = project(covfarm, {"p.c": source}, ["./p || true"], (".", "p.c", "-o", "p"))
+    for name in ("adds", "halves"):
+        (top / name).symlink_to("p")
+    covfarm.run(["adds", "halves"], "--per-test", covfarm.folder / "named.index", "--env",
+                f"PATH={top}", cwd=top, expect=0)
+    commit(top)
+    for old, new, code in (("CASE(halves)", "CASE(more) {\n    return 0;\n}\nCASE(halves)", 3),
+                           ("    return 1;", "    run(more);\n    return 1;", 3),
+                           ("CASE(adds) {", "int helper(void) { return 1; }\nCASE(adds) {", 0),
+                           ("    return 1;", "    strlen(*v);\n    return 1;", 0)):
+        (top / "p.c").write_text(source.replace(old, new))
+        ask(covfarm, top, "--or-all", index="named.index", expect=code)
+        ask(covfarm, top, "--or-all")  # no source can add a shell command
+    for path, line, code in (("CMakeLists.txt", "our_case(more)", 3), ("CMakeLists.txt", "# so", 0),
+                             ("tests/more.py", "def check(): pass", 3), ("NEWS", "More", 0),
+                             ("t.rs", "cases! { a, b }", 3), ("t.rs", "#[rstest]", 3),
+                             ("t.cc", "TEST(Sum, Large) {}", 3)):
+        ask(covfarm, top, "--or-all", index="named.index", diff="-", expect=code,
+            input=f"--- a/{path}\n+++ b/{path}\n@@ -0,0 +1 @@\n+{line}\n")

@@ -186,6 +186,33 @@ def test_a_farm_keeps_each_night_and_stores_what_changed(covfarm, farm, project)
     assert (covfarm.folder / "restored").read_bytes() == second
 
 
+def test_a_farms_jobs_join_and_an_earlier_one_needs_no_build(covfarm, farm, project):
+    farm.start_coordinator()
+    farm.start_worker()
+    access = ("--access", farm.client_access)
+    both = project.submit(farm, "--per-test", "../both.index")
+    project.submit(farm, "--filter", "1$")
+    project.submit(farm, "--filter", "2$", "--label", "second")
+    assert lcov(covfarm, 2, "second", *access) == lcov(covfarm, both.profile)
+    assert "twice" in farm.client("report", 3, "latest", expect=2).stderr
+
+    (project.folder / "tests").write_text("./program 1\n")
+    project.edit()
+    project.submit(farm, "--per-test", "../one.index")
+    for option in (("--per-test", "one.index"), ("--binary", project.folder / "program")):
+        text = farm.client("report", 4, *option, "--compare", 1, expect=0).stdout
+        assert "work.c:4" in text and "./program 2" in text
+
+
+def test_the_project_file_can_ask_for_a_bundle(covfarm, project):
+    (project.folder / "covfarm.conf").write_text(
+        "[job]\ncommands = tests\nbundle = night.bundle\n[report]\nbundle = copy.bundle\n")
+    covfarm("run", cwd=project.folder / "lib", expect=0)
+    assert texts_in(project.folder / "night.bundle") == set(SOURCES)
+    covfarm("report", "night.bundle", cwd=project.folder, expect=0)
+    assert texts_in(project.folder / "copy.bundle") == set(SOURCES)
+
+
 def test_a_damaged_block_is_refused_and_the_next_job_repairs_it(farm, project):
     farm.start_coordinator()
     farm.start_worker()
