@@ -254,14 +254,30 @@ static uint32_t first_renumbered(const PlacedEdits *placed) {
     return 0;
 }
 
+/* clang's region for the use of a macro covers only its name, so a tail often begins at the
+ * arguments. The tests of that tail need not have run the macro. */
+static void gather_tails_before_use(const Judge *judge, uint32_t line, Gathering *into) {
+    Bytes text = g_array_index(judge->placed->lines, Bytes, line - 1);
+    for (guint i = 0; i < judge->source->tails->len; i++) {
+        const Tail *tail = &g_array_index(judge->source->tails, Tail, i);
+        size_t at = (size_t)tail->column - 1;
+        bool is_at_arguments = tail->line == line && at > 0 && at < text.size &&
+                               text.data[at] == '(' &&
+                               (g_ascii_isalnum(text.data[at - 1]) || text.data[at - 1] == '_');
+        if (tail->line == line && !is_at_arguments && has_code_from(text, tail->column))
+            index_gather(judge->index, tail->sets, into);
+    }
+}
+
 static void judge_asking_line(Judge *judge, uint32_t line, Asking asking, Gathering *tests) {
     const Span *function = function_around(judge->source, (Span){line, line, {0}});
     /* A macro that defines a function may stand on the line before its body. */
+    Bytes text = g_array_index(judge->placed->lines, Bytes, line - 1);
+    bool is_heading = !function && !memchr(text.data, ';', text.size);
     const Span *next =
-        function ? NULL : function_around(judge->source, (Span){line + 1, line + 1, {0}});
+        is_heading ? function_around(judge->source, (Span){line + 1, line + 1, {0}}) : NULL;
     index_gather_lines(judge->index, judge->source, line, next ? line + 1 : line, tests);
-    gather_tails_with_code(judge, line, g_array_index(judge->placed->lines, Bytes, line - 1),
-                           tests);
+    gather_tails_before_use(judge, line, tests);
     if (asking != ASKING_SURELY || next ||
         (function && !compiler_may_run(function, judge->placed->lines)))
         return;

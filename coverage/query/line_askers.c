@@ -9,9 +9,10 @@
 struct LineAskers {
     const TestIndex *index;
     ProjectFiles *files;
-    GHashTable *read;   /* paths */
-    GHashTable *bodies; /* a macro's name -> GString of all its definitions */
-    GHashTable *sure;   /* the names that ask for the line by themselves */
+    GHashTable *read;      /* paths */
+    GHashTable *bodies;    /* a macro's name -> GString of all its definitions */
+    GHashTable *sure;      /* the names that ask for the line by themselves */
+    GHashTable *variables; /* names in capitals that the current source uses as objects */
     bool knows_rust;
 };
 
@@ -51,6 +52,7 @@ LineAskers *line_askers_new(const TestIndex *index, const Bundle *bundle, const 
         .files = project_files_new(index, bundle, top),
         .read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .bodies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, body_free),
+        .variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .sure = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     for (const char *const *name = builtin_askers; *name; name++)
@@ -65,6 +67,7 @@ void line_askers_free(LineAskers *askers) {
     g_hash_table_unref(askers->read);
     g_hash_table_unref(askers->bodies);
     g_hash_table_unref(askers->sure);
+    g_hash_table_unref(askers->variables);
     g_free(askers);
 }
 
@@ -173,12 +176,12 @@ static Asking judge_words(const LineAskers *askers, const char *code, GPtrArray 
         code += length;
         if (g_hash_table_contains(askers->sure, word))
             return ASKING_SURELY;
-        if (g_strv_contains(harmless_macros, word))
+        if (g_strv_contains(harmless_macros, word) || strcasestr(word, "unreachable"))
             continue;
         GString *body = g_hash_table_lookup(askers->bodies, word);
         if (body && !g_ptr_array_find(bodies, body, NULL))
             g_ptr_array_add(bodies, body);
-        if (!body && seems_a_macro(word, code))
+        if (!body && seems_a_macro(word, code) && !g_hash_table_contains(askers->variables, word))
             asking = MAX(asking, ASKING_PERHAPS);
     }
     return asking;
@@ -196,6 +199,9 @@ static Asking judge_code(const LineAskers *askers, const char *code) {
 
 Asking *line_askers_find(LineAskers *askers, const char *path, const GArray *lines) {
     learn(askers, path, lines);
+    g_autoptr(GString) text = lines_joined(lines, 1, lines->len);
+    g_hash_table_remove_all(askers->variables);
+    add_matches(askers->variables, "\\b([A-Z]\\w+)(?:\\.\\w|->)", text->str);
     Asking *askings = g_new(Asking, lines->len);
     OpenConstructs open = {.language = language_of(path)};
     for (guint i = 0; i < lines->len; i++) {

@@ -3,8 +3,8 @@
  * caller's place. Definitions are read from a source and from all that it includes, in every branch
  * of their #if.
  *
- * The standard assertions are left out. They tell their line only as they end the program, and
- * nearly every test runs some of them. */
+ * The standard assertions are left out, and so are macros such as llvm_unreachable. They tell their
+ * line only as they end the program, and by the counts nearly every test runs some of them. */
 #pragma once
 
 #include "coverage/diff/outline.h"
