@@ -9,7 +9,7 @@
 enum {
     ENTRY_SIZE = sizeof(ContentHash) + (2 * sizeof(uint64_t)),
     PACKING_LIMIT = 1 << 30, /* that of inflate_exactly */
-    ZLIB_LEVEL = 5,
+    ZLIB_LEVEL = 1,          /* level 5 makes llc's bundle 8% smaller, in twice the time */
 };
 
 struct BlockSet {

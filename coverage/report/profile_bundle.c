@@ -111,6 +111,7 @@ static void read_binary(ReadBinary *read, GError **error) {
         g_prefix_error(error, "%s: ", binary_facts(read->binary)->path);
     else if (coverage_mapping_has_namesake_units(read->functions->mapping))
         read->namesakes = namesakes_of(read->binary);
+    binary_release_pages(read->binary);
 }
 
 /* The profile's names are not used, so only the counts that a damaged one would lose matter. */
@@ -139,6 +140,8 @@ static bool add_binary(BundleBuilder *builder, ReadBinary *read, CountTable *cou
                           .namesakes = read->namesakes};
     if (!bundle_builder_add_module(builder, &module, error))
         return false;
+    if (purpose != BUNDLE_TOTALS_ONLY) /* its names are most of it */
+        binary_release_pages(binary);
     add_sources(builder, change_time(module.path), purpose == BUNDLE_TO_KEEP);
     return true;
 }

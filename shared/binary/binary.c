@@ -6,6 +6,7 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct Binary {
@@ -145,6 +146,14 @@ void binary_free(Binary *binary) {
 
 const BinaryFacts *binary_facts(const Binary *binary) {
     return &binary->facts;
+}
+
+/* libelf has no descriptor left, so what it gives here can only be its read-only mapping. */
+void binary_release_pages(Binary *binary) {
+    size_t size = 0;
+    char *file = elf_rawfile(binary->elf, &size);
+    if (file)
+        madvise(file, size, MADV_DONTNEED);
 }
 
 Elf *binary_elf(Binary *binary) {

@@ -61,5 +61,9 @@ BinarySection binary_section(Binary *binary, const char *name);
 /* The bytes of a data symbol, borrowed; none if it is absent or was stripped. */
 Bytes binary_symbol(Binary *binary, const char *name);
 
+/* Gives back the memory of the parts that have been read. Borrowed bytes stay valid, and are read
+ * from the file again if they are used. */
+void binary_release_pages(Binary *binary);
+
 /* For libdw. */
 struct Elf *binary_elf(Binary *binary);
