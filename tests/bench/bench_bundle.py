@@ -52,9 +52,10 @@ def print_cost(samples, bundle):
     tests = plain[0].extra["tests"]
     require(all(each.extra["tests"] == tests for each in plain + samples["bundled"]),
             "verdicts differ")
-    print_table(["Way", "Seconds", "Over the plain job", "Peak memory"],
+    print_table(["Way", "Seconds", "Over the plain job", "Seconds more", "Peak memory"],
                 [[WAYS[way], spread(each.seconds for each in own),
                   spread((each.seconds / base.seconds for each, base in zip(own, plain)), 3),
+                  spread(each.seconds - base.seconds for each, base in zip(own, plain)),
                   size(max(each.tree_memory for each in own))] for way, own in samples.items()])
     print(f"The bundle of these {tests['total']} tests takes {size(bundle.stat().st_size)}.\n")
 
