@@ -11,8 +11,8 @@ void store_add_block(Store *store, uint64_t job, const ContentHash *hash, uint64
                      Bytes packed) {
     database_write(store,
                    "REPLACE INTO blocks SELECT ?1, ?2, checksum(?3, ?2), ?3 WHERE NOT EXISTS "
-                   "(SELECT 1 FROM blocks WHERE hash = ?1 AND size = ?2 AND data = ?3 "
-                   "AND checksum = checksum(data, size))",
+                   "(SELECT 1 FROM blocks WHERE hash = ?1 AND size = ?2 "
+                   "AND (length(data) < size OR data = ?3) AND checksum = checksum(data, size))",
                    hash, size, packed);
     note_use(store, job, hash);
 }

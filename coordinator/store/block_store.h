@@ -9,7 +9,8 @@
 
 #include "coordinator/store/store.h"
 
-/* Replaces a stored copy that has other bytes, which repairs one that is damaged. */
+/* Replaces a stored copy that is damaged or not packed. One that is packed in another way stays,
+ * since an earlier job's bundle may be on its way to a client. */
 void store_add_block(Store *store, uint64_t job, const ContentHash *hash, uint64_t size,
                      Bytes packed);
 /* Keeps the block for the job if it is there and sound, and returns whether it is. */

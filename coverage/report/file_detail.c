@@ -105,8 +105,9 @@ bool figures_exclude(Figures *figures, const Exclusions *exclusions, GError **er
     Share after = figures_total(figures).of[MEASURE_LINES];
     notes_add(figures->notes, NULL,
               "Markers and macros leave out %" G_GUINT64_FORMAT
-              " lines, of which %" G_GUINT64_FORMAT " ran",
-              before.count - after.count, before.covered - after.covered);
+              " line%s, of which %" G_GUINT64_FORMAT " ran",
+              before.count - after.count, before.count - after.count == 1 ? "" : "s",
+              before.covered - after.covered);
     g_autoptr(GPtrArray) absent = g_ptr_array_new();
     g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < files->len; i++) {

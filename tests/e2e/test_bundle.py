@@ -241,6 +241,19 @@ def test_a_farms_own_summary_finds_the_profile_beside_it(covfarm, program, tmp_p
     assert saved(covfarm, "summary.json")["files"] == saved(covfarm, job.profile)["files"]
 
 
+def test_a_damaged_name_in_a_profile_is_refused_unless_it_never_ran(covfarm, build, tmp_path):
+    program = build("int idle(void) { return 1; }\nint main(void) { return 0; }\n")
+    profile = covfarm.run([str(program)], expect=0).profile
+
+    def lcov(old, new, code):
+        (tmp_path / "other.profdata").write_bytes(profile.read_bytes().replace(old, new))
+        return covfarm("report", tmp_path / "other.profdata", "--binary", program, "--lcov", "-",
+                       expect=code)
+
+    assert "is damaged" in lcov(b"main", b"maim", 2).stderr
+    assert lcov(b"idle", b"idly", 0).stdout == lcov(b"idle", b"idle", 0).stdout
+
+
 def test_damage_is_named_and_never_changes_an_answer(covfarm, program, tmp_path):
     profile = bundle_of(covfarm, "sound", [f"{program} 3"])
     content = (tmp_path / "sound").read_bytes()
