@@ -192,6 +192,17 @@ static const char *name_of(BundleBuilder *builder, const ModuleFunctions *functi
     return keep(builder, hash);
 }
 
+/* A function without branches has the hash of a stand-in, so the profile's record of it fits. If
+ * another program ran it, llvm-cov leaves out a stand-in of one region, and does not show it as 0.
+ */
+static bool ran_elsewhere(const MappingRecord *stand_in, FunctionCounts counts) {
+    Reader counters = reader_of(counts.counters);
+    if (reader_u64(&counters) == 0)
+        return false;
+    g_auto(MappedFunction) function = mapped_function_new();
+    return mapping_record_decode(stand_in, &function) && function.regions->len == 1;
+}
+
 /* `scratch` has the function's files. */
 static void add_function(BundleBuilder *builder, const ModuleInput *module,
                          const ModuleFunctions *functions, guint number,
@@ -209,7 +220,9 @@ static void add_function(BundleBuilder *builder, const ModuleInput *module,
     FunctionCounts counts;
     bool fits = count_table_find(table, record->name_hash, record->function_hash,
                                  is_own && has_namesake, &counts);
-    Source *source = fits || !function->is_stand_in ? source_of(builder, path) : NULL;
+    if (function->is_stand_in && (!fits || ran_elsewhere(record, counts)))
+        return;
+    Source *source = source_of(builder, path);
     if (source && !fits)
         doubt(builder, DOUBT_MISMATCH, source->file.path);
     if (!source || !fits)

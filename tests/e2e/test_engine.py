@@ -84,3 +84,10 @@ def test_a_decision_of_over_64_conditions(covfarm, build, tmp_path):
     program = build("int atoi(const char *);\nint main(int argc, char **argv) {\n"
                     f"int x = atoi(argv[1]);\nreturn {decision};\n}}\n", "-fcoverage-mcdc")
     assert check(covfarm, tmp_path, program, "clang-19", (3, 68, 99))["mcdc"] == (2, 70)
+
+
+def test_an_unused_function_that_another_program_ran(covfarm, build, tmp_path):
+    header = "inline void plain() {\n}\ninline int idle() {\n    return 1;\n}\n"
+    user = build({"p.cpp": header + "int main() { plain(); return 0; }\n"}, name="user")
+    other = build({"p.cpp": header + "int main() { return 0; }\n"}, name="other")
+    assert check(covfarm, tmp_path, other, "clang-19", [f"&& {user}"])["functions"] == (1, 2)
