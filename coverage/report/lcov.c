@@ -27,11 +27,14 @@ static inline void put_number(GString *out, const char *before, uint64_t number)
 
 /* The format has no way to escape the end of a line. */
 static void put_name(GString *out, const char *before, const char *name) {
-    size_t start = g_string_append(out, before)->len;
-    g_string_append(out, name);
-    for (const char *sign = "\r\n"; *sign; sign++)
-        for (char *end = out->str + start; (end = strchr(end, *sign));)
-            *end = '?';
+    g_string_append(out, before);
+    for (size_t length;; name += length + 1) {
+        length = strcspn(name, "\r\n");
+        g_string_append_len(out, name, (gssize)length);
+        if (!name[length])
+            return;
+        g_string_append_c(out, '?');
+    }
 }
 
 static void put_share(GString *out, const char *found, const char *hit, Share share) {
@@ -86,18 +89,17 @@ static void put_branches(GString *out, const GArray *branches) {
 }
 
 typedef struct {
-    const Figures *figures;
     FileFigures **files;
+    guint count;
     GString *records[FILES_AT_ONCE];
     GError *errors[FILES_AT_ONCE];
 } Batch;
 
-static void make_record(size_t number, void *context) {
-    Batch *batch = context;
+static void make_record(const Figures *figures, Batch *batch, size_t number) {
     const FileFigures *file = batch->files[number];
     GString *out = batch->records[number] = g_string_new(NULL);
     g_autoptr(SourceCoverage) coverage =
-        file_coverage(batch->figures, file, SOURCE_LINES | SOURCE_BRANCHES | SOURCE_WITHOUT_SHARES,
+        file_coverage(figures, file, SOURCE_LINES | SOURCE_BRANCHES | SOURCE_WITHOUT_SHARES,
                       &batch->errors[number]);
     if (!coverage)
         return;
@@ -111,19 +113,42 @@ static void make_record(size_t number, void *context) {
     g_string_append(out, "\nend_of_record\n");
 }
 
+/* With `out` NULL it only frees the records. */
+static void write_batch(Batch *batch, FILE *out) {
+    for (guint i = 0; i < batch->count; i++) {
+        g_autoptr(GString) record = batch->records[i];
+        if (out)
+            fwrite(record->str, 1, record->len, out);
+    }
+}
+
+/* One batch is written while the next is made. */
+typedef struct {
+    const Figures *figures;
+    FILE *out;
+    Batch made;
+    Batch next;
+} Writing;
+
+static void write_or_make(size_t number, void *context) {
+    Writing *writing = context;
+    if (number == 0)
+        write_batch(&writing->made, writing->out);
+    else
+        make_record(writing->figures, &writing->next, number - 1);
+}
+
 bool lcov_write(const Figures *figures, FILE *out, GError **error) {
     g_autoptr(GPtrArray) files = figures_list(figures);
+    Writing writing = {.figures = figures, .out = out};
     bool sound = true;
     for (guint first = 0; sound && first < files->len; first += FILES_AT_ONCE) {
-        Batch batch = {.figures = figures, .files = (FileFigures **)files->pdata + first};
-        guint count = MIN(files->len - first, FILES_AT_ONCE);
-        parallel_for(count, make_record, &batch);
-        sound = propagate_first_error(batch.errors, count, error);
-        for (guint i = 0; i < count; i++) {
-            g_autoptr(GString) record = batch.records[i];
-            if (sound)
-                fwrite(record->str, 1, record->len, out);
-        }
+        writing.next = (Batch){.files = (FileFigures **)files->pdata + first,
+                               .count = MIN(files->len - first, FILES_AT_ONCE)};
+        parallel_for(1 + writing.next.count, write_or_make, &writing);
+        sound = propagate_first_error(writing.next.errors, writing.next.count, error);
+        writing.made = writing.next;
     }
+    write_batch(&writing.made, sound ? out : NULL);
     return sound;
 }
