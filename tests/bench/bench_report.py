@@ -1,8 +1,8 @@
 """`covfarm report` beside llvm-cov, from a profile and from a bundle.
 
-It runs the suite once for a profile, or takes one with --profile and --binary. For each binary on its
-own, it checks that every line, function and total is llvm-cov's. A time is that of the whole process,
-with its inputs in the page cache. Memory is the peak resident size, mapped files included.
+It runs the suite once for a profile, or takes one with --profile and --binary. For each binary on
+its own, it checks that every line, function and total is llvm-cov's. A time is that of the whole
+process, with its inputs in the page cache. Memory is the peak resident size, mapped files included.
 """
 import functools
 import json

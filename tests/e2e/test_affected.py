@@ -348,7 +348,8 @@ def test_what_only_looks_harmless(covfarm):
 
 
 ASKERS = {
-    "include/where.h": "#define WHERE \\\n    __LINE__\n#define MAX(a, b) ((a) > (b) ? (a) : (b))\n",
+    "include/where.h": "#define WHERE \\\n    __LINE__\n"
+                       "#define MAX(a, b) ((a) > (b) ? (a) : (b))\n",
     "include/log.h": '#include <stdio.h>\n#include "where.h"\n#define say() printf("%d", WHERE)\n'
                      "inline int caller(int pad, int line = __builtin_LINE()) { return line; }\n",
     "p.cc": "#include <assert.h>\n#include <log.h>\nint main(int n, char **v) {\n    // note\n"
