@@ -41,7 +41,7 @@ static bool open_job(const ReportOptions *options, const char *const *names, Rep
     /* The earlier job's programs are usually gone, so only --llvm-cov, whose figures must be
      * compared with its own, or a search for them gives up that job's bundle. */
     bool is_earlier = *names == options->compare;
-    bool is_for_later = options->html || options->binaries || options->per_test;
+    bool is_for_later = options->binaries || options->per_test;
     JobLookup lookup = {&options->scope, options->access,
                         .needs_profile =
                             options->llvm_cov || options->search || (is_for_later && !is_earlier),
@@ -71,6 +71,7 @@ static const char *option_for_lines(const ReportOptions *options) {
         bool is_given;
     } needs[] = {
         {"--lcov", options->lcov && !options->llvm_cov},
+        {"--html", options->html && !options->llvm_cov},
         {"--bundle", options->bundle},
         {"--cobertura", options->cobertura},
         {"--diff", options->diff},
@@ -86,14 +87,14 @@ static const char *option_for_lines(const ReportOptions *options) {
 
 static bool check_job_fits_options(const ReportOptions *options, const ReportJob *job,
                                    GError **error) {
-    const char *option = options->lcov ? "--lcov" : option_for_lines(options);
-    if (!job->subject && !job->bundle && (options->html || option))
-        return fail(error, ERROR_INVALID, "%s is a saved report, and %s needs a profile%s",
-                    job->name, options->html ? "--html" : option,
-                    options->html ? "" : " or a bundle");
-    if (job->bundle && (options->html || options->per_test))
-        return fail(error, ERROR_INVALID, "%s is a bundle, and %s needs a profile", job->name,
-                    options->html ? "--html" : "--per-test");
+    const char *option = options->html ? "--html" : option_for_lines(options);
+    if (!job->subject && !job->bundle && (option || options->lcov))
+        return fail(error, ERROR_INVALID,
+                    "%s is a saved report, and %s needs a profile or a bundle", job->name,
+                    option ? option : "--lcov");
+    if (job->bundle && options->per_test)
+        return fail(error, ERROR_INVALID, "%s is a bundle, and --per-test needs a profile",
+                    job->name);
     return true;
 }
 
@@ -118,8 +119,8 @@ static GBytes *read_index(const char *path, GError **error) {
     return index ? g_steal_pointer(&file) : NULL;
 }
 
-/* llvm-cov must list the sources before it can write anything. Its figures count only with
- * --llvm-cov, and only for the files that the job counted. */
+/* llvm-cov must list the sources before it can write anything. Its figures count only for
+ * the files that the job counted. */
 static LlvmCov *ask_llvm_cov(const ReportOptions *options, const GPtrArray *binaries,
                              ReportJob *job, GError **error) {
     g_autoptr(LlvmCov) cov =
@@ -128,7 +129,7 @@ static LlvmCov *ask_llvm_cov(const ReportOptions *options, const GPtrArray *bina
     if (!cov || !llvm_cov_measure(cov, theirs, error))
         return NULL;
     g_autoptr(GPtrArray) files = figures_list(job->figures);
-    for (guint i = 0; options->llvm_cov && i < files->len; i++) {
+    for (guint i = 0; i < files->len; i++) {
         FileFigures *file = files->pdata[i];
         const FileFigures *known = g_tree_lookup(theirs->files, file->path);
         if (known)
@@ -154,7 +155,7 @@ static bool measure_profile(const ReportOptions *options, ReportJob *job, LlvmCo
                                      bytes_of(index), error);
     if (!job->bundle || !report_job_take_totals(job, error))
         return false;
-    if (!options->llvm_cov && !(cov && options->html))
+    if (!options->llvm_cov)
         return true;
     g_autoptr(LlvmCov) asked = ask_llvm_cov(options, binaries, job, error);
     if (!asked)
@@ -243,7 +244,7 @@ static bool choose_sources(const ReportOptions *options, Figures *figures, GErro
     figures_restrict(figures, &options->scope);
     /* It reads the sources, which is wasted on an output that takes the table's place. */
     bool matters = !options->stdout_is_taken || options->markdown || options->save ||
-                   options->annotations || options->without_generated;
+                   options->annotations || options->html || options->without_generated;
     if (matters && !figures_mark_generated(figures, options->generated, error))
         return false;
     if (options->without_generated)
@@ -383,7 +384,7 @@ ExitCode command_report(int argc, char **argv) {
                      .depth = options.depth,
                      .with_files = options.with_files,
                      .top = options.top};
-    return report_write_outputs(&options, &report, findings.cov, &error)
+    return report_write_outputs(&options, &report, findings.patch, findings.cov, &error)
                ? report_judge(&options, &report)
                : report_error(error, EXIT_USAGE);
 }

@@ -1,6 +1,5 @@
 #include "cli/options/report_options.h"
 
-#include "cli/options/diff_option.h"
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "client/claims.h"
@@ -8,8 +7,6 @@
 #include "client/outputs.h"
 #include "coverage/report/gzip.h"
 #include "shared/os/files.h"
-
-#include <sys/mman.h>
 
 enum {
     USUAL_TOP = 30
@@ -44,7 +41,6 @@ void report_options_clear(ReportOptions *options) {
     g_free(options->cobertura);
     g_free(options->annotations);
     g_free(options->html);
-    g_free(options->site);
     g_free(options->bundle);
     g_free(options->lcov);
     g_free(options->markdown);
@@ -127,33 +123,6 @@ static bool check_outputs(ReportOptions *options, GError **error) {
     if (!*options->html || g_str_equal(options->html, "-"))
         return fail(error, ERROR_INVALID, "--html takes a folder");
     return claim_output(options->html, error) && check_writable_folder(options->html, error);
-}
-
-/* A site reads the diff a second time, which a pipe does not allow. The copy lasts as long as the
- * process. */
-static bool copy_piped_diff(ReportOptions *options, GError **error) {
-    if (!options->diff || !diff_names_file(options->diff) ||
-        (!g_str_equal(options->diff, "-") && !g_str_has_prefix(options->diff, "/dev/") &&
-         g_file_test(options->diff, G_FILE_TEST_IS_REGULAR)))
-        return true;
-    g_autofree char *text = diff_read(options->diff, error);
-    if (!text)
-        return false;
-    int copy = memfd_create("diff", MFD_CLOEXEC);
-    if (copy < 0 || dprintf(copy, "%s", text) < 0)
-        return fail_errno(error, "cannot keep the diff");
-    g_free(options->diff);
-    options->diff = g_strdup_printf("/proc/self/fd/%d", copy);
-    return true;
-}
-
-static bool choose_pages(ReportOptions *options, GError **error) {
-    options->lists_never_ran = options->never_ran;
-    if (!options->html || options->llvm_cov)
-        return true;
-    options->site = g_steal_pointer(&options->html);
-    options->never_ran = true;
-    return copy_piped_diff(options, error);
 }
 
 static void add_source_options(GOptionContext *context, ReportOptions *options) {
@@ -256,6 +225,5 @@ bool report_options_parse(ReportOptions *options, int argc, char **argv, GError 
     return parse_drop(options, drop, error) && check_combination(options, error) &&
            option_within("--depth", options->depth, 0, G_MAXINT, error) &&
            option_within("--top", options->top, 0, G_MAXINT, error) &&
-           scope_check(&options->scope, error) && check_outputs(options, error) &&
-           choose_pages(options, error);
+           scope_check(&options->scope, error) && check_outputs(options, error);
 }

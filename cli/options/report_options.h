@@ -20,8 +20,7 @@ typedef struct {
     gboolean without_generated;
     Exclusions exclusions;
 
-    char *html; /* --html with --llvm-cov, which then writes the pages */
-    char *site; /* --html without it */
+    char *html;
     char *lcov; /* this and the next five may be "-" */
     char *cobertura;
     char *annotations;
@@ -31,8 +30,7 @@ typedef struct {
     bool stdout_is_taken; /* by one of those */
     int depth;
     gboolean with_files;
-    gboolean never_ran;   /* they are to be found, which takes the job's lines, as a site does */
-    bool lists_never_ran; /* --never-ran was given */
+    gboolean never_ran;
     int top;
 
     double least[MEASURES]; /* percentages; 0 asks for nothing */

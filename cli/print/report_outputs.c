@@ -1,6 +1,5 @@
 #include "cli/print/report_outputs.h"
 
-#include "cli/options/diff_option.h"
 #include "coverage/diff/git.h"
 #include "coverage/report/annotations.h"
 #include "coverage/report/cobertura.h"
@@ -133,11 +132,8 @@ static bool check_sources(const Figures *figures, GError **error) {
     return true;
 }
 
-static bool write_site(const ReportOptions *options, const Report *report, GError **error) {
-    g_autofree char *diff = options->diff ? diff_read(options->diff, error) : NULL;
-    g_autoptr(GPtrArray) patch = diff ? patch_parse(diff, error) : NULL;
-    if (options->diff && !patch)
-        return false;
+static bool write_site(const ReportOptions *options, const Report *report, const Patch *patch,
+                       GError **error) {
     g_autoptr(JobTests) tests = job_tests_new(report->now->bundle, &options->scope, error);
     SiteSubject subject = {.now = report->now,
                            .tests = tests,
@@ -145,29 +141,26 @@ static bool write_site(const ReportOptions *options, const Report *report, GErro
                            .comparison = report->comparison,
                            .patch = patch,
                            .patch_coverage = report->patch};
-    return tests && static_site_write(&subject, options->site, error);
+    return tests && static_site_write(&subject, options->html, error);
 }
 
-static bool write_pages(const ReportOptions *options, const Report *report, const LlvmCov *cov,
-                        GError **error) {
-    if (!options->site && !options->html)
+static bool write_pages(const ReportOptions *options, const Report *report, const Patch *patch,
+                        const LlvmCov *cov, GError **error) {
+    if (!options->html)
         return true;
     if (!check_sources(report->now, error))
         return false;
-    if (options->site)
-        return write_site(options, report, error);
+    if (!cov)
+        return write_site(options, report, patch, error);
     if (!llvm_cov_write_html(cov, report->now, options->html, error))
         return false;
     static_site_remove(options->html);
     return true;
 }
 
-bool report_write_outputs(const ReportOptions *options, const Report *report, const LlvmCov *cov,
-                          GError **error) {
-    Report listed = *report;
-    if (!options->lists_never_ran)
-        listed.never_run = NULL;
-    Findings findings = {&listed, options->llvm_cov ? cov : NULL};
+bool report_write_outputs(const ReportOptions *options, const Report *report, const Patch *patch,
+                          const LlvmCov *cov, GError **error) {
+    Findings findings = {report, cov};
     const char *table = options->stdout_is_taken ? NULL : "-";
     if (!table)
         report_write_notes(report, stderr);
@@ -178,5 +171,5 @@ bool report_write_outputs(const ReportOptions *options, const Report *report, co
            write_output(&findings, as_lcov, options->lcov, error) &&
            write_output(&findings, as_cobertura, options->cobertura, error) &&
            write_output(&findings, as_bundle, options->bundle, error) &&
-           write_pages(options, report, cov, error);
+           write_pages(options, report, patch, cov, error);
 }

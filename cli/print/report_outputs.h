@@ -5,6 +5,6 @@
 #include "coverage/report/llvm_cov.h"
 #include "coverage/report/report.h"
 
-/* `cov` is NULL unless the options have --html or --llvm-cov. */
-bool report_write_outputs(const ReportOptions *options, const Report *report, const LlvmCov *cov,
-                          GError **error);
+/* `patch` is NULL without --diff, and `cov` without --llvm-cov. */
+bool report_write_outputs(const ReportOptions *options, const Report *report, const Patch *patch,
+                          const LlvmCov *cov, GError **error);
