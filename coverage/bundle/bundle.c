@@ -1,6 +1,6 @@
 #include "coverage/bundle/bundle.h"
 
-#include "coverage/bundle/part_format.h"
+#include "coverage/bundle/file_parts.h"
 #include "coverage/bundle/root_format.h"
 #include "coverage/bundle/shards.h"
 #include "coverage/index/index_join.h"
@@ -117,52 +117,13 @@ const BundleFile *bundle_find_file(const Bundle *bundle, const char *path) {
                : NULL;
 }
 
-/* A file's parts, decoded. Those with one mapping are one part, whose counters are their sums. */
-typedef struct {
-    GArray *parts;
-    GHashTable *places; /* the hash of a mapping -> 1 + its place in `parts` */
-    GPtrArray *mappings;
-    GPtrArray *counters;
-} DecodedParts;
-
-static SourcePart *part_with_mapping(const Bundle *bundle, const ContentHash *hash,
-                                     DecodedParts *decoded) {
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(decoded->places, hash));
-    if (place > 0)
-        return &g_array_index(decoded->parts, SourcePart, place - 1);
-    GBytes *mapping = block_set_unpack(bundle->blocks, hash);
-    if (!mapping)
-        return NULL;
-    g_ptr_array_add(decoded->mappings, mapping);
-    SourcePart empty = source_part_new();
-    g_array_append_val(decoded->parts, empty);
-    g_hash_table_insert(decoded->places, (void *)hash, GUINT_TO_POINTER(decoded->parts->len));
-    SourcePart *part = &g_array_index(decoded->parts, SourcePart, decoded->parts->len - 1);
-    return part_decode_mapping(part, bytes_of(mapping)) ? part : NULL;
-}
-
-static bool decode_part(const Bundle *bundle, const BundlePart *stored, DecodedParts *decoded) {
-    SourcePart *part = part_with_mapping(bundle, &stored->mapping, decoded);
-    g_autoptr(GBytes) counts = block_set_unpack(bundle->blocks, &stored->counts);
-    g_autoptr(GBytes) macros = block_set_unpack(bundle->blocks, &stored->macros);
-    return part && counts && macros && part_add_counts(part, bytes_of(counts), decoded->counters) &&
-           part_add_macros(part, bytes_of(macros));
-}
-
 SourceCoverage *bundle_coverage(const Bundle *bundle, const BundleFile *file, SourceDetail detail,
                                 GError **error) {
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(SourcePart));
-    g_array_set_clear_func(parts, source_part_clear);
-    g_autoptr(GHashTable) places = g_hash_table_new(content_hash_bucket, content_hash_equal);
-    g_autoptr(GPtrArray) mappings = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    g_autoptr(GPtrArray) counters = g_ptr_array_new_with_free_func(g_free);
-    DecodedParts decoded = {parts, places, mappings, counters};
-    bool sound = true;
-    for (guint i = file->first_part; sound && i < file->first_part + file->part_count; i++)
-        sound = decode_part(bundle, &g_array_index(bundle->parts, BundlePart, i), &decoded);
-    SourceCoverage *coverage = sound ? source_coverage_new(parts, detail) : NULL;
+    g_auto(FileParts) decoded = {0};
+    SourceCoverage *coverage =
+        file_parts_read(&decoded, bundle, file) ? source_coverage_new(decoded.parts, detail) : NULL;
     if (coverage)
-        g_ptr_array_extend_and_steal(coverage->memory, g_steal_pointer(&mappings));
+        g_ptr_array_extend_and_steal(coverage->memory, g_steal_pointer(&decoded.mappings));
     else
         fail_damaged(bundle, "the coverage of ", file->path, error);
     return coverage;

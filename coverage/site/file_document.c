@@ -1,8 +1,8 @@
 /* The document of one file's counts, and the list of all files' functions. */
+#include "coverage/bundle/file_parts.h"
 #include "coverage/query/function_query.h"
 #include "coverage/report/file_detail.h"
 #include "coverage/site/counts_json.h"
-#include "coverage/site/file_parts.h"
 #include "coverage/site/macro_uses.h"
 
 /* A container's method has thousands of instances in a compiler, with names of many kilobytes. */

@@ -1,4 +1,4 @@
-#include "coverage/site/file_parts.h"
+#include "coverage/bundle/file_parts.h"
 
 #include "coverage/bundle/part_format.h"
 
