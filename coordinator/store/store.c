@@ -2,6 +2,7 @@
 
 #include "coordinator/store/block_store.h"
 #include "shared/base/compress.h"
+#include "shared/job/narrowing.h"
 #include "shared/job/packed.h"
 #include "shared/job/spec.h"
 #include "shared/os/files.h"
@@ -284,21 +285,36 @@ void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned 
     }
 }
 
+static json_t *narrowing_of_job(Store *store, uint64_t id) {
+    JobRecord record;
+    if (!store_load_job(store, id, &record))
+        return NULL;
+    json_t *narrowing = job_narrowing_json(record.spec);
+    job_record_clear(&record);
+    return narrowing;
+}
+
 uint64_t store_previous_job(Store *store, const JobStatus *job) {
     if (!*job->label)
         return 0;
     JobFilter filter = JOB_FILTER__INIT;
     filter.any_owner = filter.complete = true;
     filter.label = job->label;
+    json_auto_t *own = narrowing_of_job(store, job->id);
+    uint64_t latest = 0;
     g_auto(Rows) rows = database_read(
         store, SELECT_FINISHED_JOBS "AND id < ? AND finished_ms <= ? ORDER BY id DESC", job->id,
         job->submitted_unix_ms);
     while (rows_next(&rows)) {
         g_autoptr(JobStatus) earlier = rows_status(&rows);
-        if (job_filter_fits(&filter, earlier))
+        if (!job_filter_fits(&filter, earlier))
+            continue;
+        json_auto_t *narrowing = narrowing_of_job(store, earlier->id);
+        if (json_object_size(narrowing) == 0 || json_equal(narrowing, own))
             return earlier->id;
+        latest = MAX(latest, earlier->id);
     }
-    return 0;
+    return latest;
 }
 
 GArray *store_expire_jobs(Store *store, unsigned count, Millis oldest) {

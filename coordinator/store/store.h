@@ -51,7 +51,7 @@ void store_latest_finished_jobs(Store *store, const JobFilter *filter, unsigned 
                                 FarmStatus *into);
 
 /* The latest complete job that the job's label had when the job was submitted; 0 if none is left.
- */
+ * One that was narrowed, and not as this job is, serves only if there is no other. */
 uint64_t store_previous_job(Store *store, const JobStatus *job);
 
 /* Forgets finished jobs beyond the latest `count` or from before `oldest`, and the modules and

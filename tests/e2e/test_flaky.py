@@ -123,6 +123,8 @@ def test_a_failure_says_how_it_ended_in_the_labels_last_job(farm, marker, tmp_pa
     assert first["previous_job"] is None and first["previous_verdicts"] == {}
     (tmp_path / "broken").touch()
     run("other", old, new, added)
+    part = farm.detach([f"{marker} 0", old, new], "--label", "night", "--filter", "marker")
+    farm.job("wait", part, expect=0)
     job = run("night", old, new, added)
     verdicts = {old: "failed", new: "passed", added: "not_run"}
     assert job.summary["previous_job"] == first["job"]
