@@ -83,16 +83,25 @@ static void changed_file_free(ChangedFile *file) {
     g_free(file);
 }
 
+Patch *patch_new(void) {
+    return g_ptr_array_new_with_free_func((GDestroyNotify)changed_file_free);
+}
+
+ChangedFile *patch_add_file(Patch *patch, char *path, const char *whole) {
+    ChangedFile *file = g_new(ChangedFile, 1);
+    *file = (ChangedFile){.path = path,
+                          .whole = whole,
+                          .edits = edits_new(),
+                          .hunks = g_array_new(FALSE, FALSE, sizeof(Hunk)),
+                          .new_path = g_strdup(path)};
+    g_array_set_clear_func(file->hunks, (GDestroyNotify)hunk_clear);
+    g_ptr_array_add(patch, file);
+    return file;
+}
+
 /* Takes the path over. */
 static void start_file(Parser *parser, char *path, const char *whole) {
-    parser->file = g_new(ChangedFile, 1);
-    *parser->file = (ChangedFile){.path = path,
-                                  .whole = whole,
-                                  .edits = edits_new(),
-                                  .hunks = g_array_new(FALSE, FALSE, sizeof(Hunk)),
-                                  .new_path = g_strdup(path)};
-    g_array_set_clear_func(parser->file->hunks, (GDestroyNotify)hunk_clear);
-    g_ptr_array_add(parser->patch, parser->file);
+    parser->file = patch_add_file(parser->patch, path, whole);
     parser->in_git_header = false;
 }
 
@@ -368,7 +377,7 @@ Patch *patch_parse(char *text, GError **error) {
     bool blank = text[strspn(text, BLANKS "\n")] == '\0';
     if (!strchr(text, '\n')) /* elsewhere a lone CR is part of a source line */
         g_strdelimit(text, "\r", '\n');
-    g_autoptr(GPtrArray) patch = g_ptr_array_new_with_free_func((GDestroyNotify)changed_file_free);
+    g_autoptr(GPtrArray) patch = patch_new();
     Parser parser = {.rest = text, .margin = common_margin(text), .patch = patch};
     for (next_line(&parser); parser.line; next_line(&parser))
         if (!read_line(&parser, error))

@@ -37,5 +37,10 @@ GArray *edits_new(void); /* an array of Edit, which frees their texts */
 
 typedef GPtrArray Patch; /* of ChangedFile */
 
+Patch *patch_new(void);
+
+/* Adds a file with no edits yet, and takes the path over. */
+ChangedFile *patch_add_file(Patch *patch, char *path, const char *whole);
+
 /* Cuts `text` into lines in place. A blank text is an empty patch; any other must hold a diff. */
 Patch *patch_parse(char *text, GError **error);

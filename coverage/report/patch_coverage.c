@@ -74,6 +74,8 @@ static GTree *vote_for_roots(const Bundle *bundle, const GPtrArray *changed) {
 }
 
 static char *find_root(const PatchQuestion *question, const GPtrArray *changed, GError **error) {
+    if (!question->top)
+        return g_strdup("/");
     const Bundle *bundle = question->figures->bundle;
     g_autofree char *top = top_in_job(bundle, question->top);
     if (top && any_exists_under(question->top, changed))
@@ -280,7 +282,7 @@ PatchCoverage *patch_coverage_new(const PatchQuestion *question, GError **error)
                               .notes = notes_new()};
     if (!result->root)
         return NULL;
-    if (job_tests_index(question->tests))
+    if (question->top && job_tests_index(question->tests))
         result->own_tests = find_own_tests(question, changed);
     g_autoptr(TestSet) own = result->own_tests && result->own_tests->len > 0
                                  ? job_tests_choose(question->tests, result->own_tests)

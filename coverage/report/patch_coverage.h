@@ -25,7 +25,8 @@ typedef struct {
 
 typedef struct {
     const Patch *patch;
-    const char *top; /* of the checkout on this machine */
+    const char *top; /* of the checkout on this machine. With NULL, the patch has the job's own
+                        paths and none of its tests */
     GStrv untracked; /* files of that checkout which the patch cannot show; may be NULL */
     const Scope *scope;
     const Figures *figures;

@@ -4,7 +4,9 @@
 #include "coverage/diff/line_map.h"
 #include "coverage/report/changes.h"
 #include "coverage/report/file_detail.h"
+#include "coverage/report/notes.h"
 #include "coverage/site/documents.h"
+#include "coverage/site/patch_of_jobs.h"
 #include "shared/base/json.h"
 #include "shared/base/writer.h"
 
@@ -79,13 +81,32 @@ static json_t *patched_files(const Patch *patch, const PatchCoverage *coverage) 
     return files;
 }
 
-bool patch_document(CoverageSite *site, guint number G_GNUC_UNUSED, GString *out,
-                    GError **error G_GNUC_UNUSED) {
-    const PatchCoverage *coverage = site->subject.patch_coverage;
+static void put_patch(GString *out, const Patch *patch, const PatchCoverage *coverage) {
     json_t *document = patch_coverage_to_json(coverage);
-    json_object_set_new(document, "files", patched_files(site->subject.patch, coverage));
+    json_object_set_new(document, "files", patched_files(patch, coverage));
     json_object_set_new(document, "notes", notes_to_site_json(coverage->notes));
     put_value(out, document);
+}
+
+static bool put_patch_of_jobs(GString *out, const SiteSubject *subject, GError **error) {
+    static const Scope everything;
+    g_autoptr(GPtrArray) notes = notes_new();
+    g_autoptr(GPtrArray) patch = patch_of_jobs(subject->before, subject->now, notes, error);
+    PatchQuestion question = {
+        .patch = patch, .scope = &everything, .figures = subject->now, .tests = subject->tests};
+    g_autoptr(PatchCoverage) coverage = patch ? patch_coverage_new(&question, error) : NULL;
+    if (!coverage)
+        return false;
+    g_ptr_array_extend_and_steal(coverage->notes, g_steal_pointer(&notes));
+    put_patch(out, patch, coverage);
+    return true;
+}
+
+bool patch_document(CoverageSite *site, guint number G_GNUC_UNUSED, GString *out, GError **error) {
+    const SiteSubject *subject = &site->subject;
+    if (!subject->patch)
+        return put_patch_of_jobs(out, subject, error);
+    put_patch(out, subject->patch, subject->patch_coverage);
     return true;
 }
 

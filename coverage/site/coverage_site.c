@@ -48,7 +48,7 @@ static bool has_reach(const CoverageSite *site, guint number G_GNUC_UNUSED) {
 }
 
 static bool has_patch(const CoverageSite *site, guint number G_GNUC_UNUSED) {
-    return site->subject.patch != NULL;
+    return site->subject.patch || site->subject.comparison;
 }
 
 static bool has_comparison(const CoverageSite *site, guint number G_GNUC_UNUSED) {

@@ -21,7 +21,7 @@ typedef struct {
     JobTests *tests;
     const Figures *before; /* this and the next are NULL without a comparison */
     const Comparison *comparison;
-    const Patch *patch; /* this and the next are NULL without a patch */
+    const Patch *patch; /* this and the next may be NULL; a comparison then gives the patch */
     const PatchCoverage *patch_coverage;
 } SiteSubject;
 

@@ -80,6 +80,10 @@ static void remove_earlier_files(const char *inner, const char *documents) {
 bool static_site_write(const SiteSubject *subject, const char *folder, GError **error) {
     g_autofree char *inner = g_build_filename(folder, SITE_FOLDER, NULL);
     g_autofree char *documents = g_build_filename(inner, "data-XXXXXX", NULL);
+    if (g_file_test(inner, G_FILE_TEST_IS_SYMLINK))
+        return fail(error, ERROR_INVALID,
+                    "%s is a link, and covfarm would empty the folder that it leads to; remove it",
+                    inner);
     if (g_mkdir_with_parents(inner, 0777) != 0 || !g_mkdtemp_full(documents, 0777))
         return fail_errno(error, "cannot make a folder in %s", inner);
     const char *name = strrchr(documents, '/') + 1;

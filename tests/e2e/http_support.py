@@ -40,12 +40,14 @@ class Site:
         self.address = urlsplit(farm.coordinator.await_event("http-listening")["url"])
         self.token = (farm.state / "http.token").read_text().strip()
 
-    def request(self, path, method="GET", authorization="Bearer {}", accept=None):
+    def request(self, path, method="GET", authorization="Bearer {}", accept=None, encoding=None):
         """`authorization` is the header, with {} for the token; None sends none."""
         connection = http.client.HTTPConnection(self.address.netloc, timeout=TIMEOUT)
         headers = {"Authorization": authorization.format(self.token)} if authorization else {}
         if accept:
             headers["Accept"] = accept
+        if encoding:
+            headers["Accept-Encoding"] = encoding
         try:
             connection.request(method, path, headers=headers)
             response = connection.getresponse()
@@ -60,22 +62,16 @@ class Site:
         return json.loads(response.body)
 
 
-class Proxy:
-    """Serves a site under a prefix, and nothing outside it. A browser opens it like a site.
-
-    `edits` maps the end of a path to a function that changes the JSON of its answers. Without
-    `asks_for_token`, a browser shows a refusal at once, as it does when its prompt is cancelled.
-    """
+class PrefixServer:
+    """Answers under a prefix alone, with the Response of `answer(rest of the path, headers)`."""
     PREFIX = "/tools/cov-farm"
 
-    def __init__(self, site):
-        self.site, self.token, self.edits = site, site.token, {}
-        self.asks_for_token = True
-        proxy = self
-
+    def __init__(self, answer):
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
-                response = proxy.forward(self.path, self.headers)
+                response = (answer(self.path.removeprefix(PrefixServer.PREFIX), self.headers)
+                            if self.path.startswith(f"{PrefixServer.PREFIX}/")
+                            else Response(404, {}, b""))
                 self.send_response_only(response.status)
                 for name, value in response.headers.items():
                     if name != "Content-Length":
@@ -86,22 +82,34 @@ class Proxy:
         self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.address = urlsplit(f"http://127.0.0.1:{self.server.server_port}{self.PREFIX}")
 
-    def forward(self, path, headers):
-        if not path.startswith(f"{self.PREFIX}/"):
-            return Response(404, {}, b"")
-        response = self.site.request(path.removeprefix(self.PREFIX), accept=headers["Accept"],
-                                     authorization=headers["Authorization"])
-        if not self.asks_for_token:
-            del response.headers["WWW-Authenticate"]
-        for end, edit in list(self.edits.items()):
-            if path.endswith(end) and response.status == 200:
-                response.body = json.dumps(edit(json.loads(response.body))).encode()
-        return response
-
     def __enter__(self):
-        threading.Thread(target=self.server.serve_forever).start()
+        threading.Thread(target=self.server.serve_forever, args=[0.02]).start()
         return self
 
     def __exit__(self, *_):
         self.server.shutdown()
         self.server.server_close()
+
+
+class Proxy(PrefixServer):
+    """Serves a site under the prefix. A browser opens it like a site.
+
+    `edits` maps the end of a path to a function that changes the JSON of its answers. Without
+    `asks_for_token`, a browser shows a refusal at once, as it does when its prompt is cancelled.
+    """
+
+    def __init__(self, site):
+        super().__init__(self.forward)
+        self.site, self.token, self.edits = site, site.token, {}
+        self.asks_for_token = True
+
+    def forward(self, path, headers):
+        edits = [edit for end, edit in list(self.edits.items()) if path.endswith(end)]
+        response = self.site.request(path, accept=headers["Accept"],
+                                     authorization=headers["Authorization"],
+                                     encoding=None if edits else headers["Accept-Encoding"])
+        if not self.asks_for_token:
+            del response.headers["WWW-Authenticate"]
+        for edit in edits if response.status == 200 else ():
+            response.body = json.dumps(edit(json.loads(response.body))).encode()
+        return response

@@ -1,13 +1,10 @@
-"""Reading a static coverage site, and serving one or a coordinator under a prefix."""
+"""Reading a static coverage site, and serving one."""
 import base64
-import http.client
 import json
 import re
-import threading
 import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support import TIMEOUT
+from http_support import Response
 
 
 class StaticSite:
@@ -49,54 +46,14 @@ def members(stored):
     return [test for on, off in zip(stored[::2], stored[1::2]) for test in range(on, off)]
 
 
-class PrefixServer:
-    """Answers under `prefix` alone, with `answer(rest, headers)`: a status, headers and a body."""
-
-    def __init__(self, prefix, answer):
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                status, headers, body = (answer(self.path[len(prefix):], dict(self.headers))
-                                         if self.path.startswith(prefix) else (404, [], b""))
-                self.send_response(status)
-                for header in headers:
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, *_):
-                pass
-
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.place = f"127.0.0.1:{self.server.server_port}{prefix}"
-
-    def __enter__(self):
-        threading.Thread(target=self.server.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.server.shutdown()
-        self.server.server_close()
-
-
 def files_of(folder):
+    """For a PrefixServer."""
     types = {".html": "text/html", ".css": "text/css", ".js": "text/javascript",
              ".svg": "image/svg+xml"}
 
-    def answer(rest, _):
-        file = folder / (rest or "index.html")
+    def answer(path, _):
+        file = folder / (path.lstrip("/") or "index.html")
         if not file.is_file():
-            return 404, [], b""
-        return 200, [("Content-Type", types[file.suffix])], file.read_bytes()
-    return answer
-
-
-def relay_to(site):
-    def answer(rest, headers):
-        connection = http.client.HTTPConnection(site.address.netloc, timeout=TIMEOUT)
-        try:
-            connection.request("GET", f"/{rest}", headers=headers)
-            response = connection.getresponse()
-            return response.status, response.getheaders(), response.read()
-        finally:
-            connection.close()
+            return Response(404, {}, b"")
+        return Response(200, {"Content-Type": types[file.suffix]}, file.read_bytes())
     return answer

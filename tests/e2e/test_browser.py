@@ -6,9 +6,9 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from chromium import Browser
-from http_support import MARKUP, Site
+from http_support import MARKUP, PrefixServer, Proxy, Site
 from report_support import SHAPES, Project
-from site_support import PrefixServer, files_of, relay_to
+from site_support import files_of
 from support import wait_until
 
 ODD = "lib/a#b?%41 +é/<img src=x onerror=document.title='run'>.h"
@@ -161,7 +161,8 @@ def test_a_static_site_is_read_from_folders_to_lines_to_tests(reader, covfarm, b
         "int commented(void);", "far_down"]
 
     reader.resize(390)
-    with PrefixServer("/some/prefix/", files_of(folder)) as server:
+    with PrefixServer(files_of(folder)) as server:
+        served = f"{server.address.geturl()}/"
         for place, selector, text in (
                 (f"folder={quote(str(program.parent))}/lib", "#tree", "limits.h"),
                 (f"folder={quote(odd_folder)}/", "#tree", odd_name),
@@ -170,9 +171,9 @@ def test_a_static_site_is_read_from_folders_to_lines_to_tests(reader, covfarm, b
                 ("file=main.cpp&line=11", "#panel", "argc > 1"),
                 *((f"{kind}={quote(MARKUP)}", "[role=alert]", f"no {kind} “{MARKUP}”")
                   for kind in ("file", "folder", "test"))):
-            reader.open(f"http://{server.place}#{place}", selector, text)
+            reader.open(f"{served}#{place}", selector, text)
         covfarm("report", "bundle", "--html", folder, expect=0)
-        reader.open(f"http://{server.place}#file=lib/long.cpp", "[role=alert]", "reload this page")
+        reader.open(f"{served}#file=lib/long.cpp", "[role=alert]", "reload this page")
     assert reader.errors() == []
 
 
@@ -203,10 +204,17 @@ def test_changes_are_shown_by_a_coordinator_and_in_a_static_site(reader, covfarm
         assert reader.lines("#untested .added") == [13]
         assert reader.texts("#untested .removed .text") == ["    return sides * size;"]
 
-    with PrefixServer("/covfarm/", relay_to(site)) as proxy:
-        jobs = f"http://anyone:{site.token}@{proxy.place}jobs"
+    def assert_the_patch_is_shown():
+        assert (reader.lines("#patch .added"), reader.lines("#patch .added.missed")) == (
+            [1, 12, 13, 14], [13])
+        assert reader.texts("#patch .removed .text") == ["    return sides * size;"]
+        assert "never true" in reader.texts("#patch .remark-row")[0]
+
+    with Proxy(site) as proxy:
+        jobs = f"http://anyone:{site.token}@{proxy.address.netloc}{proxy.PREFIX}/jobs"
         reader.open(f"{jobs}/{tuesday}/coverage/#folder={project.folder}/lib", "#tree", "shapes.c")
-        assert reader.find("#home").get_attribute("href").endswith(f"/covfarm/#/jobs/{tuesday}")
+        home = reader.find("#home").get_attribute("href")
+        assert home.endswith(f"{proxy.PREFIX}/#/jobs/{tuesday}")
         reader.click("#views a", "Compare")
         reader.await_page("form", "Compare")
         reader.find("form input").send_keys(str(monday), Keys.ENTER)
@@ -217,6 +225,11 @@ def test_changes_are_shown_by_a_coordinator_and_in_a_static_site(reader, covfarm
         reader.press("n")
         assert reader.driver.current_url.endswith(f"?compare={monday}#file=lib/shapes.c&line=5")
 
+        reader.open(f"{jobs}/{tuesday}/coverage/#view=patch", "h1", "patch")
+        reader.find("form input").send_keys(str(monday), Keys.ENTER)
+        reader.await_page("#patch", MARKUP)
+        assert_the_patch_is_shown()
+
         reader.open(f"{jobs}/{narrow}/coverage/?compare={monday}", "[role=alert]", "--only-source")
         reader.find("#anyway").click()
         reader.await_page(".alert", "narrowed differently")
@@ -226,10 +239,7 @@ def test_changes_are_shown_by_a_coordinator_and_in_a_static_site(reader, covfarm
                    "--html", tmp_path / "pages")
     reader.resize(390)
     reader.open((tmp_path / "pages/index.html").as_uri(), "#patch", MARKUP)
-    assert (reader.lines("#patch .added"), reader.lines("#patch .added.missed")) == (
-        [1, 12, 13, 14], [13])
-    assert reader.texts("#patch .removed .text") == ["    return sides * size;"]
-    assert "never true" in reader.texts("#patch .remark-row")[0]
+    assert_the_patch_is_shown()
     reader.click("#views a", "Compare")
     reader.await_page("#untested", MARKUP)
     assert_lost_lines_come_first()

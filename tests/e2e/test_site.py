@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from http_support import Site
 from lcov_support import JUDGE, read_lcov
-from report_support import SHAPES, Project
-from site_support import StaticSite, by_line, members, relay_to
+from report_support import MAIN, SHAPES, Project
+from site_support import StaticSite, by_line, members
 from support import COVERAGE, tool
 
 SOURCES = {
@@ -155,6 +155,16 @@ def test_a_damaged_bundle_leaves_the_earlier_site(covfarm, build, tmp_path):
         assert set((tmp_path / "pages").rglob("*")) == before
 
 
+def test_a_link_in_place_of_the_sites_folder_is_refused(covfarm, marker, tmp_path):
+    for name in ("pages", "mine"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "mine/notes").touch()
+    (tmp_path / "pages/covfarm-site").symlink_to("../mine")
+    profile = covfarm.run([f"{marker} 0"], expect=0).profile
+    assert "is a link" in covfarm("report", profile, "--html", "pages", expect=2).stderr
+    assert [path.name for path in (tmp_path / "mine").iterdir()] == ["notes"]
+
+
 def test_a_piped_patch_has_its_removed_lines(covfarm, tmp_path):
     project = Project(covfarm, tmp_path / "project")
     project.write({"lib/shapes.c": "/* é */\n" + SHAPES.replace("sides * size", "size * sides")})
@@ -163,6 +173,31 @@ def test_a_piped_patch_has_its_removed_lines(covfarm, tmp_path):
     (file,) = site.document("patch")["files"]
     assert file["added"] == [[1, 1], [12, 12]]
     assert file["removed"] == [[12, ["    return sides * size;"]]]
+
+
+def test_two_jobs_give_the_patch_that_git_gives(covfarm, tmp_path):
+    project = Project(covfarm, tmp_path / "project")
+    before = project.bundle()
+    main = MAIN.replace("    return", "    if (argc > 5) /*\r\n*/ return 1;\n    return")
+    project.write({"main.c": main, "lib/new.c": "int fresh(void) {\n    return 1;\n}\n",
+                   "lib/shapes.c": None,
+                   "lib/forms.c": SHAPES.replace("sides * size", "size * sides")})
+    project.git("add", "-A")
+    now = project.bundle()
+
+    def lines_of(*options):
+        patch = write_site(covfarm, now, *options, cwd=project.folder).document("patch")
+        files = {file["path"].rpartition("/")[2]: file["added"] for file in patch["files"]}
+        return files, patch["lines"], patch["missed"], patch["one_way"]
+
+    of_git = lines_of("--diff", "HEAD")
+    assert of_git[0] == {"forms.c": [[11, 11]], "new.c": [[1, 3]], "main.c": [[6, 7]]}
+    assert lines_of("--compare", before) == of_git
+
+    project.report(before, "--save", "saved.json")
+    (note, _) = write_site(covfarm, now, "--compare", project.folder / "saved.json").document(
+        "patch")["notes"]
+    assert "NOT SHOWN" in note["words"] and f"{project.folder}/main.c" in note["names"]
 
 
 def test_a_coordinator_serves_the_documents_of_the_static_site(covfarm, farm, build, tmp_path):
@@ -185,10 +220,10 @@ def test_a_coordinator_serves_the_documents_of_the_static_site(covfarm, farm, bu
         assert (served.status, served.body) == (200, site.content(name)), name
 
     text = f"v1/jobs/{first}/coverage/texts/0"
-    _, headers, body = relay_to(server)(text, {"Authorization": f"Bearer {server.token}",
-                                               "Accept-Encoding": "gzip, br"})
-    assert ("Content-Encoding", "gzip") in headers and ("Content-Type", "text/plain") in headers
-    assert gzip.decompress(body).decode() == padded["limits.h"]
+    packed = server.request(f"/{text}", encoding="gzip, br")
+    assert [packed.headers[f"Content-{name}"] for name in ("Encoding", "Type")] == [
+        "gzip", "text/plain"]
+    assert gzip.decompress(packed.body).decode() == padded["limits.h"]
     assert server.request(f"/v1/jobs/{bare}/coverage/texts/0").body == b"", "it is on this machine"
 
     for path, status, cause in (

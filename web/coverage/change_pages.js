@@ -66,6 +66,22 @@ function testNames(names, tests) {
 
 const nameBox = (id, title, names, draw) => names?.length > 0 && box(id, `${title} (${count(names.length)})`, longList(names, draw, 10));
 
+// ---- The earlier job ----
+
+// A coordinator can compare its job with any other.
+function earlierJobChoice(view) {
+  const number = html("input", { type: "number", min: 1, required: "", value: comparedJob, "aria-label": "The earlier job's number" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    location.assign(`?compare=${number.valueAsNumber}${address({ view })}`);
+  };
+  return html("form", { class: "heading", onsubmit }, `Compare job ${farmJob} with the earlier job`, number, html("button", {}, "Compare"));
+}
+
+// It refuses at first to compare jobs that were narrowed differently.
+const refusal = (view) => (error) => [failure(error), error.status === 409 && html("a",
+  { id: "anyway", href: `?compare=${encodeURIComponent(comparedJob)}&allow_narrowed=1${address({ view })}` }, "Compare them as they are")];
+
 // ---- A patch ----
 
 async function patchDiff(patch, { path, added, removed }) {
@@ -82,23 +98,28 @@ async function patchDiff(patch, { path, added, removed }) {
   });
 }
 
-async function patchPage() {
-  const patch = await readJson("patch");
+function patchParts(patch) {
   const missed = ({ lines }) => lines.count - lines.covered;
   const section = (file) => fileSection(fileLink(file.path),
     missed(file) ? tag(`${counted(missed(file), "line")} missed`, "bad") : tag("all ran", "good"), () => patchDiff(patch, file));
-  return {
-    title: "Patch",
-    element: column(html("div", {}, html("h1", {}, "What ran of the patch"), jobFacts()), noteBoxes(patch.notes),
-      html("div", { class: "figures" }, shareFigure("New and changed lines", shareOf(patch.lines)),
-        figure("Missed lines", count(missed(patch)), null, missed(patch) ? "bad" : ""),
-        figure("Conditions taken one way", count(patch.one_way.length)),
-        patch.own_tests?.length > 0 && shareFigure("By the patch's own tests", shareOf(patch.own_lines))),
-      sectionList("patch", "Changed files", patch.files.toSorted((a, b) => missed(b) - missed(a)), section,
-        "The patch adds or changes no line with code."),
-      nameBox("own-tests", "The patch's own tests", patch.own_tests, (name) => testLink({ name }))),
-  };
+  return [
+    !job.has_patch && remark("The patch is the difference between the written sources of the earlier job and of this one."),
+    noteBoxes(patch.notes),
+    html("div", { class: "figures" }, shareFigure("New and changed lines", shareOf(patch.lines)),
+      figure("Missed lines", count(missed(patch)), null, missed(patch) ? "bad" : ""),
+      figure("Conditions taken one way", count(patch.one_way.length)),
+      patch.own_tests?.length > 0 && shareFigure("By the patch's own tests", shareOf(patch.own_lines))),
+    sectionList("patch", "Changed files", patch.files.toSorted((a, b) => missed(b) - missed(a)), section,
+      "The patch adds or changes no line with code."),
+    nameBox("own-tests", "The patch's own tests", patch.own_tests, (name) => testLink({ name })),
+  ];
 }
+
+const patchPage = async () => ({
+  title: "Patch",
+  element: column(html("div", {}, html("h1", {}, "What ran of the patch"), jobFacts()), farmJob && earlierJobChoice("patch"),
+    (job.has_patch || job.has_comparison) && await readJson("patch").then(patchParts, refusal("patch"))),
+});
 
 // ---- A comparison ----
 
@@ -139,16 +160,6 @@ const changesBox = (id, title, changes) => changes.length > 0 && box(id, title,
     }),
   ], { title: "Change", descends: false }, 15));
 
-// A coordinator can compare its job with any other.
-function comparisonChoice() {
-  const number = html("input", { type: "number", min: 1, required: "", value: comparedJob, "aria-label": "The earlier job's number" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    location.assign(`?compare=${number.valueAsNumber}#view=comparison`);
-  };
-  return html("form", { class: "heading", onsubmit }, `Compare job ${farmJob} with the earlier job`, number, html("button", {}, "Compare"));
-}
-
 function comparisonParts(comparison) {
   const { lost, untested, dropped, notes } = comparison;
   const [before, now] = [comparison.lines_before, comparison.lines_now].map(shareOf);
@@ -172,12 +183,8 @@ function comparisonParts(comparison) {
   ];
 }
 
-// A coordinator refuses at first to compare jobs that were narrowed differently.
-const refusal = (error) => [failure(error), error.status === 409 &&
-  html("a", { id: "anyway", href: `?compare=${encodeURIComponent(comparedJob)}&allow_narrowed=1` }, "Compare them as they are")];
-
 const comparisonPage = async () => ({
   title: "Comparison",
-  element: column(html("h1", {}, "What changed since the earlier job"), farmJob && comparisonChoice(),
-    job.has_comparison && await readJson("comparison").then(comparisonParts, refusal)),
+  element: column(html("h1", {}, "What changed since the earlier job"), farmJob && earlierJobChoice("comparison"),
+    job.has_comparison && await readJson("comparison").then(comparisonParts, refusal("comparison"))),
 });

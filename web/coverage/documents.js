@@ -31,7 +31,7 @@ async function readScript(name) {
 async function readFromFarm(name) {
   // Not the page's own address: that may hold the password, and fetch refuses such an address.
   const url = new URL(`../../../v1/jobs/${farmJob}/coverage/${name}`, location.origin + location.pathname);
-  if (/^(comparison$|changes\/)/.test(name)) url.search = location.search;
+  if (/^(comparison$|patch$|changes\/)/.test(name)) url.search = location.search;
   const response = await fetch(url).catch(() => {
     throw new Error("The coordinator does not answer.");
   });

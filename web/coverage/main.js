@@ -9,7 +9,7 @@ let shownPage = null;
 let visits = 0;
 
 const VIEWS = [
-  { name: "patch", title: "Patch", make: patchPage, exists: () => job.has_patch },
+  { name: "patch", title: "Patch", make: patchPage, exists: () => job.has_patch || job.has_comparison || farmJob },
   { name: "comparison", title: "Compare", make: comparisonPage, exists: () => job.has_comparison || farmJob },
   { name: "files", title: "Files", make: folderPage, exists: () => true },
   { name: "never-ran", title: "Never ran", make: neverRunPage, exists: () => true },
