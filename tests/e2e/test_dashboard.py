@@ -182,7 +182,8 @@ def test_nights_behind_a_prefix_and_through_an_outage(browser, farm, build, tmp_
     for words, verdict in (([], "true"), (["bb"], once), (["bb", "ccc"], "echo now; false")):
         (tmp_path / "fickle").write_text(verdict)
         commands = [fickle, broken, *(f"{program} {word}" for word in words)]
-        farm.job("wait", farm.detach(commands, "--label", "night", "--retries", 1), expect=1)
+        farm.job("wait", farm.detach(commands, "--label", "night", "--retries", 1, "--per-test",
+                                     "index"), expect=1)
 
     with Proxy(site) as proxy:
         root = proxy.address.geturl()
@@ -213,11 +214,14 @@ def test_nights_behind_a_prefix_and_through_an_outage(browser, farm, build, tmp_
         browser.find("#slowest a").click()
         wait_until(lambda: browser.texts("#runs .badge") == ["failed", "flaky", "passed"])
         assert len(browser.texts("#times circle")) == 3
-        assert links(browser, "#coverage") == [
-            f"{root}/jobs/4/coverage/#test={quote(fickle, safe='')}"]
         browser.find("#outputs summary").click()
         browser.await_text("#outputs pre", "now")
         assert_readable(browser)
+        browser.find("#coverage").click()
+        browser.await_text("#only", "void one(void)")
+        assert browser.texts("h1") == [fickle]
+        browser.find("h1 ~ a").click()
+        wait_until(lambda: browser.texts("#runs .badge") == ["failed", "flaky", "passed"])
 
         browser.find(".brand").click()
         browser.await_text("#trend", "in job 4")
@@ -225,14 +229,16 @@ def test_nights_behind_a_prefix_and_through_an_outage(browser, farm, build, tmp_
         browser.await_text("#trend", "75.00% of 4 in job 4")
         browser.find("#trend [href^='#/series']").click()
         wait_until(lambda: browser.texts("#points td:nth-child(2)") == ["75.00%"] * 2 + ["0.00%"])
-        folder = quote(f"{program.parent}/lib/é & co/", safe="")
-        assert links(browser, "#points tr:first-child a")[1:] == [
-            f"{root}/jobs/4/coverage/#folder={folder}", f"{root}/jobs/4/coverage/?compare=3"]
         assert_readable(browser)
         assert browser.driver.get_log("browser") == []
         browser.find("#points [href*='#folder']").click()
         browser.await_text("h1", "é & co")
         browser.await_text("body", "3 / 4")  # as in the trend
+        browser.driver.back()
+        browser.await_text("#points", "Compare with #3")
+        browser.find("#points [href*='?compare']").click()
+        browser.await_text("#changed-files", "lib2/three.c")
+        assert browser.texts("#changed-files .tag") == ["gained"]
 
     browser.open(site, "jobs/1")
     browser.await_text("#missing", "There is no job 1, or it has expired")
