@@ -11,9 +11,12 @@ from contextlib import closing
 import pytest
 
 from farm_support import Farm, held, marks_in, once_each
+from http_support import Site
+from site_support import StaticSite
 from support import ROOT, Builder, Covfarm, tool
 
 RELEASES = ["6c2c0f6"]
+FIRST_WITH_BUNDLES = "3d0d1af"
 
 
 @pytest.fixture(scope="session", params=RELEASES)
@@ -102,6 +105,36 @@ def test_a_state_folder_with_an_open_job(farm, old_farm, marker, tmp_path, finis
     assert after.summary["failed_tests"] == before.summary["failed_tests"] != []
     assert set(query(farm.state / "times.db", "SELECT suite, times FROM suites")) > set(times)
     assert not farm.coordinator.events("history-unusable")
+
+
+@pytest.mark.parametrize("release", [FIRST_WITH_BUNDLES], indirect=True)
+def test_a_bundle_and_a_state_folder_with_bundles(covfarm, old, farm, old_farm, marker, tmp_path):
+    def night(on, *marks):
+        return on.detach([f"{marker} {mark}" for mark in marks], "--label", "night", "--per-test",
+                         "index")
+
+    old_farm.start_coordinator()
+    old_farm.start_worker()
+    first = night(old_farm, 0, 1, "2 fail")
+    old_farm.job("wait", first, "--bundle", "then", expect=1)
+    old_farm.coordinator.stop(signal.SIGTERM)
+    covfarm("report", "then", "--html", "pages", expect=0)
+    pages = StaticSite(tmp_path / "pages")
+    assert covfarm("report", "then", "--lcov", "-", expect=0).stdout == old(
+        "report", "then", "--lcov", "-", expect=0).stdout != ""
+
+    site = Site(farm)
+    farm.job("fetch", first, "--bundle", "now", expect=1)
+    assert (tmp_path / "now").read_bytes() == (tmp_path / "then").read_bytes()
+    for name in set(pages.names()) - {"index"}:
+        assert site.request(f"/v1/jobs/{first}/coverage/{name}").body == pages.content(name), name
+    second = farm.job("wait", night(farm, 0, "2 fail"), "--bundle", "later", expect=1)
+    assert second.summary["previous_verdicts"] == {f"{marker} 2 fail": "failed"}
+    assert [point["lines"]["reached"] for point in site.api("jobs/2/series")["points"]] == [
+        json.loads(old("report", bundle, "--save", "-", expect=0).stdout)["totals"]["lines"][
+            "covered"] for bundle in ("then", "later")]
+    (lost,) = site.api(f"jobs/2/coverage/comparison?compare={first}")["lost"]
+    assert lost["tests"] == [f"{marker} 1"]
 
 
 def test_its_client_and_worker_with_todays_coordinator(farm, old_farm, project):
