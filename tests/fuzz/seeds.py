@@ -105,12 +105,26 @@ def seed_spool(build):
         yield pair(template.read_bytes(), (folder / "0/journal").read_bytes())
 
 
+def encoded(kind, text):
+    return subprocess.run(["protoc-c", f"--encode={kind}", "proto/wire.proto"], cwd=ROOT,
+                          input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+
+
 def seed_message(build):
     for kind, text in (("Results", 'results { index: 1 output: "a" problems { kind: "b" } }'),
                        ("Counts", 'modules { path: "/a" processes: 2 counts: "\\1\\5\\0\\0\\0" }'),
                        ("Request", "poll {}"), ("Reply", "refusal {}")):
-        yield subprocess.run(["protoc-c", f"--encode={kind}", "proto/wire.proto"], cwd=ROOT,
-                             input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+        yield encoded(kind, text)
+
+
+def seed_kept(build):
+    """A test's record, and a file whose one record is an lz4 block of three literal bytes."""
+    files = [("a", "FOLDER", ""), ("a/b", "LINK", "./c.."), ("a/..c", "PROGRAM", "x"),
+             ("d", "LINK", "a"), ("e.", "FOLDER", ""), ("e./b", "FILE", "")]
+    yield encoded("KeptTest", " ".join(
+        f'files {{ path: "{path}" kind: KEPT_{kind} content: "{content}" }}'
+        for path, kind, content in files))
+    yield b"covfkept" + struct.pack("<III", 1, 8, 3) + b"\x30" + encoded("KeptTest", 'name: "t"')
 
 
 def seed_suites(build):
