@@ -21,7 +21,7 @@ static void add_program_of(const DescribedTest *test, const char *job_folder, GH
     char **command = test->command;
     if (test->n_command == 3 && g_str_equal(command[0], "/bin/sh") && g_str_equal(command[1], "-c"))
         add_first_words(&command[2], 1, folder, named);
-    else if (strchr(command[0], '/'))
+    else if (test->n_command > 0 && strchr(command[0], '/'))
         g_hash_table_add(named, g_canonicalize_filename(command[0], folder));
 }
 
