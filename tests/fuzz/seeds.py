@@ -110,6 +110,19 @@ def encoded(kind, text):
                           input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
 
 
+def seed_inputs(build):
+    """A stored record, a trace, and a loader's cache."""
+    def entry(kind, path):
+        return struct.pack("=BBBxIQQ16s", kind, 1, 1, 40, 7, 0, path)
+
+    yield (b"\1" + bytes(48) + b"\1TZ\0" + bytes(8) + b"\3\0/a/b\0\x21" + bytes(8)
+           + b"\3c\0\4\0libc.so.6\0\x81\1" + bytes(8))
+    yield b"".join(entry(kind, path) for kind, path in (
+        (14, b"/bin/sh"), (16, b"/bin/sh"), (10, b"/a"), (1, b"/a/b"), (2, b"/own/../c")))
+    yield (b"glibc-ld.so.cache1.1" + struct.pack("<I24x", 1) + struct.pack("<III12x", 3, 73, 72)
+           + b"/libc.so.6\0")
+
+
 def seed_message(build):
     for kind, text in (("Results", 'results { index: 1 output: "a" problems { kind: "b" } }'),
                        ("Counts", 'modules { path: "/a" processes: 2 counts: "\\1\\5\\0\\0\\0" }'),

@@ -19,6 +19,7 @@ enum {
 struct Collector {
     const OpenJob *job;
     bool preloads;
+    bool traces;
     Settings *settings;
     SpoolRoot *root;
     Catalog *catalog;
@@ -32,6 +33,8 @@ struct Spool {
     ModuleLoads *loads;
     char *profile_file;
     char *preload;
+    char *tracing_preload;
+    TraceFile *trace;
     int journal;
     size_t journal_taken;
     int64_t began_ns;
@@ -43,14 +46,16 @@ Collector *collector_new(const OpenJob *job, GError **error) {
     g_autoptr(Collector) collector = g_new0(Collector, 1);
     collector->job = job;
     collector->preloads = !job->spec->capture || !job->spec->capture->raw_files;
+    collector->traces =
+        collector->preloads && job->spec->capture && job->spec->capture->traces_inputs;
     collector->settings = settings_new(job, error);
     collector->root =
         collector->settings && builds_check_instrumented(job->spec, collector->settings, error)
             ? spool_root_new(job, error)
             : NULL;
     if (!collector->root ||
-        (collector->preloads &&
-         !library_install(spool_root_path(collector->root), collector->settings, error)))
+        (collector->preloads && !library_install(spool_root_path(collector->root),
+                                                 collector->settings, collector->traces, error)))
         return NULL;
     collector->catalog = catalog_new(job, collector->settings, collector->root);
     collector->programs = programs_new(collector->settings);
@@ -67,6 +72,14 @@ void collector_free(Collector *collector) {
     spool_root_free(collector->root);
     g_free(collector->settings);
     g_free(collector);
+}
+
+const Settings *collector_settings(const Collector *collector) {
+    return collector->settings;
+}
+
+const char *collector_folder(const Collector *collector) {
+    return spool_root_path(collector->root);
 }
 
 void collector_remove_abandoned(const char *scratch) {
@@ -95,6 +108,15 @@ static bool open_journal(Spool *spool, GError **error) {
     return true;
 }
 
+/* The tracing library comes second, so that the capture library still sees who calls it. */
+static bool open_trace(Spool *spool, GError **error) {
+    g_autofree char *capture = spool->preload;
+    spool->tracing_preload = library_tracing_name(spool->reader.folder);
+    spool->preload = g_strconcat(capture, ":", spool->tracing_preload, NULL);
+    spool->trace = trace_file_new(spool->reader.folder, error);
+    return spool->trace != NULL;
+}
+
 Spool *spool_new(Collector *collector, GError **error) {
     char *folder = spool_root_add_spool(collector->root, error);
     if (!folder)
@@ -111,7 +133,9 @@ Spool *spool_new(Collector *collector, GError **error) {
     spool->loads = module_loads_new(&spool->reader);
     spool->profile_file = g_build_filename(folder, PROFILE_PATTERN, NULL);
     spool->journal = -1;
-    return !collector->preloads || open_journal(spool, error) ? g_steal_pointer(&spool) : NULL;
+    bool opened = (!collector->preloads || open_journal(spool, error)) &&
+                  (!collector->traces || open_trace(spool, error));
+    return opened ? g_steal_pointer(&spool) : NULL;
 }
 
 void spool_free(Spool *spool) {
@@ -120,6 +144,7 @@ void spool_free(Spool *spool) {
     SpoolReader *reader = &spool->reader;
     if (spool->journal >= 0)
         close(spool->journal);
+    trace_file_free(spool->trace);
     spool_root_remove_spool(reader->root, reader->folder);
     module_loads_free(spool->loads);
     launches_free(reader->launches);
@@ -128,6 +153,7 @@ void spool_free(Spool *spool) {
     g_free(reader->folder);
     g_free(spool->profile_file);
     g_free(spool->preload);
+    g_free(spool->tracing_preload);
     g_free(spool);
 }
 
@@ -137,6 +163,14 @@ const char *spool_profile_file(const Spool *spool) {
 
 const char *spool_preload(const Spool *spool) {
     return spool->preload;
+}
+
+const char *spool_preload_uncounted(const Spool *spool) {
+    return spool->tracing_preload;
+}
+
+TraceFile *spool_trace(const Spool *spool) {
+    return spool->trace;
 }
 
 void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const char *folder,
@@ -226,8 +260,8 @@ static GPtrArray *take_mailboxes(const SpoolReader *reader, const GPtrArray *nam
 }
 
 static bool is_raw_file(const char *name) {
-    static const char *const others[] = {JOURNAL_FILE, STAND_IN_FILE, MAILBOX_PREFIX, AUDIT_PREFIX,
-                                         DRAFT_PREFIX};
+    static const char *const others[] = {JOURNAL_FILE, STAND_IN_FILE, MAILBOX_PREFIX,
+                                         AUDIT_PREFIX, DRAFT_PREFIX,  TRACE_FILE};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
         if (g_str_has_prefix(name, others[i]))
             return false;
@@ -287,6 +321,8 @@ void spool_fold(Spool *spool) {
 
 void spool_discard(Spool *spool) {
     take_in(spool, false);
+    if (spool->trace)
+        trace_file_note_discard(spool->trace);
     module_loads_forget(spool->loads);
     launches_free(spool->reader.launches);
     start_tally(spool);

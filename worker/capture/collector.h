@@ -5,6 +5,7 @@
 
 #include "proto/executor.pb-c.h"
 #include "proto/message.h"
+#include "worker/capture/trace_file.h"
 
 #include <stdbool.h>
 
@@ -16,6 +17,9 @@ typedef struct Spool Spool;
 Collector *collector_new(const OpenJob *job, GError **error); /* borrows job */
 void collector_free(Collector *collector);                    /* after its spools; accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+
+const struct Settings *collector_settings(const Collector *collector);
+const char *collector_folder(const Collector *collector); /* holds its spools */
 
 /* Removes what the collector of a killed process left outside the job's scratch folder. */
 void collector_remove_abandoned(const char *scratch);
@@ -30,6 +34,12 @@ const char *spool_profile_file(const Spool *spool);
 
 /* What to add at the end of the attempt's own LD_PRELOAD, or NULL for nothing. */
 const char *spool_preload(const Spool *spool);
+
+/* Likewise, for a program that does not count but is part of the test. */
+const char *spool_preload_uncounted(const Spool *spool);
+
+/* NULL unless the job traces its tests' inputs and preloads. It belongs to the spool. */
+TraceFile *spool_trace(const Spool *spool);
 
 /* Tells of a launch by a process that the capture library is not in, such as lit. The paths are
  * absolute; `profile_file` is the LLVM_PROFILE_FILE that the program got, or empty. */

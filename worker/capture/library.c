@@ -4,13 +4,17 @@
 #include "shared/base/error.h"
 #include "shared/os/files.h"
 #include "worker/capture/empty_library.h"
+#include "worker/capture/trace/format.h"
 
 #include <elf.h>
 #include <sys/statvfs.h>
 
-#define PRELOAD_SUFFIX "/../" LIBRARY_FOLDER "/$PLATFORM/" LIBRARY_FILE
+#define PRELOAD_FOLDER "/../" LIBRARY_FOLDER "/$PLATFORM/"
+#define PRELOAD_SUFFIX PRELOAD_FOLDER LIBRARY_FILE
+#define TRACE_SUFFIX PRELOAD_FOLDER TRACE_LIBRARY_FILE
 
 extern const uint8_t capture_library[], capture_library_end[];
+extern const uint8_t trace_library[], trace_library_end[];
 
 /* The loader complains on standard error about a library that it cannot preload. It puts its own
  * platform for $PLATFORM, so each kind of process finds one that it can. 32-bit programs, and the
@@ -45,17 +49,24 @@ static bool put_file(const char *folder, const char *name, Bytes content, GError
            (chmod(path, 0444) == 0 || fail_errno(error, "cannot make %s readable", path));
 }
 
-static bool put_library(const char *libraries, const Platform *platform, GError **error) {
-    g_autoptr(GBytes) content =
-        platform->machine == platforms[0].machine
-            ? g_bytes_new_static(capture_library, (size_t)(capture_library_end - capture_library))
-            : empty_library(platform->machine, platform->flags);
-    g_autofree char *folder = g_build_filename(libraries, platform->name, NULL);
-    return make_folder(folder, 0755, error) &&
-           put_file(folder, LIBRARY_FILE, bytes_of(content), error);
+Bytes library_of_tracing(void) {
+    return (Bytes){trace_library, (size_t)(trace_library_end - trace_library)};
 }
 
-bool library_install(const char *folder, const Settings *settings, GError **error) {
+static bool put_libraries(const char *libraries, const Platform *platform, bool traces,
+                          GError **error) {
+    g_autoptr(GBytes) empty = platform->machine == platforms[0].machine
+                                  ? NULL
+                                  : empty_library(platform->machine, platform->flags);
+    Bytes capture = {capture_library, (size_t)(capture_library_end - capture_library)};
+    g_autofree char *folder = g_build_filename(libraries, platform->name, NULL);
+    return make_folder(folder, 0755, error) &&
+           put_file(folder, LIBRARY_FILE, empty ? bytes_of(empty) : capture, error) &&
+           (!traces || put_file(folder, TRACE_LIBRARY_FILE,
+                                empty ? bytes_of(empty) : library_of_tracing(), error));
+}
+
+bool library_install(const char *folder, const Settings *settings, bool traces, GError **error) {
     struct statvfs disk;
     if (statvfs(folder, &disk) == 0 && disk.f_flag & ST_NOEXEC)
         return fail(error, ERROR_INVALID,
@@ -68,7 +79,7 @@ bool library_install(const char *folder, const Settings *settings, GError **erro
                 put_file(folder, SETTINGS_FILE,
                          (Bytes){(const uint8_t *)settings, settings_size(settings)}, error);
     for (size_t i = 0; done && i < G_N_ELEMENTS(platforms); i++)
-        done = put_library(libraries, &platforms[i], error);
+        done = put_libraries(libraries, &platforms[i], traces, error);
     return done;
 }
 
@@ -83,14 +94,19 @@ char *library_preload_name(const char *spool) {
     return g_strconcat(spool, PRELOAD_SUFFIX, NULL);
 }
 
+char *library_tracing_name(const char *spool) {
+    return g_strconcat(spool, TRACE_SUFFIX, NULL);
+}
+
 void library_withdraw_enclosing(void) {
     const char *list = g_getenv("LD_PRELOAD");
-    if (!list || !strstr(list, PRELOAD_SUFFIX))
+    if (!list || !strstr(list, PRELOAD_FOLDER))
         return;
     g_auto(GStrv) names = g_strsplit_set(list, ": ", -1);
     g_autoptr(GString) others = g_string_new(NULL);
     for (char **name = names; *name; name++)
-        if (**name && !g_str_has_suffix(*name, PRELOAD_SUFFIX))
+        if (**name && !g_str_has_suffix(*name, PRELOAD_SUFFIX) &&
+            !g_str_has_suffix(*name, TRACE_SUFFIX))
             g_string_append_printf(others, "%s%s", others->len ? ":" : "", *name);
     if (others->len)
         g_setenv("LD_PRELOAD", others->str, TRUE);

@@ -109,7 +109,9 @@ GStrv program_environment(const Program *program, const Spool *spool) {
     bool counted = spool && !program->uncounted;
     env = g_environ_setenv(env, "LLVM_PROFILE_FILE",
                            counted ? spool_profile_file(spool) : "/dev/null", TRUE);
-    const char *preload = counted ? spool_preload(spool) : NULL;
+    if (!spool)
+        return env;
+    const char *preload = counted ? spool_preload(spool) : spool_preload_uncounted(spool);
     if (!preload)
         return env;
     const char *own = g_environ_getenv(env, "LD_PRELOAD");
@@ -168,6 +170,8 @@ bool attempt_run(Attempt *attempt, const Program *program, int *exit_code, GErro
         add_to_script(attempt->rerun, &started);
     }
     g_auto(GStrv) words = program_request(&started, attempt->spool);
+    if (attempt->spool && spool_trace(attempt->spool))
+        trace_file_note_launch(spool_trace(attempt->spool), words[2], words[0]);
     g_auto(GStrv) answer = NULL;
     RunnerRequest request = {.words = (const char *const *)words,
                              .timeout_ms = program->timeout_ms,

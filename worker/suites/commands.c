@@ -28,4 +28,9 @@ static bool run_command(void *suite G_GNUC_UNUSED, Attempt *attempt, const char 
     return true;
 }
 
-const SuiteType commands_suite = {suite_open_plain, suite_close_plain, list_commands, run_command};
+static void define_command(void *suite G_GNUC_UNUSED, const char *recipe, Definition *definition) {
+    define_program(definition, &(Program){.argv = (const char *[]){"/bin/sh", "-c", recipe, NULL}});
+}
+
+const SuiteType commands_suite = {suite_open_plain, suite_close_plain, list_commands, run_command,
+                                  define_command};

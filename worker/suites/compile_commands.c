@@ -134,13 +134,29 @@ static GStrv expand_response_files(GStrv words, const char *directory) {
     return (GStrv)g_ptr_array_free(expanded, FALSE);
 }
 
-static bool run_compile(void *suite, Attempt *attempt, const char *recipe, GError **error) {
-    const Database *database = suite;
+/* NULL if the recipe is not that of an entry here. */
+static const json_t *find_entry(const Database *database, const char *recipe, const char **name) {
     size_t index;
-    const char *name = recipe_split(recipe, &index);
+    *name = recipe_split(recipe, &index);
     const json_t *entry = json_array_get(database->entries, index);
     g_autofree char *name_here = entry ? entry_name(database, entry) : NULL;
-    if (g_strcmp0(name, name_here) != 0)
+    return g_strcmp0(*name, name_here) == 0 ? entry : NULL;
+}
+
+static bool is_duplicate(const Database *database, const char *name, GStrv words) {
+    return replay_is_front_end(words) && g_hash_table_contains(database->driven, name);
+}
+
+/* The compiler may be ccache under another name. */
+static GStrv compiler_environment(void) {
+    return g_environ_setenv(g_get_environ(), "CCACHE_DISABLE", "1", TRUE);
+}
+
+static bool run_compile(void *suite, Attempt *attempt, const char *recipe, GError **error) {
+    const Database *database = suite;
+    const char *name;
+    const json_t *entry = find_entry(database, recipe, &name);
+    if (!entry)
         return fail_suite_differs(name, error);
     if (g_mkdir_with_parents(attempt->folder, 0700) != 0)
         return fail_errno(error, "cannot create %s", attempt->folder);
@@ -151,7 +167,7 @@ static bool run_compile(void *suite, Attempt *attempt, const char *recipe, GErro
         output_remark(&attempt->output, "cannot split this entry's command into words");
         return true;
     }
-    if (replay_is_front_end(words) && g_hash_table_contains(database->driven, name)) {
+    if (is_duplicate(database, name, words)) {
         attempt_judge(attempt, VERDICT__SKIPPED, "DUPLICATE"); /* the driver will start it */
         return true;
     }
@@ -159,8 +175,7 @@ static bool run_compile(void *suite, Attempt *attempt, const char *recipe, GErro
     g_auto(GStrv) expanded = expand_response_files(words, directory);
     g_auto(GStrv) argv =
         replay_command(&(Replay){database->compiler, directory, name, attempt->folder}, expanded);
-    /* The compiler may be ccache under another name. */
-    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "CCACHE_DISABLE", "1", TRUE);
+    g_auto(GStrv) env = compiler_environment();
     Program compiler = {
         .argv = (const char *const *)argv, .env = (const char *const *)env, .directory = directory};
     int exit_code;
@@ -172,5 +187,25 @@ static bool run_compile(void *suite, Attempt *attempt, const char *recipe, GErro
     return true;
 }
 
-const SuiteType compile_commands_suite = {open_database, close_database, list_compiles,
-                                          run_compile};
+static void define_compile(void *suite, const char *recipe, Definition *definition) {
+    const Database *database = suite;
+    const char *name;
+    const json_t *entry = find_entry(database, recipe, &name);
+    g_auto(GStrv) words = entry ? entry_words(entry) : NULL;
+    if (!words) {
+        define_unknown(definition);
+        return;
+    }
+    g_autofree char *directory = entry_directory(database, entry);
+    g_auto(GStrv) expanded = expand_response_files(words, directory);
+    g_auto(GStrv) argv =
+        replay_command(&(Replay){database->compiler, directory, name, DEFINITION_FOLDER}, expanded);
+    g_auto(GStrv) env = compiler_environment();
+    define_program(definition, &(Program){.argv = (const char *const *)argv,
+                                          .env = (const char *const *)env,
+                                          .directory = directory});
+    definition_add_number(definition, DEFINITION_PROPERTIES, is_duplicate(database, name, words));
+}
+
+const SuiteType compile_commands_suite = {open_database, close_database, list_compiles, run_compile,
+                                          define_compile};

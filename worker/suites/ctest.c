@@ -200,6 +200,7 @@ static bool run_cleanup(const Ctest *ctest, const Attempt *attempt, const CtestT
                         GPtrArray *failed, GError **error) {
     g_auto(Attempt) aside = {.folder = attempt->folder,
                              .timeout_ms = attempt->timeout_ms,
+                             .spool = attempt->spool,
                              .commands = attempt->commands,
                              .cancel = attempt->cancel,
                              .rerun = attempt->rerun};
@@ -229,14 +230,21 @@ static bool run_plan(const Ctest *ctest, Attempt *attempt, const GPtrArray *plan
     return true;
 }
 
-static bool run_ctest(void *suite, Attempt *attempt, const char *recipe, GError **error) {
-    const Ctest *ctest = suite;
+/* NULL if the recipe is not that of a test here. */
+static const CtestTest *find_test(const Ctest *ctest, const char *recipe, const char **name) {
     size_t index;
-    const char *name = recipe_split(recipe, &index);
+    *name = recipe_split(recipe, &index);
     const CtestTest *test = index < ctest_project_size(ctest->project)
                                 ? ctest_project_test(ctest->project, index)
                                 : NULL;
-    if (!test || !g_str_equal(test->name, name))
+    return test && g_str_equal(test->name, *name) ? test : NULL;
+}
+
+static bool run_ctest(void *suite, Attempt *attempt, const char *recipe, GError **error) {
+    const Ctest *ctest = suite;
+    const char *name;
+    const CtestTest *test = find_test(ctest, recipe, &name);
+    if (!test)
         return fail_suite_differs(name, error);
     if (ctest_flag(test, "DISABLED")) {
         attempt_judge(attempt, VERDICT__SKIPPED, "DISABLED");
@@ -249,4 +257,19 @@ static bool run_ctest(void *suite, Attempt *attempt, const char *recipe, GError 
            run_plan(ctest, attempt, plan, test, error);
 }
 
-const SuiteType ctest_suite = {open_ctest, close_ctest, list_ctest, run_ctest};
+static void define_ctest(void *suite, const char *recipe, Definition *definition) {
+    const Ctest *ctest = suite;
+    const char *name;
+    const CtestTest *test = find_test(ctest, recipe, &name);
+    if (!test) {
+        define_unknown(definition);
+        return;
+    }
+    g_autoptr(GPtrArray) plan = ctest_project_plan(ctest->project, test);
+    for (guint step = 0; step < plan->len; step++) {
+        ctest_step_define(plan->pdata[step], &ctest->defaults, definition);
+        definition_add_number(definition, DEFINITION_PROPERTIES, plan->pdata[step] == test);
+    }
+}
+
+const SuiteType ctest_suite = {open_ctest, close_ctest, list_ctest, run_ctest, define_ctest};

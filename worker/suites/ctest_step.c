@@ -130,3 +130,29 @@ bool ctest_step_run(Attempt *attempt, const CtestTest *test, const CtestDefaults
         judge_exit(attempt, test, exit_code);
     return true;
 }
+
+void ctest_step_define(const CtestTest *test, const CtestDefaults *defaults,
+                       Definition *definition) {
+    const char *directory =
+        json_string_value(json_object_get(test->properties, "WORKING_DIRECTORY"));
+    g_auto(GStrv) env = ctest_test_environment(test, defaults->env, NULL);
+    g_auto(Output) unused = output_new();
+    bool starts = env && can_start(test, directory, &unused);
+    double timeout = ctest_number(test, "TIMEOUT", defaults->timeout_seconds);
+    if (env && test->command)
+        define_program(definition, &(Program){.argv = (const char *const *)test->command,
+                                              .env = (const char *const *)env,
+                                              .directory = directory,
+                                              .timeout_ms = milliseconds(timeout)});
+    /* The cost only orders the tests, and the environment is compared by variable. */
+    const char *name;
+    json_t *value;
+    json_object_foreach(test->properties, name, value) {
+        if (g_str_equal(name, "COST") || g_str_has_prefix(name, "ENVIRONMENT"))
+            continue;
+        char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+        definition_add_words(definition, DEFINITION_PROPERTIES, (const char *[]){name, text, NULL});
+        free(text);
+    }
+    definition_add_number(definition, DEFINITION_PROPERTIES, starts);
+}

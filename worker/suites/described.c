@@ -1,6 +1,7 @@
 #include "worker/suites/described.h"
 
 #include "shared/os/files.h"
+#include "shared/os/paths.h"
 #include "worker/suites/suite.h"
 #include "worker/suites/verdict.h"
 
@@ -136,5 +137,41 @@ static bool run_described(void *suite, Attempt *attempt, const char *recipe, GEr
     return run_test(test, true, attempt, error);
 }
 
+static void define_step(const DescribedTest *test, Definition *definition) {
+    g_autofree char *folder = g_canonicalize_filename(test->directory, NULL);
+    const char *directory = test->private_directory ? DEFINITION_FOLDER : folder;
+    g_auto(GStrv) env = g_environ_setenv(described_environment(test), "PWD", directory, TRUE);
+    g_autofree char *found = find_program(test->command[0], folder, env);
+    define_program(definition, &(Program){.argv = (const char *[]){found, NULL},
+                                          .env = (const char *const *)env,
+                                          .directory = directory,
+                                          .timeout_ms = test->timeout_ms});
+    for (size_t i = 0; i < test->n_command; i++)
+        definition_add(definition, DEFINITION_COMMAND, test->command[i]);
+    const uint32_t rules[] = {test->protocol, test->skip_code, test->error_code, test->pass_code,
+                              (uint32_t)test->should_fail};
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+        definition_add_number(definition, DEFINITION_PROPERTIES, rules[i]);
+}
+
+static void define_described(void *suite, const char *recipe, Definition *definition) {
+    size_t index;
+    recipe_split(recipe, &index);
+    const DescribedTest *test = find_test(suite, index, NULL);
+    for (size_t i = 0; test && i < test->n_needs; i++) {
+        const DescribedTest *needed = find_test(suite, test->needs[i], NULL);
+        if (needed)
+            define_step(needed, definition);
+        else
+            define_unknown(definition);
+    }
+    if (test && test->protocol == PROTOCOL__AUTOMAKE_TRS)
+        definition->log_folder = path_resolve(*test->directory ? test->directory : ".");
+    if (test)
+        define_step(test, definition);
+    else
+        define_unknown(definition);
+}
+
 const SuiteType described_suite = {suite_open_plain, suite_close_plain, list_described,
-                                   run_described};
+                                   run_described, define_described};

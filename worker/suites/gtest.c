@@ -102,4 +102,13 @@ static bool run_gtest(void *suite, Attempt *attempt, const char *recipe, GError 
     return true;
 }
 
-const SuiteType gtest_suite = {test_programs_open, suite_close_plain, list_gtest, run_gtest};
+static void define_gtest(void *suite, const char *recipe, Definition *definition) {
+    const char *program;
+    const char *selector = test_programs_find_case(suite, recipe, &program);
+    g_auto(GStrv) env = environment_without_shards();
+    define_program(definition, &(Program){.argv = (const char *[]){program, selector, NULL},
+                                          .env = (const char *const *)env});
+}
+
+const SuiteType gtest_suite = {test_programs_open, suite_close_plain, list_gtest, run_gtest,
+                               define_gtest};

@@ -4,6 +4,7 @@
 #include "shared/llvm/lit_program.h"
 #include "shared/os/process.h"
 #include "worker/executor/channel.h"
+#include "worker/suites/lit_inputs.h"
 #include "worker/suites/suite.h"
 
 #include <errno.h>
@@ -55,10 +56,12 @@ typedef struct {
     GStrv tests;         /* TEST_WORDS for each */
     GHashTable *by_name; /* to a test's first word */
     RunnerPool *runners;
+    LitInputs *inputs;
 } Lit;
 
 extern const char lit_config[], lit_config_end[];
 extern const char lit_driver[], lit_driver_end[];
+extern const char lit_inputs[], lit_inputs_end[];
 extern const char lit_processes[], lit_processes_end[];
 extern const char lit_rerun[], lit_rerun_end[];
 extern const char lit_runner[], lit_runner_end[];
@@ -74,6 +77,7 @@ static bool write_driver(const char *folder, GError **error) {
     } files[] = {
         {"lit.cfg", lit_config, lit_config_end},
         {"covfarm_driver.py", lit_driver, lit_driver_end},
+        {"covfarm_inputs.py", lit_inputs, lit_inputs_end},
         {"covfarm_processes.py", lit_processes, lit_processes_end},
         {"covfarm_rerun.py", lit_rerun, lit_rerun_end},
         {"covfarm_runner.py", lit_runner, lit_runner_end},
@@ -124,6 +128,7 @@ static bool start_driver(Lit *lit, const SuiteSpec *spec, const char *program, c
     lit->socket = sockets[0];
     g_auto(GStrv) argv = driver_arguments(spec, program, folder);
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "LLVM_PROFILE_FILE", "/dev/null", TRUE);
+    env = lit_inputs_environment(lit->inputs, env);
     lit->driver = process_start(&(Launch){.argv = (const char *const *)argv,
                                           .env = (const char *const *)env,
                                           .output = lit->log,
@@ -184,6 +189,7 @@ static void close_lit(void *suite) {
     if (lit->driver > 0)
         process_finish(lit->driver, lit->tests ? EXIT_PATIENCE_MS : 0);
     close(lit->log);
+    lit_inputs_free(lit->inputs);
     g_hash_table_unref(lit->by_name);
     g_strfreev(lit->tests);
     g_strfreev(lit->warnings);
@@ -197,6 +203,7 @@ static void *open_lit(const JobSpec *job, Attempt *attempt, GError **error) {
                  .socket = -1,
                  .log = -1,
                  .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                 .inputs = lit_inputs_new(job),
                  .runners = runner_pool_new(fork_runner, lit)};
     const char *program = lit->program = lit_find_program(job->suite, error);
     if (program && write_driver(attempt->folder, error) &&
@@ -278,9 +285,14 @@ static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **er
 
     g_autofree char *repeat = g_strdup_printf("%u", attempt->repeat);
     const char *preload = spool_preload(attempt->spool);
-    const char *words[] = {
-        name, attempt->folder, repeat, spool_profile_file(attempt->spool), preload ? preload : "",
-        NULL};
+    const TraceFile *trace = spool_trace(attempt->spool);
+    const char *words[] = {name,
+                           attempt->folder,
+                           repeat,
+                           spool_profile_file(attempt->spool),
+                           preload ? preload : "",
+                           trace ? trace_file_path(trace) : "",
+                           NULL};
     g_auto(GStrv) answer = NULL;
     RunnerRequest request = {.words = words, .timeout_ms = number(test[TEST_TIMEOUT_MS])};
     if (!attempt_request(attempt, lit->runners, request, &answer, error) ||
@@ -290,4 +302,15 @@ static bool run_lit(void *suite, Attempt *attempt, const char *name, GError **er
            add_to_script(lit, attempt, name, error);
 }
 
-const SuiteType lit_suite = {open_lit, close_lit, list_lit, run_lit};
+static void define_lit(void *suite, const char *name, Definition *definition) {
+    const Lit *lit = suite;
+    char **test = (char **)g_hash_table_lookup(lit->by_name, name);
+    if (!test) {
+        define_unknown(definition);
+        return;
+    }
+    definition_add(definition, DEFINITION_TIMEOUT, test[TEST_TIMEOUT_MS]);
+    lit_inputs_define(lit->inputs, lit->socket, name, definition);
+}
+
+const SuiteType lit_suite = {open_lit, close_lit, list_lit, run_lit, define_lit};

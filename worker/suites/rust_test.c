@@ -176,4 +176,17 @@ static bool run_rust(void *suite, Attempt *attempt, const char *recipe, GError *
     return true;
 }
 
-const SuiteType rust_suite = {open_rust, close_rust, list_rust, run_rust};
+static void define_rust(void *suite, const char *recipe, Definition *definition) {
+    const SuiteSpec *spec = suite;
+    size_t index;
+    const char *choice = recipe_split(recipe, &index);
+    if (index >= spec->n_tests) {
+        define_unknown(definition);
+        return;
+    }
+    g_auto(Start) start = start_of(spec->tests[index], (const char *[]){choice, NULL},
+                                   &(Attempt){.folder = DEFINITION_FOLDER});
+    define_program(definition, &start.program);
+}
+
+const SuiteType rust_suite = {open_rust, close_rust, list_rust, run_rust, define_rust};

@@ -1,6 +1,7 @@
 #include "worker/suites/rustdoc.h"
 
 #include "shared/base/hash.h"
+#include "worker/inputs/definition.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -56,7 +57,8 @@ static char *place_to_keep(const DescribedTest *rustdoc, const char *const *argu
     g_autofree char *words = g_strjoinv(" ", (GStrv)arguments);
     g_autofree char *test = g_strconcat(rustdoc->name, " ", words, NULL);
     g_autofree char *folder = g_canonicalize_filename("../doctests", tool);
-    if (!is_writable_folder(folder) && is_writable_folder(fallback))
+    if (!is_writable_folder(folder) &&
+        (g_str_equal(fallback, DEFINITION_FOLDER) || is_writable_folder(fallback)))
         return g_build_filename(fallback, "doctest", NULL);
     ContentHash hash = content_hash(bytes_of_text(test));
     return g_strdup_printf("%s/%.16s", folder, content_hash_text(&hash).text);

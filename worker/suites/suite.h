@@ -3,7 +3,7 @@
  * this machine cannot serve the suite; a test's own failure is a verdict. */
 #pragma once
 
-#include "worker/executor/attempt.h"
+#include "worker/suites/define.h"
 
 #include <jansson.h>
 
@@ -17,6 +17,10 @@ typedef struct {
 
     /* Judges the attempt. `recipe` is the test's recipe, or its name as listed if it has none. */
     bool (*run)(void *suite, Attempt *attempt, const char *recipe, GError **error);
+
+    /* Adds all that `run` would take from the suite, or read by itself, to start and judge the
+     * test. What the test's processes read is traced, and is no part of this. */
+    void (*define)(void *suite, const char *recipe, Definition *definition);
 } SuiteType;
 
 extern const SuiteType commands_suite, lit_suite, ctest_suite, gtest_suite, rust_suite,

@@ -19,6 +19,7 @@ DECLARE_NEXT(execvpe)
 DECLARE_NEXT(fexecve)
 DECLARE_NEXT(posix_spawn)
 DECLARE_NEXT(posix_spawnp)
+DECLARE_NEXT(syscall)
 
 /* Declared by libc only since 2.34. */
 // NOLINTNEXTLINE(readability-redundant-declaration)
@@ -131,8 +132,8 @@ EXPORT int execveat(int folder, const char *path, char *const arguments[],
                     char *const environment[], int flags) {
     note_program_at(folder, path, environment);
     rescue(ENDING_EXEC, false);
-    return go_on((int)system_call_for_program(SYS_execveat, folder, path, arguments,
-                                              FIT_TO_PASS_ON(path, environment), flags));
+    return go_on((int)NEXT(syscall)(SYS_execveat, folder, path, arguments,
+                                    FIT_TO_PASS_ON(path, environment), flags));
 }
 
 static int run_list(typeof(&run_path) run, const char *path, const char *first, va_list rest,

@@ -3,6 +3,7 @@
  *
  *     settings               a Settings, then the globs
  *     lib/PLATFORM/capture.so
+ *     lib/PLATFORM/trace.so  with N/trace, only if inputs are traced: see trace/format.h
  *     templates/KEY          a module's records and names; emptied once the collector has them
  *     templates/KEY.flat     says that the module has no value sites
  *     N/journal              the entries that the processes of one attempt appended
@@ -50,7 +51,7 @@ enum {
     MAILBOX_CAPACITY = 64 << 20,
 };
 
-typedef struct {
+typedef struct Settings {
     int64_t began_ns; /* by this machine's clock; a file made after this was built by a test */
     /* A file server stamps its files by its own clock. Unused places are all zeros. */
     struct {
@@ -174,6 +175,14 @@ static inline uint64_t file_device(const struct statx *file) {
     return (uint64_t)file->stx_dev_major << 32 | file->stx_dev_minor;
 }
 
+/* How far the clock that stamps a file is ahead of this machine's. */
+static inline int64_t file_clock_ahead_ns(const Settings *settings, const struct statx *file) {
+    for (size_t i = 0; i < FILE_CLOCKS_LIMIT; i++)
+        if (settings->file_clocks[i].device == file_device(file))
+            return settings->file_clocks[i].ahead_ns;
+    return 0;
+}
+
 /* When a file got its content, by this machine's clock. A new link or mode does not make it new,
  * and neither does a modification time in the future; a copy that keeps the old time is new. */
 static inline int64_t file_made_ns(const Settings *settings, const struct statx *file) {
@@ -182,10 +191,7 @@ static inline int64_t file_made_ns(const Settings *settings, const struct statx 
     int64_t born = file->stx_mask & STATX_BTIME ? timestamp_ns(file->stx_btime) : changed;
     int64_t written = born > modified ? born : modified;
     int64_t made = written < changed ? written : changed;
-    for (size_t i = 0; i < FILE_CLOCKS_LIMIT; i++)
-        if (settings->file_clocks[i].device == file_device(file))
-            return made - settings->file_clocks[i].ahead_ns;
-    return made;
+    return made - file_clock_ahead_ns(settings, file);
 }
 
 /* A glob without a slash is matched against the file's name, any other against its whole path. */

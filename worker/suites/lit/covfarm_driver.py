@@ -1,5 +1,6 @@
 """Runs inside the user's lit. It has lit load the suite, tells the executor (lit.c) which tests
-there are, and forks a runner whenever it is asked for one.
+there are, and forks a runner whenever it is asked for one. Asked without descriptors, it describes
+the tests as covfarm_inputs.py says.
 
 It sends two lists of words: lit's warnings, then five words for each test. lit has no stable
 interface: what differs between its versions is in covfarm_versions.py.
@@ -23,6 +24,7 @@ import lit.main
 import lit.Test
 import lit.util
 
+import covfarm_inputs
 import covfarm_processes as processes
 import covfarm_runner as runner
 import covfarm_substitutions as substitutions
@@ -155,18 +157,22 @@ class Driver:
         runner.send_words(self.executor, list(dict.fromkeys(self.warnings)))
         runner.send_words(self.executor, words)
         versions.turn_off_per_test_coverage(lit_config)
+        covfarm_inputs.prepare_for_runners(lit_config)
         processes.adopt_orphans(False)
         sys.stdout.flush()
         sys.stderr.flush()
         gc.freeze()  # so that the runners go on sharing these pages
-        while self.fork_runner(named, lit_config):
+        while self.answer(named, lit_config):
             processes.reap_ended()
         sys.exit(0)
 
-    def fork_runner(self, tests: dict[str, Any], lit_config: Any) -> bool:
+    def answer(self, tests: dict[str, Any], lit_config: Any) -> bool:
         descriptors = array.array("i")
         room = socket.CMSG_SPACE(2 * descriptors.itemsize)
-        _, ancillary, _, _ = self.executor.recvmsg(1, room, socket.MSG_CMSG_CLOEXEC)
+        question, ancillary, _, _ = self.executor.recvmsg(1, room, socket.MSG_CMSG_CLOEXEC)
+        if question == b"d":
+            runner.send_words(self.executor, covfarm_inputs.describe(tests, lit_config))
+            return True
         if not ancillary:
             return False
         descriptors.frombytes(ancillary[0][2])
@@ -185,6 +191,7 @@ def take_over(folder: str, params: dict[str, Any]) -> NoReturn:
     def start() -> None:
         sys.argv.remove("--show-suites")
         sys.argv[1:] = [a for a in sys.argv[1:] if os.path.realpath(a) != os.path.realpath(folder)]
+        covfarm_inputs.install()
         processes.install()
         runner.install(folder)
         substitutions.install()

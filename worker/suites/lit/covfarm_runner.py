@@ -1,6 +1,7 @@
 """A fork of the driver that runs one attempt at a time, as worker/executor/runner.h describes.
 
-    request   test, its private folder, tries so far, LLVM_PROFILE_FILE, addition to LD_PRELOAD
+    request   test, its private folder, tries so far, LLVM_PROFILE_FILE, addition to LD_PRELOAD,
+              the trace file or an empty word
     answer    verdict, lit's code, "again" or "done", two folders worth keeping, and for each
               program that lit started its process id, path, folder and LLVM_PROFILE_FILE;
               or "fault" and the cause
@@ -23,6 +24,7 @@ import lit.Test
 import lit.TestRunner
 import lit.worker
 
+import covfarm_inputs
 import covfarm_processes as processes
 import covfarm_rerun as rerun
 import covfarm_unit_tests as unit_tests
@@ -166,14 +168,17 @@ class Runner:
         _, name, folder, *inputs = request
         return rerun.describe(self.copy_of(name), folder, inputs, Current.lit_env)
 
-    def run(self, name: str, folder: str, count: str, profile_file: str, preload: str) -> list[str]:
+    def run(
+        self, name: str, folder: str, count: str, profile_file: str, preload: str, trace_file: str
+    ) -> list[str]:
         Current.folder, Current.profile_file = folder, profile_file
         test = self.copy_of(name)
         try:
             self.prepare(test, profile_file, preload)
             Current.tries = tries = Tries(folder, is_first_attempt=count == "0")
             with processes.one_test(lambda: restore_profile_file(test.config)) as launches:
-                result = self.execute(test)
+                with covfarm_inputs.traced_into(trace_file):
+                    result = self.execute(test)
             if tries.retried:
                 tries.save(tries.retried)
                 result = lit.Test.Result(lit.Test.FAIL, tries.retried.output)
