@@ -22,7 +22,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.72)
 foreach(requirement jansson>=2.11 libdeflate>=1.7 libdw>=0.171 libelf>=0.171 liblz4>=1.9
-                    libprotobuf-c>=1.3 libxxhash>=0.8 sqlite3>=3.35 zlib>=1.2.11)
+                    libprotobuf-c>=1.3 libxxhash>=0.8 libzstd>=1.4 sqlite3>=3.35 zlib>=1.2.11)
   string(REGEX REPLACE ">=.*" "" library ${requirement})
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${requirement})
 endforeach()

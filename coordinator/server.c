@@ -3,6 +3,7 @@
 #include "coordinator/auth/admission.h"
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/finish/reducer.h"
+#include "coordinator/finish/reuse.h"
 #include "coordinator/http/site.h"
 #include "coordinator/request_socket.h"
 #include "coordinator/retention.h"
@@ -57,6 +58,8 @@ static void hear_request(void *context, Exchange *exchange, Bytes bytes) {
                  exchange_origin(exchange), "credential", credential.name);
     else if (request->body_case == REQUEST__BODY_FETCH)
         reply = artifact_fetch(server->store, server->settings->state, request->fetch);
+    else if (request->body_case == REQUEST__BODY_BLOCK_FETCH)
+        reply = reuse_fetch_block(coordinator_farm(server->coordinator), request->block_fetch);
     if (reply) {
         exchange_reply(exchange, reply);
         return;

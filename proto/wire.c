@@ -48,7 +48,7 @@ uint32_t job_status_done(const JobStatus *status) {
 
 /* As in shared/job/outcome.h: exit codes above 1 tell of a refusal or a loss. */
 static bool is_complete(const JobStatus *job) {
-    return job->state == JOB_STATE__DONE && job->exit_code <= 1;
+    return job->state == JOB_STATE__DONE && job->exit_code <= 1 && !job->only_explains;
 }
 
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
@@ -62,5 +62,6 @@ bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
 
 bool request_has_large_reply(const Request *request) {
     return request->body_case == REQUEST__BODY_FETCH ||
+           request->body_case == REQUEST__BODY_BLOCK_FETCH ||
            request->body_case == REQUEST__BODY_OBJECT_FETCH;
 }

@@ -99,6 +99,7 @@ export function testCounts(job) {
     { label: "Passed", tests: passed, tone: "good", inBar: true, always: true },
     { label: "Failed", tests: failed, tone: "bad", inBar: true, always: true },
     { label: "Flaky", tests: job.flaky, tone: "warn" },
+    { label: "Reused", tests: job.tests.reused, tone: "idle" },
     { label: "Skipped", tests: skipped, tone: "idle", inBar: true, always: true },
     { label: "Not run", tests: open ? 0 : left, tone: "warn" },
     { label: "Running", tests: running, tone: "busy", inBar: true, always: open },

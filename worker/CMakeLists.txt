@@ -1,9 +1,9 @@
 covfarm_layer(worker_core FOLDERS worker/core USES profile)
 covfarm_layer(capture FOLDERS worker/capture USES binary llvm)
 covfarm_layer(inputs FOLDERS worker/inputs USES capture)
-covfarm_layer(executor FOLDERS worker/executor worker/suites USES index inputs tree)
-covfarm_layer(worker FOLDERS worker worker/doctor worker/tree
-              USES executor fingerprint net worker_core)
+covfarm_layer(reuse FOLDERS worker/reuse USES coverage inputs LINKS PkgConfig::libzstd)
+covfarm_layer(executor FOLDERS worker/executor worker/suites USES reuse tree)
+covfarm_layer(worker FOLDERS worker worker/doctor worker/tree USES executor net worker_core)
 
 add_subdirectory(capture/preload)
 covfarm_embed(covfarm_capture capture_library

@@ -14,6 +14,7 @@ enum {
     CLEANUP_PATIENCE_MS = 3000,
     LEAVING_PATIENCE_US = 10 * 1000 * 1000,
     ORDER_PATIENCE_S = 10,
+    BLOCK_TIMEOUT_MS = 60 * 1000,
     PAUSE_US = 5000,
 };
 
@@ -50,12 +51,46 @@ static void executor_process_clear(void *data) {
     g_free(process->scratch);
 }
 
+/* ---- Blocks of an earlier job, which the executor asks for ---- */
+
+typedef struct {
+    ExecutorProcess *process;
+    uint64_t ticket;
+} BlockCall;
+
+static void hear_block(Reply *reply, const GError *error G_GNUC_UNUSED, void *data) {
+    g_autofree BlockCall *call = data;
+    Order order = ORDER__INIT;
+    order.ticket = call->ticket;
+    order.what_case = ORDER__WHAT_BLOCK;
+    if (reply && reply->body_case == REPLY__BODY_FILE_PIECE)
+        order.block = reply->file_piece->data;
+    if (!call->process->closed)
+        executor_process_order(call->process, &order);
+    message_free(reply);
+    g_rc_box_release_full(call->process, executor_process_clear);
+}
+
+static void fetch_block(ExecutorProcess *process, const Report *report) {
+    BlockFetch *fetch = MESSAGE_NEW(block_fetch);
+    fetch->job = process->job;
+    fetch->hash = message_bytes(report->wants_block.data, report->wants_block.len);
+    g_autoptr(Request) request = request_new(fetch);
+    BlockCall call = {g_rc_box_acquire(process), report->ticket};
+    link_send(process->owner->link, request, BLOCK_TIMEOUT_MS, hear_block,
+              g_memdup2(&call, sizeof call));
+}
+
+/* ---- Reports ---- */
+
 static gboolean deliver(void *data) {
     g_autofree Event *event = data;
     ExecutorProcess *process = event->process;
     const ExecutorProcessOwner *owner = process->owner;
     if (event->report) {
-        if (!process->closed)
+        if (event->report->what_case == REPORT__WHAT_WANTS_BLOCK)
+            fetch_block(process, event->report);
+        else if (!process->closed)
             owner->report(owner->context, process->job, event->report);
         message_free(event->report);
         return G_SOURCE_REMOVE;

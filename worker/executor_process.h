@@ -16,7 +16,7 @@ typedef struct {
     void *context;
     const char *spool_parent; /* may be NULL */
     const TreeCache *cache;
-    Link *link; /* for fetching shipped trees */
+    Link *link; /* for fetching shipped trees, and the tests of an earlier job */
 } ExecutorProcessOwner;
 
 /* Starts an executor and has it open the job. A failure to do so comes as the executor's end. If

@@ -2,12 +2,27 @@
 
 #include "cli/print/closing.h"
 #include "cli/print/progress.h"
+#include "cli/print/reuse_lines.h"
 #include "client/checkout.h"
+#include "client/download.h"
 #include "client/local_builds.h"
 #include "client/write_outputs.h"
 #include "shared/os/stop.h"
 
+/* A job under --explain has run nothing, so it must replace none of the user's files. */
+static ExitCode conclude_explanation(const Download *job) {
+    g_autoptr(GError) error = NULL;
+    json_auto_t *summary = download_summary(job, &error);
+    if (!summary)
+        return report_error(error, EXIT_INCOMPLETE);
+    closing_print_problems(summary);
+    reuse_lines_explain(summary);
+    return (ExitCode)job->status->exit_code;
+}
+
 ExitCode conclude_job(Client *client, const JobStatus *status, Outputs *outputs) {
+    if (status->only_explains)
+        return conclude_explanation(&(Download){client, status, outputs->local_state});
     g_autoptr(GError) error = NULL;
     json_auto_t *summary = outputs_write(outputs, client, status, &error);
     if (!summary)

@@ -4,6 +4,7 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "cli/options/rerun.h"
+#include "cli/options/reuse_options.h"
 #include "client/claims.h"
 #include "client/local_builds.h"
 #include "client/local_farm.h"
@@ -64,8 +65,10 @@ ExitCode command_run(int argc, char **argv) {
         G_OPTION_ENTRY_NULL,
     };
     g_auto(JobOptions) options = {0};
+    g_auto(ReuseOptions) reuse = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     job_options_add_to(&options, context);
+    g_option_context_add_group(context, reuse_options_group(&reuse));
     g_autoptr(GError) error = NULL;
     if (!project_file_parse(context, SECTION_JOB | SECTION_RUN, argc, argv, &error))
         return report_error(error, EXIT_USAGE);
@@ -79,6 +82,7 @@ ExitCode command_run(int argc, char **argv) {
     g_autoptr(JobSpec) spec = job_options_spec(&options, environment, &error);
     if (!spec || !check_settings(&settings, &error) ||
         !rerun_narrow(&options, NULL, spec, &error) ||
+        !reuse_options_apply(&reuse, &options.outputs, NULL, spec, &error) ||
         (settings.workers > 0 && !option_folder("--directory", options.directory, &error)) ||
         (settings.workers > 0 && !suite_spec_check(spec->suite, &error)) ||
         !outputs_check(&options.outputs, &error))

@@ -4,6 +4,7 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "cli/options/rerun.h"
+#include "cli/options/reuse_options.h"
 #include "cli/options/ship_options.h"
 #include "client/checkout.h"
 
@@ -39,9 +40,11 @@ ExitCode command_submit(int argc, char **argv) {
         G_OPTION_ENTRY_NULL,
     };
     g_auto(JobOptions) options = {0};
+    g_auto(ReuseOptions) reuse = {0};
     g_auto(ShipOptions) shipping = {0};
     g_autoptr(GOptionContext) context = options_new(&usage, entries);
     job_options_add_to(&options, context);
+    g_option_context_add_group(context, reuse_options_group(&reuse));
     g_option_context_add_group(context, ship_options_group(&shipping));
     g_autoptr(GError) error = NULL;
     g_autoptr(JobSpec) spec = NULL;
@@ -64,6 +67,7 @@ ExitCode command_submit(int argc, char **argv) {
 
     g_autoptr(Client) client = client_new(access, &error);
     if (!client || !rerun_narrow(&options, client, spec, &error) ||
+        !reuse_options_apply(&reuse, &options.outputs, client, spec, &error) ||
         !ship(&shipping, &options.outputs, client, spec, &error))
         return report_error(error, EXIT_USAGE);
     g_autoptr(JobStatus) status = client_call_for_status(client, request_to_submit(spec), &error);

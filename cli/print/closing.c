@@ -1,5 +1,6 @@
 #include "cli/print/closing.h"
 
+#include "cli/print/reuse_lines.h"
 #include "shared/base/clock.h"
 #include "shared/base/json.h"
 #include "shared/job/kept_tests.h"
@@ -79,7 +80,8 @@ static bool is_told_already(const json_t *problem, const json_t *problems) {
     return false;
 }
 
-static void print_problems(const json_t *all) {
+void closing_print_problems(const json_t *summary) {
+    const json_t *all = json_object_get(summary, SUMMARY_PROBLEMS);
     json_auto_t *problems = json_array();
     for (size_t i = 0; i < json_array_size(all); i++)
         if (!is_told_already(json_array_get(all, i), all))
@@ -247,12 +249,13 @@ static void print_next_command(const json_t *summary, const char *profile) {
 void closing_print(const json_t *summary, const Outputs *outputs) {
     const char *profile = outputs->paths[OUTPUT_PROFILE];
     bool on_farm = !outputs->local_state;
-    print_problems(json_object_get(summary, SUMMARY_PROBLEMS));
+    closing_print_problems(summary);
     if (json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) == 0)
         return;
     print_flaky(summary, on_farm);
     print_failed(summary, on_farm);
     print_tests(summary);
+    reuse_lines_print(summary);
     print_kept(summary, outputs);
     print_modules("Modules:", json_object_get(summary, SUMMARY_MODULES));
     print_modules("Left out:", json_object_get(summary, SUMMARY_LEFT_OUT));

@@ -224,6 +224,8 @@ bool roots_choose(const JobSpec *spec, const char *const *named, Shipment *shipm
         if (g_file_test(suite->roots[i], G_FILE_TEST_IS_REGULAR) &&
             !is_of_the_system(suite->roots[i]))
             g_ptr_array_add(roots, g_strdup(suite->roots[i]));
+    for (size_t i = 0; spec->reuse && i < spec->reuse->n_bundles; i++)
+        g_ptr_array_add(roots, g_strdup(spec->reuse->bundles[i]));
     if (!set_roots(roots, shipment, error))
         return false;
     g_ptr_array_add(paths, g_strdup(spec->directory));

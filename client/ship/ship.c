@@ -1,5 +1,6 @@
 #include "client/ship/ship.h"
 
+#include "client/claims.h"
 #include "client/local_builds.h"
 #include "client/ship/programs.h"
 #include "client/ship/roots.h"
@@ -15,6 +16,14 @@ void ship_options_clear(ShipOptions *options) {
 static void add_real_path(GPtrArray *paths, const char *path) {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     g_ptr_array_add(paths, path_resolve(absolute));
+}
+
+/* The bundle that a job reuses must go, even if the new one is to replace it. */
+static bool is_reused(const JobSpec *spec, const char *path) {
+    for (size_t i = 0; spec->reuse && i < spec->reuse->n_bundles; i++)
+        if (is_same_file(path, spec->reuse->bundles[i]))
+            return true;
+    return false;
 }
 
 static bool names_build_tool(char *const *commands, size_t count) {
@@ -68,7 +77,7 @@ bool ship(const ShipOptions *options, const Outputs *outputs, Client *client, Jo
         return false;
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (OutputKind kind = 0; kind < OUTPUT_KINDS; kind++)
-        if (outputs->paths[kind])
+        if (outputs->paths[kind] && !is_reused(spec, outputs->paths[kind]))
             add_real_path(paths, outputs->paths[kind]);
     add_real_path(paths, client->access_path);
     g_autofree char *own_cache = g_build_filename(g_get_user_cache_dir(), "covfarm", NULL);

@@ -7,6 +7,7 @@ static Role role_for(const Request *request) {
     case REQUEST__BODY_DELTA:
     case REQUEST__BODY_MODULE_PIECE:
     case REQUEST__BODY_OBJECT_FETCH:
+    case REQUEST__BODY_BLOCK_FETCH:
         return ROLE_WORKER;
     default:
         return ROLE_CLIENT;

@@ -2,6 +2,7 @@
 
 #include "coordinator/core/commit_hits.h"
 #include "coordinator/core/commit_mappings.h"
+#include "coordinator/core/commit_reusable.h"
 #include "coordinator/core/flaky_tests.h"
 #include "coordinator/core/held_failures.h"
 #include "coordinator/core/modules.h"
@@ -190,12 +191,16 @@ static Receipt *resolve_probe_maps(const IncomingDelta *incoming, const HitSets 
     return receipt;
 }
 
-/* Returns the answer if the job's bundle lacks a mapping or a source. */
+/* Returns the answer if the job's bundle lacks a mapping, a source or a reusable test. */
 static Receipt *resolve_mappings(const IncomingDelta *incoming) {
     g_autoptr(GError) error = NULL;
     Receipt *request = commit_mappings(incoming->farm, incoming->assignment->job, incoming->worker,
                                        incoming->delta, incoming->results, &error);
-    return error ? refuse_malformed(incoming, error) : request;
+    if (error)
+        return refuse_malformed(incoming, error);
+    return request ? request
+                   : commit_reusable(incoming->farm, incoming->assignment->job, incoming->delta,
+                                     incoming->results);
 }
 
 static const Problem *find_fatal_problem(const Results *results) {

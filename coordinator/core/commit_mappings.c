@@ -10,7 +10,9 @@ enum {
 };
 
 static bool take_sources(const Farm *farm, Job *job, const Delta *delta, GError **error) {
-    for (size_t i = 0; i < delta->n_sources && !job->record.spec->output->no_sources; i++) {
+    const JobSpec *spec = job->record.spec;
+    bool asks_for_any = !spec->output->no_sources || spec->capture->traces_inputs;
+    for (size_t i = 0; i < delta->n_sources && asks_for_any; i++) {
         g_autoptr(GBytes) text =
             decompress_bytes(BYTES_OF_FIELD(delta->sources[i]), MAX_SOURCE_SIZE, error);
         if (!text)

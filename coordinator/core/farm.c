@@ -289,7 +289,7 @@ void farm_close_job_if_complete(Farm *farm, Assignment *assignment) {
 }
 
 static void remember_times(const Farm *farm, const Job *job) {
-    if (job->done_count == 0)
+    if (job->done_count == 0 || job_only_explains(job))
         return;
     g_autoptr(SuiteTimes) times = history_read(farm->history, job->record.spec->suite);
     for (uint32_t i = 0; i < job->test_count; i++)

@@ -21,6 +21,8 @@ Job *job_new(JobRecord record) {
     job->modules = module_totals_new();
     job->lacking_sources = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
                                                  (GDestroyNotify)g_array_unref);
+    job->shared_blocks =
+        g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free, NULL);
     job->strings = g_string_chunk_new(1 << 14);
     return job;
 }
@@ -38,6 +40,7 @@ static void job_clear(void *data) {
     module_totals_free(job->modules);
     g_queue_clear_full(&job->unprepared, (GDestroyNotify)module_unref);
     g_hash_table_unref(job->lacking_sources);
+    g_hash_table_unref(job->shared_blocks);
     g_string_chunk_free(job->strings);
 }
 
@@ -85,11 +88,12 @@ void job_apply_results(Job *job, const Results *results, uint64_t held_for) {
         test->lease = result->lease;
         test->verdict = (uint8_t)result->verdict;
         job->paced.recorded_ms += test->duration_ms;
-        job->paced.measured_ms += test->duration_ms ? result->duration_ms : 0;
+        job->paced.measured_ms += test->duration_ms && !result->reused ? result->duration_ms : 0;
         test->duration_ms = result->duration_ms;
         test->held = held_for != 0;
         test->is_flaky = result->failed_attempt != NULL;
         job->flaky_count += test->is_flaky;
+        job->reused_count += result->reused;
         job->output_bytes += result_output_size(result);
         job->done_count++;
         job->verdicts[result->verdict]++;
@@ -103,6 +107,7 @@ void job_forget_result(Job *job, const TestResult *result) {
     test->verdict = VERDICT__NOT_RUN;
     test->held = false;
     job->flaky_count -= test->is_flaky;
+    job->reused_count -= result->reused;
     test->is_flaky = false;
     job->output_bytes -= result_output_size(result);
     job->done_count--;
@@ -214,6 +219,10 @@ void job_add_counts(Job *job, Store *store, const Counts *counts, uint32_t tests
         checkpoint(job, store);
     else
         store_add_counts(store, job->record.id, 0, tests, packed);
+}
+
+bool job_only_explains(const Job *job) {
+    return job->record.spec->reuse && job->record.spec->reuse->explains;
 }
 
 Millis job_typical_duration(const Job *job) {

@@ -33,6 +33,7 @@ typedef struct {
     uint32_t done_count;
     uint32_t verdicts[VERDICT__SKIPPED + 1];
     uint32_t flaky_count;
+    uint32_t reused_count;
     uint64_t measured_ms; /* over the tests that are done */
     struct {
         uint64_t recorded_ms, measured_ms;
@@ -54,6 +55,7 @@ typedef struct {
     Millis next_probe_map_request;
     GHashTable *lacking_sources; /* a mapping's hash to a GArray of hashes: see commit_mappings.h */
     Millis next_source_request;
+    GHashTable *shared_blocks; /* hashes that the store is known to have: see commit_reusable.h */
     GStringChunk *strings;
 } Job;
 
@@ -97,6 +99,9 @@ void job_keep_modules(Job *job, Store *store, const GPtrArray *modules);
 void job_add_counts(Job *job, Store *store, const Counts *counts, uint32_t tests, Bytes packed);
 /* Adds such counts to any totals. */
 void job_sum_counts(const Job *job, const Counts *counts, ModuleTotals *totals);
+
+/* Whether it runs no test, and only says which ones --reuse would run. */
+bool job_only_explains(const Job *job);
 
 /* What to expect of a test that has no recorded time. */
 Millis job_typical_duration(const Job *job);

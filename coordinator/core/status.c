@@ -30,6 +30,8 @@ JobStatus *status_of_results(const Job *job, Millis now) {
     status->passed = job->verdicts[VERDICT__PASSED];
     status->failed = job->verdicts[VERDICT__FAILED];
     status->flaky = job->flaky_count;
+    status->only_explains = job_only_explains(job);
+    status->reused = job->reused_count;
     status->skipped = job->verdicts[VERDICT__SKIPPED];
     return status;
 }

@@ -173,7 +173,7 @@ static bool write_artifacts(Finishing *finishing, GError **error) {
     if (!database_was_sound(finishing->store, error))
         return false;
     builds_report(finishing->job->builds, used, finishing->problems);
-    if (finishing->modules->len == 0)
+    if (finishing->modules->len == 0 && !job_only_explains(finishing->job))
         explain_empty_job(finishing, used);
     if ((finishing->modules->len > 0 || finishing->job->all_shards) &&
         !write_profiles(finishing, error))

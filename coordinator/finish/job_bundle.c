@@ -1,9 +1,11 @@
 #include "coordinator/finish/job_bundle.h"
 
 #include "coordinator/finish/artifacts.h"
+#include "coordinator/finish/reuse.h"
 #include "coordinator/finish/summary.h"
 #include "coordinator/store/block_store.h"
 #include "coverage/bundle/builder.h"
+#include "coverage/bundle/reuse_index.h"
 #include "shared/job/problem.h"
 
 enum {
@@ -269,9 +271,14 @@ static Bundle *build(Bundling *bundling, GError **error) {
     if (!index)
         return NULL;
     json_auto_t *summary = summary_of_job(finishing);
-    return bundle_builder_finish(
+    g_autoptr(BlockSet) reusable =
+        job->record.spec->capture->traces_inputs ? reuse_gather_kept(finishing, summary) : NULL;
+    Bundle *bundle = bundle_builder_finish(
         bundling->builder, &(JobInput){summary, bundling->tests, job->test_count, bytes_of(index)},
         error);
+    if (bundle && reusable)
+        bundle_take_reuse_blocks(bundle, 0, reusable);
+    return bundle;
 }
 
 static Bundle *make_bundle(Finishing *finishing, GError **error) {

@@ -1,5 +1,6 @@
 #include "coordinator/finish/summary.h"
 
+#include "coordinator/finish/reuse.h"
 #include "coordinator/finish/summary_tests.h"
 #include "shared/base/json.h"
 #include "shared/job/narrowing.h"
@@ -12,10 +13,10 @@ enum {
 };
 
 static json_t *describe_tests(const JobStatus *status) {
-    return json_pack("{s:i,s:i,s:i,s:i,s:i}", SUMMARY_TESTS_TOTAL, status->total,
+    return json_pack("{s:i,s:i,s:i,s:i,s:i,s:i}", SUMMARY_TESTS_TOTAL, status->total,
                      SUMMARY_TESTS_PASSED, status->passed, SUMMARY_TESTS_FAILED, status->failed,
                      SUMMARY_TESTS_SKIPPED, status->skipped, SUMMARY_TESTS_NOT_RUN,
-                     status->total - job_status_done(status));
+                     status->total - job_status_done(status), SUMMARY_TESTS_REUSED, status->reused);
 }
 
 json_t *summary_of_modules(const Job *job, bool counted) {
@@ -109,6 +110,8 @@ json_t *summary_of_job(Finishing *finishing) {
     if (job->all_shards)
         json_object_set_new(summary, SUMMARY_SHARD, describe_shard(job));
     summary_add_tests(finishing, summary);
+    if (job->record.spec->reuse)
+        json_object_set_new(summary, SUMMARY_REUSE, reuse_summary(finishing));
     json_object_set_new(summary, SUMMARY_REACH, reach_json(status->reach));
     json_object_set_new(summary, SUMMARY_MODULES, summary_of_modules(job, true));
     json_object_set_new(summary, SUMMARY_LEFT_OUT, summary_of_modules(job, false));

@@ -1,6 +1,7 @@
 #include "coverage/bundle/bundle.h"
 
 #include "coverage/bundle/file_parts.h"
+#include "coverage/bundle/reuse_index.h"
 #include "coverage/bundle/root_format.h"
 #include "coverage/bundle/shards.h"
 #include "coverage/index/index_join.h"
@@ -92,6 +93,9 @@ GPtrArray *bundle_blocks(const Bundle *bundle) {
         list_block(&list, &job->summary);
         list_block(&list, &job->tests);
         list_block(&list, &job->index);
+        g_autoptr(GArray) reusable = bundle_reuse_blocks(bundle, i);
+        for (guint j = 0; j < reusable->len; j++)
+            list_block(&list, &g_array_index(reusable, ContentHash, j));
     }
     for (guint i = 0; i < bundle->parts->len; i++) {
         const BundlePart *part = &g_array_index(bundle->parts, BundlePart, i);

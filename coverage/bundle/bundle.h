@@ -102,7 +102,7 @@ typedef struct {
     const char *code; /* the suite's own word: PASS, XFAIL, TIMEOUT... */
     uint32_t verdict; /* a Verdict of proto/job.proto */
     uint32_t duration_ms;
-    uint32_t attempts;
+    uint32_t attempts; /* 0 if it was reused, or did not run */
 } BundleTest;
 
 ContentHash bundle_add_tests(Bundle *bundle, const BundleTest *tests, size_t count);

@@ -1,5 +1,6 @@
 #include "coverage/bundle/join.h"
 
+#include "coverage/bundle/reuse_index.h"
 #include "coverage/engine/parallel.h"
 #include "shared/base/error.h"
 
@@ -34,6 +35,7 @@ static void copy_all_but_files(Bundle *joined, const Bundle *from) {
         copy_block(joined, from, &job->summary);
         copy_block(joined, from, &job->tests);
         copy_block(joined, from, &job->index);
+        bundle_take_reuse_blocks(joined, joined->jobs->len - 1, from->blocks);
     }
     for (guint i = 0; i < from->modules->len; i++) {
         BundleModule module = g_array_index(from->modules, BundleModule, i);

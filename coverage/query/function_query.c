@@ -89,3 +89,9 @@ char *function_readable_name(const char *profile_name) {
     return g_strdup_printf("%.*s%s", (int)(symbol_of(profile_name) - profile_name), profile_name,
                            plain);
 }
+
+char *function_short_name(const char *profile_name) {
+    const char *symbol = symbol_of(profile_name);
+    char *plain = cplus_demangle(symbol, DMGL_AUTO | DMGL_ANSI);
+    return plain ? plain : g_strdup(symbol);
+}

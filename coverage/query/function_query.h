@@ -22,3 +22,6 @@ char *function_readable_name(const char *profile_name);
 
 /* The same without the file in front of a static function. */
 char *function_plain_name(const char *profile_name);
+
+/* The same without the parameters too. */
+char *function_short_name(const char *profile_name);

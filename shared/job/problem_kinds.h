@@ -12,6 +12,7 @@
     X(REDUCE_FAILED, "reduce-failed", LOSS, OTHER)                                                 \
     X(NO_INDEX, "no-index", LOSS, OTHER)                                                           \
     X(AUDIT_FAILED, "audit-failed", LOSS, OTHER)                                                   \
+    X(REUSE_MISMATCH, "reuse-mismatch", LOSS, OTHER)                                               \
     X(PROGRAM_CHANGED, "program-changed", LOSS, OTHER)                                             \
     X(MIXED_BUILDS, "mixed-builds", LOSS, OTHER)                                                   \
     X(BUILT_DURING_JOB, "built-during-job", WARNING, OTHER)                                        \
@@ -21,6 +22,7 @@
     X(NO_LINES, "no-lines", NOTE, OTHER)                                                           \
     X(NO_MAPPING, "no-mapping", NOTE, OTHER)                                                       \
     X(NO_SOURCE, "no-source", NOTE, OTHER)                                                         \
+    X(NO_FINGERPRINTS, "no-fingerprints", NOTE, OTHER)                                             \
     X(WORKER_SET_ASIDE, "worker-set-aside", NOTE, OTHER)                                           \
     X(SECOND_OPINION, "second-opinion", NOTE, OTHER)                                               \
     X(OUTPUT_DROPPED, "output-dropped", NOTE, OTHER)                                               \

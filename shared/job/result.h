@@ -3,13 +3,15 @@
 
 #include "proto/message.h"
 
-/* A broken machine gives failures, and expected failures (XFAIL) as readily as a sound one. */
+/* A broken machine gives failures, and expected failures (XFAIL) as readily as a sound one. A
+ * reused test says nothing either way. */
 static inline bool result_may_be_sickness(const TestResult *result) {
-    return result->verdict == VERDICT__FAILED || g_str_equal(result->code, "XFAIL");
+    return result->verdict == VERDICT__FAILED ||
+           (g_str_equal(result->code, "XFAIL") && !result->reused);
 }
 
 static inline bool result_shows_health(const TestResult *result) {
-    return result->verdict == VERDICT__PASSED && !result_may_be_sickness(result);
+    return result->verdict == VERDICT__PASSED && !result->reused && !result_may_be_sickness(result);
 }
 
 /* Whether it is news to those who follow the job. */

@@ -44,6 +44,7 @@ json_t *job_status_json(const JobStatus *status) {
     json_t *tests = json_pack("{s:i,s:i,s:i,s:i,s:i,s:i}", "total", status->total, "passed",
                               status->passed, "failed", status->failed, "skipped", status->skipped,
                               "queued", status->queued, "running", status->running);
+    json_object_set_new(tests, SUMMARY_TESTS_REUSED, json_integer(status->reused));
     json_t *artifacts = json_array();
     for (size_t i = 0; i < status->n_artifacts; i++)
         json_array_append_new(artifacts, json_text(status->artifacts[i]));

@@ -23,6 +23,7 @@
 #define SUMMARY_PREVIOUS_JOB "previous_job"
 #define SUMMARY_PREVIOUS_VERDICTS "previous_verdicts"
 #define SUMMARY_NOT_RUN_TESTS "not_run_tests"
+#define SUMMARY_REUSE "reuse"
 #define SUMMARY_REACH "reach"
 #define SUMMARY_MODULES "modules"
 #define SUMMARY_LEFT_OUT "left_out"
@@ -41,6 +42,14 @@
 #define SUMMARY_TESTS_FAILED "failed"
 #define SUMMARY_TESTS_SKIPPED "skipped"
 #define SUMMARY_TESTS_NOT_RUN "not_run"
+#define SUMMARY_TESTS_REUSED "reused"
+
+/* Under SUMMARY_REUSE, and of each of its SUMMARY_REUSE_RAN. */
+#define SUMMARY_REUSE_FROM "from"
+#define SUMMARY_REUSE_CHECKED "checked"
+#define SUMMARY_REUSE_RAN "ran"
+#define SUMMARY_REUSE_REASON "reason"
+#define SUMMARY_REUSE_TESTS "tests"
 
 /* Of each of SUMMARY_FLAKY_FAILURES. */
 #define SUMMARY_FLAKY_ATTEMPTS "attempts"

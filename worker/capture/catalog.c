@@ -2,6 +2,7 @@
 
 #include "shared/base/error.h"
 #include "shared/binary/correlate.h"
+#include "shared/binary/raw_template.h"
 #include "shared/binary/sources.h"
 #include "shared/os/files.h"
 #include "worker/capture/module_files.h"
@@ -225,6 +226,46 @@ const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,
     return add(catalog, raw, path, eligibility, error);
 }
 
+/* A module may be met both in its file and in a template. The caller holds `adding`. */
+static const KnownModule *find_or_add(Catalog *catalog, const RawProfile *raw, const char *path,
+                                      GError **error) {
+    g_autoptr(GPtrArray) modules = catalog_list(catalog);
+    for (guint i = 0; i < modules->len; i++) {
+        const KnownModule *known = modules->pdata[i];
+        if (known->counted && g_str_equal(known->path, path) && module_matches(known->whole, raw))
+            return known;
+    }
+    return add(catalog, raw, path, MODULE_COUNTS, error);
+}
+
+const KnownModule *catalog_of_file(Catalog *catalog, const char *path, uint64_t version,
+                                   GError **error) {
+    g_autoptr(Binary) binary = binary_open(path, error);
+    if (!binary)
+        return NULL;
+    uint64_t flags;
+    unsigned own_version = binary_raw_version(binary, &flags);
+    if (own_version != (uint32_t)version || flags)
+        version = own_version | flags;
+    g_autoptr(GString) storage = g_string_new(NULL);
+    RawProfile raw;
+    if (!binary_facts(binary)->is_instrumented) {
+        fail(error, ERROR_FAILED, "it is not instrumented");
+        return NULL;
+    }
+    if (!binary_raw_template(binary, version, storage, &raw, error))
+        return NULL;
+    g_autoptr(GMutexLocker) adding G_GNUC_UNUSED = g_mutex_locker_new(&catalog->adding);
+    const KnownModule *known = find_or_add(catalog, &raw, path, error);
+    if (!known)
+        return NULL;
+    bool is_new = path_made_ns(catalog->settings, path) > catalog->settings->began_ns;
+    if (known->counted && !is_new)
+        return known;
+    fail(error, ERROR_FAILED, "%s", is_new ? "it was built during the job" : known->left_out);
+    return NULL;
+}
+
 static const KnownModule *find_template(Catalog *catalog, const char *template_file) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
     return g_hash_table_lookup(catalog->by_template, template_file);
@@ -244,7 +285,7 @@ const KnownModule *catalog_of_template(Catalog *catalog, const char *template_fi
     if (!file || !template_read(bytes_of(file), &raw, error))
         return NULL;
     spool_root_gauge(catalog->root, g_bytes_get_size(file));
-    KnownModule *added = add(catalog, &raw, path, MODULE_COUNTS, error);
+    const KnownModule *added = find_or_add(catalog, &raw, path, error);
     if (!added)
         return NULL;
     if (truncate(template_file, 0) != 0) {
@@ -252,6 +293,6 @@ const KnownModule *catalog_of_template(Catalog *catalog, const char *template_fi
         return NULL;
     }
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&catalog->lock);
-    g_hash_table_insert(catalog->by_template, g_strdup(template_file), added);
+    g_hash_table_insert(catalog->by_template, g_strdup(template_file), (void *)added);
     return added;
 }

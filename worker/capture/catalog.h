@@ -34,5 +34,10 @@ const KnownModule *catalog_of_raw(Catalog *catalog, const RawProfile *raw,
 const KnownModule *catalog_of_template(Catalog *catalog, const char *template_file,
                                        const char *path, GError **error);
 
+/* The module at `path`, which no process need have run. `version` is as for binary_raw_template.
+ * Fails unless the module counts, and was there before the job began. */
+const KnownModule *catalog_of_file(Catalog *catalog, const char *path, uint64_t version,
+                                   GError **error);
+
 /* Every KnownModule so far. */
 GPtrArray *catalog_list(Catalog *catalog);

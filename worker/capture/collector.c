@@ -82,6 +82,15 @@ const char *collector_folder(const Collector *collector) {
     return spool_root_path(collector->root);
 }
 
+Catalog *collector_catalog(const Collector *collector) {
+    return collector->catalog;
+}
+
+void collector_describe_builds(const Collector *collector, Collected *collected) {
+    g_autoptr(GPtrArray) launched = g_ptr_array_new();
+    builds_run_describe(collector->programs, collector->settings, launched, collected);
+}
+
 void collector_remove_abandoned(const char *scratch) {
     spool_root_remove_abandoned(scratch);
 }

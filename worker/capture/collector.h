@@ -21,6 +21,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 const struct Settings *collector_settings(const Collector *collector);
 const char *collector_folder(const Collector *collector); /* holds its spools */
 
+/* For a test that is reused, and so has no spool: the modules of this machine, and what
+ * spool_collect would add about their builds. */
+struct Catalog *collector_catalog(const Collector *collector);
+void collector_describe_builds(const Collector *collector, Collected *collected);
+
 /* Removes what the collector of a killed process left outside the job's scratch folder. */
 void collector_remove_abandoned(const char *scratch);
 

@@ -16,10 +16,15 @@ static void make_module_folder(const char *scratch) {
     g_mkdir_with_parents(folder, 0700);
 }
 
-bool module_files_put(const char *scratch, const ContentHash *id, Bytes encoding, GError **error) {
+bool module_files_have(const char *scratch, const ContentHash *id) {
     g_autofree char *path = module_file_path(scratch, id);
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool module_files_put(const char *scratch, const ContentHash *id, Bytes encoding, GError **error) {
+    if (module_files_have(scratch, id))
         return true;
+    g_autofree char *path = module_file_path(scratch, id);
     make_module_folder(scratch);
     return g_file_set_contents_full(
         path, (const char *)encoding.data, (gssize)encoding.size,

@@ -4,6 +4,8 @@
 
 #include "shared/profile/module.h"
 
+bool module_files_have(const char *scratch, const ContentHash *id);
+
 /* Does nothing if that id is there already. */
 bool module_files_put(const char *scratch, const ContentHash *id, Bytes encoding, GError **error);
 

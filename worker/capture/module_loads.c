@@ -236,8 +236,19 @@ void module_loads_hear_loss(ModuleLoads *loads, uint64_t load, uint32_t pid, con
     settle(load_of_process(loads, load, pid));
 }
 
+static void hear_late_counts(const SpoolReader *reader, const Entry *entry) {
+    g_autofree char *path = text_of_bytes(entry->path);
+    g_auto(WrittenCounts) written = {0};
+    if (receive(reader, entry, path, &written, NULL)) /* or the loss of its counts is known */
+        tally_add_late_counts(reader->tally, written.known, entry->body);
+}
+
 void module_loads_hear(ModuleLoads *loads, const Entry *entry) {
     const EntryHeader *header = &entry->header;
+    if (header->kind == ENTRY_LATE_COUNTS) {
+        hear_late_counts(loads->reader, entry);
+        return;
+    }
     if (header->kind == ENTRY_SHARED_COUNTS) {
         hear_shared(loads, entry);
         return;
@@ -293,7 +304,7 @@ static bool count_provisional(const SpoolReader *reader, ModuleLoad *load, GErro
                                  "since it last wrote or forked; if it has, its counts are too low",
                                  written->known->path, load->pid));
     if (change != COUNTERS_CLEARED) {
-        GBytes *own = counts_subtract(written->known->counted, bytes_of(written->counts),
+        GBytes *own = counts_subtract(written->known->whole, bytes_of(written->counts),
                                       bytes_of(load->shared), error);
         if (!own)
             return false;

@@ -33,6 +33,7 @@ Settings *settings_new(const OpenJob *job, GError **error) {
     settings->rescue_exits = spec->abrupt_exits != ABRUPT_EXITS__DROP;
     settings->rescue_signals = spec->abrupt_exits == ABRUPT_EXITS__ALL;
     settings->audit = spec->audit;
+    settings->late_counts = spec->traces_inputs;
     memcpy(settings->globs, globs->str, globs->len);
     return file_clocks_read(job, settings, error) ? g_steal_pointer(&settings) : NULL;
 }

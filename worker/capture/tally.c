@@ -23,6 +23,7 @@ struct Tally {
     GHashTable *shares;   /* KnownModule to Share */
     GHashTable *left_out; /* path to ModuleUse */
     GHashTable *kinds;    /* a problem's kind to Kind */
+    GHashTable *late;     /* of GBytes: each distinct ModuleUse of late counts, packed */
     GPtrArray *problems;
     GError *fault;
 };
@@ -42,6 +43,8 @@ Tally *tally_new(void) {
     tally->shares = g_hash_table_new_full(NULL, NULL, NULL, share_free);
     tally->left_out = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, message_free);
     tally->kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    tally->late =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     tally->problems = problem_array_new();
     return tally;
 }
@@ -52,6 +55,7 @@ void tally_free(Tally *tally) {
     g_hash_table_unref(tally->shares);
     g_hash_table_unref(tally->left_out);
     g_hash_table_unref(tally->kinds);
+    g_hash_table_unref(tally->late);
     g_ptr_array_unref(tally->problems);
     g_clear_error(&tally->fault);
     g_free(tally);
@@ -80,11 +84,12 @@ static Share *share_of(Tally *tally, const KnownModule *known) {
     return share;
 }
 
+/* Of the whole module, since reuse must also know what ran outside --only-source. */
 static CounterSum *sum_of(Share *share) {
     if (!share->sum)
         share->sum = g_async_queue_try_pop(share->known->spare_sums);
     if (!share->sum)
-        share->sum = counter_sum_new(share->known->counted);
+        share->sum = counter_sum_new(share->known->whole);
     g_autoptr(GBytes) earlier = g_steal_pointer(&share->only_counts);
     if (earlier)
         counter_sum_add_checked(share->sum, bytes_of(earlier));
@@ -119,6 +124,13 @@ bool tally_add_raw(Tally *tally, const KnownModule *known, const RawProfile *raw
         return false;
     share->processes++;
     return true;
+}
+
+void tally_add_late_counts(Tally *tally, const KnownModule *known, Bytes counts) {
+    ModuleUse use = MODULE_USE__INIT;
+    use.path = known->path;
+    use.counts = (ProtobufCBinaryData){counts.size, (uint8_t *)counts.data};
+    g_hash_table_add(tally->late, message_pack(&use));
 }
 
 void tally_report(Tally *tally, Problem *problem) {
@@ -177,6 +189,13 @@ static gboolean add_left_out(void *path G_GNUC_UNUSED, void *use, void *context)
     return TRUE;
 }
 
+static void add_late(void *packed, void *same G_GNUC_UNUSED, void *context) {
+    Collected *collected = context;
+    Bytes use = bytes_of(packed);
+    MESSAGE_APPEND(collected, late_counts,
+                   message_unpack(&module_use__descriptor, use.data, use.size));
+}
+
 Collected *tally_finish_attempt(Tally *tally, GError **error) {
     if (tally->fault) {
         g_propagate_error(error, g_steal_pointer(&tally->fault));
@@ -185,6 +204,7 @@ Collected *tally_finish_attempt(Tally *tally, GError **error) {
     Collected *collected = MESSAGE_NEW(collected);
     g_hash_table_foreach(tally->shares, add_counted, collected);
     g_hash_table_foreach_steal(tally->left_out, add_left_out, collected);
+    g_hash_table_foreach(tally->late, add_late, collected);
     g_hash_table_foreach(tally->kinds, mention_unshown, NULL);
     while (tally->problems->len > 0)
         MESSAGE_APPEND(collected, problems, g_ptr_array_steal_index(tally->problems, 0));

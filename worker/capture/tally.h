@@ -15,6 +15,9 @@ bool tally_add_counts(Tally *tally, const KnownModule *known, Bytes counts, unsi
                       GError **error);
 bool tally_add_raw(Tally *tally, const KnownModule *known, const RawProfile *raw, GError **error);
 
+/* What a process ran after it had written its profile. It is no part of the counts. */
+void tally_add_late_counts(Tally *tally, const KnownModule *known, Bytes counts);
+
 void tally_leave_out(Tally *tally, const char *path, const char *why);
 
 /* Takes the problem over. Past ten of one kind, the rest are only counted. */

@@ -5,6 +5,7 @@
 #include "shared/os/files.h"
 #include "shared/os/process.h"
 #include "shared/os/process_tree.h"
+#include "worker/executor/block_requests.h"
 #include "worker/executor/channel.h"
 #include "worker/executor/guardian.h"
 #include "worker/executor/runner.h"
@@ -31,6 +32,7 @@ typedef struct {
     int socket;
     bool heartbeats;
     Session *session;
+    BlockRequests *blocks;
     GThreadPool *threads;
     GMutex sending;
 
@@ -81,7 +83,8 @@ static bool carry_out(Executor *executor, const Task *task, Report *report, GErr
     }
 }
 
-static void send_report(Executor *executor, const Report *report) {
+static void send_report(void *context, const Report *report) {
+    Executor *executor = context;
     g_mutex_lock(&executor->mutex);
     bool stopping = executor->stopping;
     g_mutex_unlock(&executor->mutex);
@@ -164,6 +167,8 @@ static bool serve_orders(Executor *executor, int stop, GError **error) {
             return true;
         if (order->what_case == ORDER__WHAT_KILL)
             cancel_test(executor, order->ticket);
+        else if (order->what_case == ORDER__WHAT_BLOCK)
+            block_requests_hear(executor->blocks, order);
         else if (order->what_case != ORDER__WHAT_LIST && order->what_case != ORDER__WHAT_RUN)
             return fail(error, ERROR_INVALID,
                         "the executor expected an order to list, run or kill");
@@ -194,7 +199,9 @@ static bool serve_job(int socket, const Order *first, int stop, GError **error) 
                          .heartbeats = first->open->heartbeats,
                          .tasks = g_ptr_array_new_with_free_func(task_free)};
     process_raise_file_limit();
-    executor.session = session_new(first->open, &executor.open_error);
+    executor.blocks = block_requests_new(send_report, &executor);
+    executor.session = session_new(
+        first->open, (BlockFetcher){block_requests_fetch, executor.blocks}, &executor.open_error);
     executor.threads = g_thread_pool_new(run_task, &executor, -1, FALSE, NULL);
     bool served =
         start_task(&executor, message_copy(first), error) && serve_orders(&executor, stop, error);
@@ -202,6 +209,7 @@ static bool serve_job(int socket, const Order *first, int stop, GError **error) 
     stop_tasks(&executor);
     g_thread_pool_free(executor.threads, FALSE, TRUE);
     session_free(executor.session);
+    block_requests_free(executor.blocks);
     process_tree_kill(getpid(), 0);
     g_ptr_array_unref(executor.tasks);
     g_clear_error(&executor.open_error);

@@ -10,6 +10,9 @@
 #include "worker/executor/preflight.h"
 #include "worker/executor/selection.h"
 #include "worker/executor/tracker.h"
+#include "worker/reuse/check.h"
+#include "worker/reuse/reuse.h"
+#include "worker/suites/define.h"
 #include "worker/suites/suite.h"
 
 #include <unistd.h>
@@ -25,6 +28,8 @@ struct Session {
     Collector *collector;
     Tracker *tracker;   /* NULL without --per-test */
     Mappings *mappings; /* NULL without a bundle */
+    BlockFetcher fetcher;
+    Reuse *reuse; /* NULL without --reusable and --reuse */
     const SuiteType *type;
     void *suite;
     Folders *folders;
@@ -46,7 +51,7 @@ static void take_on_environment(const JobSpec *spec) {
     library_withdraw_enclosing();
 }
 
-Session *session_new(const OpenJob *job, GError **error) {
+Session *session_new(const OpenJob *job, BlockFetcher fetcher, GError **error) {
     const JobSpec *spec = job->spec;
     const SuiteType *type = spec && spec->suite ? suite_type(spec->suite->kind) : NULL;
     if (!type) {
@@ -62,6 +67,7 @@ Session *session_new(const OpenJob *job, GError **error) {
     g_mutex_init(&session->keeping);
     session->job = job;
     session->type = type;
+    session->fetcher = fetcher;
     session->folders = folders_new(job->scratch);
     session->worker_env = g_environ_unsetenv(g_get_environ(), "COVFARM_ACCESS");
     session->commands = runner_pool_new(command_runner_start, (void *)session->worker_env);
@@ -77,6 +83,7 @@ void session_free(Session *session) {
     runner_pool_free(session->commands);
     if (session->suite)
         session->type->close(session->suite);
+    reuse_free(session->reuse);
     tracker_free(session->tracker);
     mappings_free(session->mappings);
     collector_free(session->collector);
@@ -104,6 +111,8 @@ bool session_open(Session *session, int cancel, GError **error) {
     session->collector = collector_new(session->job, error);
     if (!session->collector)
         return false;
+    if (spec->capture && (spec->capture->traces_inputs || spec->reuse))
+        session->reuse = reuse_new(session->job, session->collector, session->fetcher);
     g_autofree char *folder = folders_take(session->folders);
     g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
     session->suite = session->type->open(session->job->spec, &attempt, error);
@@ -178,14 +187,20 @@ static void tries_clear(Tries *tries) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tries, tries_clear)
 
+/* Adds what --per-test and a bundle need beside the counts. */
+static bool add_mappings(const Session *session, Collected *collected, GError **error) {
+    if (session->tracker && !tracker_add_hit_sets(session->tracker, collected, error))
+        return false;
+    if (session->mappings)
+        mappings_describe(session->mappings, collected);
+    return true;
+}
+
 static Finished *finish(Session *session, const TestCase *test, Attempt *attempt, Tries *tries,
                         GError **error) {
     g_autoptr(Collected) collected = spool_collect(attempt->spool, error);
-    if (!collected ||
-        (session->tracker && !tracker_add_hit_sets(session->tracker, collected, error)))
+    if (!collected || !add_mappings(session, collected, error))
         return NULL;
-    if (session->mappings)
-        mappings_describe(session->mappings, collected);
     if (attempt->passed_late && !tries->failure)
         tries->failure = describe_failure(attempt, tries->attempts++);
     Finished *finished = MESSAGE_NEW(finished);
@@ -201,17 +216,21 @@ static Finished *finish(Session *session, const TestCase *test, Attempt *attempt
     return finished;
 }
 
+static const char *recipe_of(const TestCase *test) {
+    return *test->recipe ? test->recipe : test->name;
+}
+
 static bool run_attempt(Session *session, const TestCase *test, Attempt *attempt, GError **error) {
-    const char *recipe = *test->recipe ? test->recipe : test->name;
-    if (!session->type->run(session->suite, attempt, recipe, error) ||
+    if (!session->type->run(session->suite, attempt, recipe_of(test), error) ||
         !attempt_settle(attempt, error))
         return false;
     return (attempt->verdict != VERDICT__FAILED && !g_str_equal(attempt->code, "XFAIL")) ||
            diagnose_machine(session->job, &attempt->output, error);
 }
 
-static Finished *run_attempts(Session *session, const TestCase *test, const char *folder,
-                              int cancel, GStrv *scaffolding, GError **error) {
+/* With a `definition`, the test is kept for later jobs. */
+static Finished *run_attempts(Session *session, const TestCase *test, const Definition *definition,
+                              const char *folder, int cancel, GStrv *scaffolding, GError **error) {
     const JobSpec *spec = session->job->spec;
     g_auto(Tries)
         tries = {.attempts = test->earlier_attempts + 1,
@@ -230,7 +249,10 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
         bool failed = attempt.verdict == VERDICT__FAILED;
         if (!attempt.again && (!failed || test->no_retries || tries.retries_left == 0)) {
             *scaffolding = g_steal_pointer(&attempt.scaffolding);
-            return finish(session, test, &attempt, &tries, error);
+            Finished *finished = finish(session, test, &attempt, &tries, error);
+            if (finished && definition)
+                reuse_keep_run(session->reuse, definition, spool, finished);
+            return finished;
         }
         if (failed) {
             message_free(tries.failure);
@@ -241,10 +263,57 @@ static Finished *run_attempts(Session *session, const TestCase *test, const char
     }
 }
 
-Finished *session_run(Session *session, const TestCase *test, int cancel, GError **error) {
+static Finished *run_test(Session *session, const TestCase *test, const Definition *definition,
+                          int cancel, GError **error) {
     char *folder = folders_take(session->folders);
     g_auto(GStrv) scaffolding = NULL;
-    Finished *finished = run_attempts(session, test, folder, cancel, &scaffolding, error);
+    Finished *finished =
+        run_attempts(session, test, definition, folder, cancel, &scaffolding, error);
     folders_give_back(session->folders, folder, (const char *const *)scaffolding);
     return finished;
+}
+
+/* ---- Reuse ---- */
+
+/* The first run is the one that counts. The others only show whether a difference repeats. */
+static bool check_reuse(Session *session, const TestCase *test, const Finished *reused,
+                        Finished *first, int cancel, GError **error) {
+    g_autoptr(ReuseCheck) check = reuse_check_new(reuse_builds(session->reuse), reused);
+    for (bool again = reuse_check_add(check, first); again;) {
+        g_autoptr(Finished) run = run_test(session, test, NULL, cancel, error);
+        if (!run)
+            return false;
+        again = reuse_check_add(check, run);
+    }
+    first->result->was_checked = true;
+    Problem *loss = reuse_check_conclude(check);
+    if (loss) {
+        loss->test = g_strdup(test->name);
+        MESSAGE_APPEND(first->result, problems, loss);
+    }
+    return true;
+}
+
+static Finished *reuse_or_run(Session *session, const TestCase *test, int cancel, GError **error) {
+    const JobSpec *spec = session->job->spec;
+    g_autoptr(Definition) definition = suite_define(spec, session->suite, recipe_of(test));
+    g_autofree char *why_run = NULL;
+    g_autoptr(Finished) reused = reuse_earlier(session->reuse, test, definition, cancel, &why_run);
+    if (spec->reuse && spec->reuse->explains)
+        return reuse_explanation(test, why_run);
+    if (!why_run && reused) {
+        if (!add_mappings(session, reused->collected, error))
+            return NULL;
+        return g_steal_pointer(&reused);
+    }
+    g_autoptr(Finished) finished = run_test(session, test, definition, cancel, error);
+    if (!finished || (reused && !check_reuse(session, test, reused, finished, cancel, error)))
+        return NULL;
+    finished->result->why_run = why_run ? g_utf8_make_valid(why_run, -1) : NULL;
+    return g_steal_pointer(&finished);
+}
+
+Finished *session_run(Session *session, const TestCase *test, int cancel, GError **error) {
+    return session->reuse ? reuse_or_run(session, test, cancel, error)
+                          : run_test(session, test, NULL, cancel, error);
 }

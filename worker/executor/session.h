@@ -6,11 +6,12 @@
 #include "proto/executor.pb-c.h"
 #include "proto/message.h"
 #include "shared/base/error.h"
+#include "worker/reuse/earlier_job.h"
 
 typedef struct Session Session;
 
 /* Takes on the job's folder and environment, so no other thread may be running. Borrows job. */
-Session *session_new(const OpenJob *job, GError **error);
+Session *session_new(const OpenJob *job, BlockFetcher fetcher, GError **error);
 void session_free(Session *session); /* accepts NULL */
 
 /* Loads the suite, which may take minutes. It must succeed before the calls below. */
@@ -19,5 +20,6 @@ bool session_open(Session *session, int cancel, GError **error);
 Listing *session_list(Session *session, int cancel, GError **error);
 
 /* Makes as many attempts as the job and the suite allow, and returns the last. If that one passes
- * after another has failed, its result tells of the latest failure. */
+ * after another has failed, its result tells of the latest failure. With --reuse it may make no
+ * attempt, and return the earlier job's result. */
 Finished *session_run(Session *session, const TestCase *test, int cancel, GError **error);

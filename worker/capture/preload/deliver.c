@@ -1,5 +1,7 @@
 #include "worker/capture/preload/deliver.h"
 
+#include "worker/capture/preload/late_counts.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -179,6 +181,8 @@ static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose)
         append_counts(image, purpose, header, buffer_span(&counts));
     else
         spool_report_loss(image->load, image->path);
+    if (purpose == PURPOSE_WRITE && !counts.failed && !audit)
+        late_counts_expect(snapshot, image, header, &counts);
     buffer_release(&counts);
     buffer_release(&bitmap);
     buffer_release(&counters);

@@ -62,6 +62,7 @@ typedef struct Settings {
     bool rescue_exits;
     bool rescue_signals;
     bool audit;
+    bool late_counts;
     /* Each glob is a sign, + for --module or - for --exclude-module, then the pattern and a NUL.
      * An empty one ends the list. */
     char globs[GLOBS_LIMIT];
@@ -98,6 +99,8 @@ typedef enum {
     ENTRY_REFUSED,
     /* Its counts could not be written. number: the errno. */
     ENTRY_LOST,
+    /* body: encoded counts, of the counters that were first set after the final counts. */
+    ENTRY_LATE_COUNTS,
     ENTRY_KINDS,
 } EntryKind;
 

@@ -1,0 +1,10 @@
+/* The runtime writes its profile before the destructors of global objects run. What those call is
+ * in no profile, but it can change a test's verdict, so a job that keeps its tests for reuse must
+ * know it. For such a job the counters are scanned once more, when all else has run. */
+#pragma once
+
+#include "worker/capture/preload/snapshot.h"
+
+/* Call at a module's final write, whose entry has this header. It may take `counts` over. */
+void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeader header,
+                        Buffer *counts);

@@ -1,0 +1,102 @@
+#include "worker/reuse/builds.h"
+
+#include "coverage/query/function_query.h"
+#include "shared/profile/names.h"
+#include "worker/capture/module_files.h"
+#include "worker/reuse/packing.h"
+
+struct PresentBuilds {
+    const OpenJob *job;
+    Collector *collector;
+    GMutex lock;
+    GHashTable *by_path;
+};
+
+static void present_build_free(void *data) {
+    PresentBuild *build = data;
+    layout_free(build->layout);
+    g_free(build->obstacle);
+    g_free(build->lack);
+    g_free(build);
+}
+
+PresentBuilds *present_builds_new(const OpenJob *job, Collector *collector) {
+    PresentBuilds *builds = g_new(PresentBuilds, 1);
+    *builds = (PresentBuilds){
+        .job = job,
+        .collector = collector,
+        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, present_build_free)};
+    g_mutex_init(&builds->lock);
+    return builds;
+}
+
+void present_builds_free(PresentBuilds *builds) {
+    if (!builds)
+        return;
+    g_hash_table_unref(builds->by_path);
+    g_mutex_clear(&builds->lock);
+    g_free(builds);
+}
+
+static uint64_t raw_version_of(const KnownModule *known) {
+    return module_info(known->whole)->raw_version | module_info(known->whole)->flags;
+}
+
+/* The file is judged last, so that a rebuild in the meantime is noticed. */
+static bool read_build(const PresentBuilds *builds, const char *path, PresentBuild *build,
+                       GError **error) {
+    g_autofree char *cache =
+        g_build_filename(g_get_user_cache_dir(), "covfarm", "fingerprints", NULL);
+    g_autoptr(Fingerprints) fingerprints = fingerprints_of_file(path, cache, error);
+    build->known = fingerprints ? catalog_of_file(collector_catalog(builds->collector), path,
+                                                  build->raw_version, error)
+                                : NULL;
+    if (!build->known)
+        return false;
+    build->raw_version = raw_version_of(build->known);
+    build->lack = g_strdup(fingerprints_lack(fingerprints));
+    build->layout = layout_new(build->known->whole, fingerprints);
+    g_autoptr(GBytes) encoding = layout_encode(build->layout);
+    g_autoptr(GBytes) block = packing_pack(bytes_of(encoding), NULL, (Bytes){0});
+    build->layout_block = content_hash(bytes_of(block));
+    return module_files_put(builds->job->scratch, &build->layout_block, bytes_of(block), error);
+}
+
+const PresentBuild *present_build_at(PresentBuilds *builds, const char *path,
+                                     uint64_t raw_version) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&builds->lock);
+    PresentBuild *build = g_hash_table_lookup(builds->by_path, path);
+    if (build)
+        return build;
+    build = g_new0(PresentBuild, 1);
+    build->raw_version = raw_version;
+    g_autoptr(GError) error = NULL;
+    if (!read_build(builds, path, build, &error))
+        build->obstacle = g_strdup_printf("%s cannot be compared: %s", path, error->message);
+    g_hash_table_insert(builds->by_path, g_strdup(path), build);
+    return build;
+}
+
+static bool is_used_by(const KnownModule *known, const ModuleUse *use) {
+    return known->counted && g_str_equal(known->path, use->path) &&
+           bytes_equal(BYTES_OF_FIELD(use->id),
+                       (Bytes){module_id(known->counted)->bytes, sizeof(ContentHash)});
+}
+
+const PresentBuild *present_build_of(PresentBuilds *builds, const ModuleUse *use) {
+    g_autoptr(GPtrArray) modules = catalog_list(collector_catalog(builds->collector));
+    for (guint i = 0; i < modules->len; i++) {
+        if (!is_used_by(modules->pdata[i], use))
+            continue;
+        const PresentBuild *build =
+            present_build_at(builds, use->path, raw_version_of(modules->pdata[i]));
+        return build->obstacle || is_used_by(build->known, use) ? build : NULL;
+    }
+    return NULL;
+}
+
+char *present_build_function_name(const PresentBuild *build, uint32_t function) {
+    const Bytes *names = module_names(build->known->whole, NULL);
+    g_autofree char *symbol = names ? name_text(names[function]) : NULL;
+    return symbol ? function_short_name(symbol) : g_strdup("a function");
+}

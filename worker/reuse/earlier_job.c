@@ -1,0 +1,143 @@
+#include "worker/reuse/earlier_job.h"
+
+#include "worker/capture/module_files.h"
+#include "worker/reuse/packing.h"
+
+enum {
+    MOST_MODEL_BYTES = 64 << 20 /* that are kept unpacked */
+};
+
+struct EarlierJob {
+    const ReuseSpec *spec;
+    BlockFetcher fetcher;
+    GPtrArray *bundles;
+    char *failure; /* why a bundle could not be opened */
+
+    GMutex lock; /* guards the rest */
+    GPtrArray *indexes;
+    GHashTable *entries; /* by name */
+    GHashTable *models;  /* a block's hash to its content */
+    size_t model_bytes;
+};
+
+EarlierJob *earlier_job_new(const ReuseSpec *spec, BlockFetcher fetcher) {
+    EarlierJob *earlier = g_new(EarlierJob, 1);
+    *earlier = (EarlierJob){
+        .spec = spec,
+        .fetcher = fetcher,
+        .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
+        .indexes = g_ptr_array_new_with_free_func(message_free),
+        .entries = g_hash_table_new(g_str_hash, g_str_equal),
+        .models = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
+                                        (GDestroyNotify)g_bytes_unref),
+    };
+    g_mutex_init(&earlier->lock);
+    for (size_t i = 0; i < spec->n_bundles && !earlier->failure; i++) {
+        g_autoptr(GError) error = NULL;
+        Bundle *bundle = bundle_open(spec->bundles[i], &error);
+        if (bundle)
+            g_ptr_array_add(earlier->bundles, bundle);
+        else
+            earlier->failure = g_strconcat("a worker cannot reuse: ", error->message, NULL);
+    }
+    return earlier;
+}
+
+void earlier_job_free(EarlierJob *earlier) {
+    if (!earlier)
+        return;
+    g_hash_table_unref(earlier->models);
+    g_hash_table_unref(earlier->entries);
+    g_ptr_array_unref(earlier->indexes);
+    g_ptr_array_unref(earlier->bundles);
+    g_mutex_clear(&earlier->lock);
+    g_free(earlier->failure);
+    g_free(earlier);
+}
+
+GBytes *earlier_job_block(EarlierJob *earlier, const ContentHash *hash, int cancel) {
+    for (guint i = 0; i < earlier->bundles->len; i++) {
+        GBytes *block = block_set_unpack(((Bundle *)earlier->bundles->pdata[i])->blocks, hash);
+        if (block)
+            return block;
+    }
+    if (!earlier->spec->from_farm)
+        return NULL;
+    g_autoptr(GBytes) block = earlier->fetcher.fetch(earlier->fetcher.context, hash, cancel);
+    ContentHash actual = block ? content_hash(bytes_of(block)) : (ContentHash){0};
+    return block && content_hash_equal(&actual, hash) ? g_steal_pointer(&block) : NULL;
+}
+
+/* Of two jobs that have a test, the one that was named first is taken. */
+static bool read_next_index(EarlierJob *earlier, int cancel) {
+    ContentHash hash;
+    g_autoptr(GBytes) block =
+        content_hash_from_bytes(BYTES_OF_FIELD(earlier->spec->indexes[earlier->indexes->len]),
+                                &hash)
+            ? earlier_job_block(earlier, &hash, cancel)
+            : NULL;
+    ReuseIndex *index = block ? reuse_index_decode(bytes_of(block)) : NULL;
+    if (!index)
+        return false;
+    g_ptr_array_add(earlier->indexes, index);
+    for (size_t i = 0; i < index->n_entries; i++)
+        if (!g_hash_table_contains(earlier->entries, index->entries[i]->name))
+            g_hash_table_insert(earlier->entries, index->entries[i]->name, index->entries[i]);
+    return true;
+}
+
+const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int cancel,
+                                   char **why_not) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
+    bool has_all = true;
+    while (has_all && earlier->indexes->len < earlier->spec->n_indexes)
+        has_all = read_next_index(earlier, cancel);
+    const ReuseEntry *entry = g_hash_table_lookup(earlier->entries, test);
+    if (entry && entry->blocks.len >= sizeof(ContentHash))
+        return entry;
+    if (entry)
+        *why_not = g_strconcat("in the earlier job ", entry->why_not, NULL);
+    else if (has_all)
+        *why_not = g_strdup("the earlier job had no test of that name");
+    else
+        *why_not = g_strdup(earlier->failure ? earlier->failure
+                                             : "the earlier job's list of tests cannot be read");
+    return NULL;
+}
+
+static GBytes *take_model(EarlierJob *earlier, const ContentHash *hash, int cancel) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
+    GBytes *model = g_hash_table_lookup(earlier->models, hash);
+    if (model)
+        return g_bytes_ref(model);
+    g_autoptr(GBytes) block = earlier_job_block(earlier, hash, cancel);
+    model = block ? packing_unpack(bytes_of(block), (Bytes){0}) : NULL;
+    if (!model)
+        return NULL;
+    if (earlier->model_bytes > MOST_MODEL_BYTES) {
+        g_hash_table_remove_all(earlier->models);
+        earlier->model_bytes = 0;
+    }
+    earlier->model_bytes += g_bytes_get_size(model);
+    g_hash_table_insert(earlier->models, g_memdup2(hash, sizeof *hash), g_bytes_ref(model));
+    return model;
+}
+
+GBytes *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel) {
+    ContentHash hash;
+    if (!packing_model(block, &hash))
+        return packing_unpack(block, (Bytes){0});
+    g_autoptr(GBytes) model = take_model(earlier, &hash, cancel);
+    return model ? packing_unpack(block, bytes_of(model)) : NULL;
+}
+
+bool earlier_job_copy(EarlierJob *earlier, Bytes block, const char *scratch, int cancel) {
+    ContentHash hash;
+    if (packing_model(block, &hash) && !module_files_have(scratch, &hash)) {
+        g_autoptr(GBytes) model = earlier_job_block(earlier, &hash, cancel);
+        if (!model || !module_files_put(scratch, &hash, bytes_of(model), NULL))
+            return false;
+    }
+    hash = content_hash(block);
+    return module_files_put(scratch, &hash, block, NULL);
+}

@@ -1,0 +1,186 @@
+#include "worker/reuse/keeper.h"
+
+#include "proto/wire.h"
+#include "shared/base/writer.h"
+#include "shared/job/problem.h"
+#include "worker/capture/module_files.h"
+#include "worker/reuse/earlier_job.h"
+#include "worker/reuse/packing.h"
+
+/* A test that the others of its program are compressed against. */
+typedef struct {
+    ContentHash block;
+    GBytes *content;
+} Model;
+
+struct Keeper {
+    const OpenJob *job;
+    PresentBuilds *builds;
+    ContentHash options;
+    GMutex lock;
+    GHashTable *models; /* by the path of a test's module with the most counts */
+    GHashTable *noted;  /* the PresentBuilds whose lack has been told of */
+};
+
+static void model_free(void *model) {
+    g_bytes_unref(((Model *)model)->content);
+    g_free(model);
+}
+
+ContentHash keeper_options(const JobSpec *spec) {
+    CaptureSpec counting = *spec->capture;
+    counting.traces_inputs = false;
+    counting.n_ignored_env = 0;
+    g_autoptr(GBytes) packed = message_pack(&counting);
+    return content_hash(bytes_of(packed));
+}
+
+Keeper *keeper_new(const OpenJob *job, PresentBuilds *builds) {
+    Keeper *keeper = g_new(Keeper, 1);
+    *keeper =
+        (Keeper){.job = job,
+                 .builds = builds,
+                 .options = keeper_options(job->spec),
+                 .noted = g_hash_table_new(NULL, NULL),
+                 .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, model_free)};
+    g_mutex_init(&keeper->lock);
+    return keeper;
+}
+
+void keeper_free(Keeper *keeper) {
+    if (!keeper)
+        return;
+    g_hash_table_unref(keeper->models);
+    g_hash_table_unref(keeper->noted);
+    g_mutex_clear(&keeper->lock);
+    g_free(keeper);
+}
+
+/* ---- Storing ---- */
+
+static const char *main_module(const ReusableTest *test) {
+    const ReusableModule *main = NULL;
+    for (size_t i = 0; i < test->n_modules; i++)
+        if (!main || test->modules[i]->counts.len > main->counts.len)
+            main = test->modules[i];
+    return main ? main->path : "";
+}
+
+/* The first test may have ended early, and have little in common with the rest. So a test that is
+ * half as large again becomes the model in its place. */
+static Model choose_model(Keeper *keeper, const char *module, GBytes *content) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&keeper->lock);
+    const Model *model = g_hash_table_lookup(keeper->models, module);
+    if (!model || g_bytes_get_size(content) * 2 > g_bytes_get_size(model->content) * 3)
+        return (Model){0};
+    return (Model){model->block, g_bytes_ref(model->content)};
+}
+
+static void set_model(Keeper *keeper, const char *module, Model model) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&keeper->lock);
+    g_hash_table_insert(keeper->models, g_strdup(module), g_memdup2(&model, sizeof model));
+}
+
+void keeper_keep(Keeper *keeper, const ReusableTest *test, TestResult *result) {
+    g_autoptr(GBytes) content = message_pack(test);
+    Model model = choose_model(keeper, main_module(test), content);
+    g_autoptr(GBytes) model_content = model.content;
+    g_autoptr(GBytes) block =
+        model_content ? packing_pack(bytes_of(content), &model.block, bytes_of(model_content))
+                      : packing_pack(bytes_of(content), NULL, (Bytes){0});
+    ContentHash hash = content_hash(bytes_of(block));
+    g_autoptr(GError) error = NULL;
+    if (g_bytes_get_size(block) > MAX_SOURCE_SIZE) {
+        result->why_not_reusable = g_strdup("the counts were too large to keep");
+        return;
+    }
+    if (!module_files_put(keeper->job->scratch, &hash, bytes_of(block), &error)) {
+        result->why_not_reusable = g_strdup("the worker could not store the counts");
+        return;
+    }
+    g_autoptr(GString) hashes = g_string_new_len((const char *)hash.bytes, sizeof hash);
+    if (model_content)
+        write_bytes(hashes, (Bytes){model.block.bytes, sizeof model.block});
+    else
+        set_model(keeper, main_module(test), (Model){hash, g_bytes_ref(content)});
+    for (size_t i = 0; i < test->n_modules; i++)
+        write_bytes(hashes, BYTES_OF_FIELD(test->modules[i]->layout));
+    result->reuse_blocks = message_bytes(hashes->str, hashes->len);
+}
+
+/* ---- A test that has just run ---- */
+
+const char *keeper_objection(const Finished *finished) {
+    const TestResult *result = finished->result;
+    if (result->verdict != VERDICT__PASSED)
+        return result->verdict == VERDICT__SKIPPED ? "the test was skipped" : "the test failed";
+    if (result->attempts > 1)
+        return "the test needed more than one attempt";
+    for (size_t i = 0; i < result->n_problems; i++)
+        if (!g_str_equal(result->problems[i]->kind, problem_kind_name(PROBLEM_NO_LINES)))
+            return "a process left no counts, or the test had another problem";
+    for (size_t i = 0; i < finished->collected->n_modules; i++) {
+        const ModuleUse *use = finished->collected->modules[i];
+        if (use->id.len > 0 && use->made_during_job)
+            return "a counted program was built during the job";
+    }
+    return NULL;
+}
+
+static ProtobufCBinaryData copy_of(ProtobufCBinaryData field) {
+    return message_bytes(field.data, field.len);
+}
+
+static ReusableModule *describe_module(const PresentBuild *build, const ModuleUse *use,
+                                       const Collected *collected) {
+    ReusableModule *module = MESSAGE_NEW(reusable_module);
+    module->path = g_strdup(use->path);
+    module->raw_version = build->raw_version;
+    module->layout = message_bytes(&build->layout_block, sizeof build->layout_block);
+    module->processes = use->processes;
+    module->counts = copy_of(use->counts);
+    for (size_t i = 0; i < collected->n_late_counts; i++)
+        if (g_str_equal(collected->late_counts[i]->path, use->path))
+            MESSAGE_APPEND(module, late_counts, copy_of(collected->late_counts[i]->counts));
+    return module;
+}
+
+void keeper_keep_run(Keeper *keeper, Finished *finished, Bytes inputs) {
+    const Collected *collected = finished->collected;
+    TestResult *result = finished->result;
+    g_autoptr(ReusableTest) test = MESSAGE_NEW(reusable_test);
+    test->code = g_strdup(result->code);
+    test->duration_ms = result->duration_ms;
+    test->options = message_bytes(&keeper->options, sizeof keeper->options);
+    test->inputs = message_bytes(inputs.data, inputs.size);
+    for (size_t i = 0; i < collected->n_modules; i++) {
+        const ModuleUse *use = collected->modules[i];
+        if (use->id.len == 0) {
+            MESSAGE_APPEND(test, left_out, message_copy(use));
+            continue;
+        }
+        const PresentBuild *build = present_build_of(keeper->builds, use);
+        if (!build || build->obstacle) {
+            result->why_not_reusable =
+                build ? g_strdup(build->obstacle)
+                      : g_strdup_printf("%s was not the program that ran", use->path);
+            return;
+        }
+        MESSAGE_APPEND(test, modules, describe_module(build, use, collected));
+    }
+    keeper_keep(keeper, test, result);
+}
+
+void keeper_note_lacks(Keeper *keeper, Finished *finished) {
+    for (size_t i = 0; i < finished->collected->n_modules; i++) {
+        const PresentBuild *build =
+            present_build_of(keeper->builds, finished->collected->modules[i]);
+        g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&keeper->lock);
+        if (build && build->lack && g_hash_table_add(keeper->noted, (void *)build))
+            MESSAGE_APPEND(finished->result, problems,
+                           problem_new(PROBLEM_NO_FINGERPRINTS,
+                                       "the tests of %s are reused only while that file is "
+                                       "unchanged, because %s",
+                                       build->known->path, build->lack));
+    }
+}
