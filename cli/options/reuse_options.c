@@ -129,7 +129,7 @@ bool reuse_options_apply(const ReuseOptions *options, const Outputs *outputs, Cl
     for (char **glob = options->ignored_env; glob && *glob; glob++)
         MESSAGE_APPEND(spec->capture, ignored_env, g_strdup(*glob));
     if (options->explain) /* it must not become the label's latest job */
-        g_clear_pointer(&spec->label, g_free);
+        message_set_text(&spec->label, "");
     if (!options->earlier)
         return true;
     spec->reuse = MESSAGE_NEW(reuse_spec);

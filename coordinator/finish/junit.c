@@ -71,6 +71,8 @@ static void put_result(FILE *out, const char *name, const char *worker, const Te
         fputs("/>", out);
     } else if (result->failed_attempt) {
         put_flaky_failure(out, result->failed_attempt);
+    } else if (result->reused) {
+        fputs("<system-out>Reused from an earlier job</system-out>", out);
     }
     fputs("</testcase>\n", out);
 }

@@ -10,11 +10,11 @@ static json_t *describe_result(const Entry *entry, const TestResult *result) {
                                            [VERDICT__PASSED] = "passed",
                                            [VERDICT__FAILED] = "failed",
                                            [VERDICT__SKIPPED] = "skipped"};
-    return json_pack("{s:o,s:s,s:o,s:f,s:I,s:o}", "id",
+    return json_pack("{s:o,s:s,s:o,s:f,s:I,s:o,s:b}", "id",
                      json_sprintf("%" G_GUINT64_FORMAT "-%u", entry->id, result->index), "verdict",
                      result->failed_attempt ? "flaky" : verdicts[result->verdict], "code",
                      json_text(result->code), "seconds", result->duration_ms / 1000.0, "attempts",
-                     (json_int_t)result->attempts, "worker", json_text(entry->worker));
+                     (json_int_t)result->attempts, "worker", json_text(entry->worker), "reused", result->reused);
 }
 
 /* ---- The slowest ---- */

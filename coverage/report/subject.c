@@ -95,6 +95,9 @@ char *summaries_title(const char *name, const json_t *summaries) {
                                count_tests(summaries, SUMMARY_TESTS_PASSED),
                                count_tests(summaries, SUMMARY_TESTS_FAILED),
                                count_tests(summaries, SUMMARY_TESTS_SKIPPED));
+    unsigned reused = count_tests(summaries, SUMMARY_TESTS_REUSED);
+    if (reused > 0)
+        g_string_append_printf(title, "; %u reused from an earlier job", reused);
     append_uncounted(title, summaries);
     return g_string_free(title, FALSE);
 }

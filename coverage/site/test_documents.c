@@ -35,6 +35,8 @@ static void add_result(const BundleTest *test, guint job G_GNUC_UNUSED, void *re
                                        "code", json_text(test->code), "seconds",
                                        test->duration_ms / 1000.0, "attempts",
                                        (json_int_t)test->attempts)};
+    if (verdict == VERDICT__PASSED && test->attempts == 0)
+        json_object_set_new(result.members, "reused", json_true());
     g_hash_table_insert(results, g_strdup(test->name), g_memdup2(&result, sizeof result));
 }
 

@@ -248,3 +248,11 @@ def seed_bundle(build):
               mapping("-fno-coverage-mcdc"), b"\4\7\3\2\1\1\7", b"\1\1\3\2\0\5\1\1\0\x09\5\0"]
     table = b"covfarm bundle\r\n" + struct.pack("<II16sQQ", 1, 1, hashes(1), 1, 1)
     return [b"".join(struct.pack("<H", len(block)) + block for block in blocks), table + bytes(17)]
+
+
+def seed_reuse(build):
+    """A layout of two functions with counters, a bitmap and a value site, and counts for it."""
+    layout = (bytes(8) + b"\2\5\1\1" + struct.pack("<8Q", 1, 2, 3, 4, 5, 6, 7, 8)
+              + b"\0\2\0\1\0\0\0\0" + b"\0\3\0\0\0\1\0\0")
+    return [pair(layout, b"\1\7\3\x81\1\0" + b"\1\3\0" + b"\1\1\4\2\0"),
+            pair(layout, b"\x08\1\x12\6\n\1t\x1a\1x")]

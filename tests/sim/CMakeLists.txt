@@ -1,4 +1,4 @@
-add_library(simulation STATIC disk.c machine.c network.c oracle.c scenario.c site.c world.c
+add_library(simulation STATIC disk.c machine.c network.c oracle.c reuse.c scenario.c site.c world.c
                               ../unit/synthetic_module.c)
 target_link_libraries(simulation PUBLIC covfarm_finish covfarm_worker_core)
 

@@ -3,6 +3,7 @@
 #include "shared/base/writer.h"
 #include "tests/sim/network.h"
 #include "tests/sim/site.h"
+#include "tests/sim/reuse.h"
 
 enum {
     MOST_SLOTS = 4,
@@ -171,14 +172,18 @@ static const char *large_path(void) {
 
 static Finished *run_test(const Machine *machine, const SimTest *test, const TestCase *listed) {
     uint32_t index = listed->index;
-    bool broken = machine->ailment == AILMENT_SICK ||
-                  (machine->ailment == AILMENT_LACKS_TOOL && index % 3 == 0);
+    bool reused = reuse_is_possible(machine, test, listed);
+    bool broken = !reused && (machine->ailment == AILMENT_SICK ||
+                  (machine->ailment == AILMENT_LACKS_TOOL && index % 3 == 0));
     Finished *finished = MESSAGE_NEW(finished);
     finished->result = MESSAGE_NEW(test_result);
     finished->result->index = index;
     finished->result->verdict = broken && !test->expected_to_fail ? VERDICT__FAILED : test->verdict;
     finished->result->code = g_strdup(test->expected_to_fail ? "XFAIL" : "");
     finished->result->duration_ms = (uint32_t)test->duration;
+    finished->result->reused = reused;
+    if (machine->world->scenario.reuses && finished->result->verdict == VERDICT__PASSED)
+        reuse_keep(finished->result);
     uint32_t retries = machine->world->scenario.retries;
     if (finished->result->verdict == VERDICT__FAILED && listed->no_retries)
         finished->result->retries_left = retries - MIN(listed->earlier_attempts, retries);
@@ -230,8 +235,9 @@ static Millis start_test(Machine *machine, Executor *executor, const TestCase *l
     } else {
         report->what_case = REPORT__WHAT_FINISHED;
         report->finished = run_test(machine, test, listed);
+        world->tally.reused += report->finished->result->reused;
     }
-    return test->duration;
+    return reuse_is_possible(machine, test, listed) ? 1 : test->duration;
 }
 
 static void check_slots(Machine *machine) {
@@ -274,6 +280,12 @@ static Module *load_module(Host *host, uint64_t job, const ContentHash *id,
     Module *const *modules = ((Machine *)host)->world->modules;
     require_executor(host, job);
     return module_ref(modules[content_hash_equal(id, module_id(modules[0])) ? 0 : 1]);
+}
+
+static GBytes *load_source(Host *host, uint64_t job, const ContentHash *id) {
+    Machine *machine = (Machine *)host;
+    machine->world->has_lost_blocks |= !find_executor(machine, job);
+    return find_executor(machine, job) ? reuse_block(id) : NULL;
 }
 
 /* ---- The whole ---- */
@@ -375,7 +387,8 @@ void machine_init(Machine *machine, World *world) {
                  .open = open_executor,
                  .order = order_executor,
                  .close = close_executor,
-                 .load_module = load_module},
+                 .load_module = load_module,
+.load_source = load_source},
         .world = world,
         .settings = {.name = names[index],
                      .platform = "simulated",

@@ -3,6 +3,7 @@
 #include "coordinator/core/job_load.h"
 #include "shared/job/result.h"
 #include "tests/sim/site.h"
+#include "tests/sim/reuse.h"
 
 static Suite *suite_of_job(World *world, uint64_t job) {
     return world_suite(world, farm_find_job(site_farm(world), job)->job->record.spec);
@@ -117,6 +118,8 @@ void oracle_verify(World *world, const Job *job) {
     Disk undisturbed = *world->site.disk;
     world->site.disk->fault_step = 0;
     g_autoptr(Job) stored = job_load(world->site.store, job->record.id, NULL);
+    if (stored && world->scenario.reuses)
+        reuse_verify(world, job, stored);
     *world->site.disk = undisturbed;
     if (!stored || job->is_damaged) {
         world_violate(world, "a job is taken for damaged");

@@ -4,6 +4,8 @@
  * - Whatever was acknowledged, a job or a result, is there after any crash.
  * - No lease id is granted twice, and only a test's latest lease can deliver it.
  * - A submission makes one job, however often it arrives.
+ * - All of this holds for a test that is reused, and for one that is reused on one machine and run
+ *   on another.
  * - Every job ends, with every test done and with its true verdict. */
 #pragma once
 

@@ -32,5 +32,6 @@ Scenario scenario_of_seed(uint32_t seed) {
     for (Mishap mishap = 0; mishap < MISHAPS; mishap++)
         scenario.odds[mishap] = g_rand_boolean(chance) ? g_rand_double_range(chance, 0, 0.25) : 0;
     scenario.large_delta = g_rand_int_range(chance, 0, 8) == 0;
+    scenario.reuses = seed % 4 == 0;
     return scenario;
 }

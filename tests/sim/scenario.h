@@ -61,6 +61,7 @@ typedef struct {
     bool large_module; /* one that travels in several pieces */
     bool large_delta;  /* from the last test, which brings on a checkpoint */
     bool history;      /* the suites are one and the same, run in turn */
+    bool reuses;       /* machines reuse some tests, and keep all that pass for the next job */
     Millis storm;      /* how long mishaps happen */
     double odds[MISHAPS];
     Plant plant;

@@ -8,6 +8,7 @@ static void add_tally(Tally *sum, const Tally *tally) {
         sum->mishaps[mishap] += tally->mishaps[mishap];
     sum->tests += tally->tests;
     sum->attempts += tally->attempts;
+    sum->reused += tally->reused;
     sum->deltas_repeated += tally->deltas_repeated;
     sum->deltas_refused += tally->deltas_refused;
     sum->failures_taken_back += tally->failures_taken_back;
@@ -21,6 +22,7 @@ static void print_count(uint64_t count, const char *what) {
 static void print_tally(const Tally *tally) {
     print_count(tally->tests, "tests verified");
     print_count(tally->attempts, "attempts started");
+    print_count(tally->reused, "of them reused");
     print_count(tally->deltas_repeated, "deltas accepted again");
     print_count(tally->deltas_refused, "deltas refused");
     print_count(tally->failures_taken_back, "failures taken back");

@@ -46,6 +46,7 @@ static JobSpec *describe_job(const World *world, uint64_t index) {
     program->path = g_strdup(SIM_PROGRAM);
     program->build = g_strdup(SIM_BUILD);
     MESSAGE_APPEND(spec, programs, program);
+    spec->capture->traces_inputs = spec->output->bundle = world->scenario.reuses;
     spec->retries = world->scenario.retries;
     spec->priority = (int32_t)((world->scenario.seed >> (index + 1)) & 1);
     return spec;

@@ -83,6 +83,7 @@ typedef struct {
     uint64_t mishaps[MISHAPS];
     uint64_t tests;
     uint64_t attempts;
+    uint64_t reused; /* of those attempts */
     uint64_t deltas_repeated;
     uint64_t deltas_refused;
     uint64_t failures_taken_back;
@@ -102,6 +103,7 @@ struct World {
     Machine machines[MOST_MACHINES];
     Site site;
     GHashTable *granted_leases;
+    bool has_lost_blocks; /* a worker was asked for one that had gone with its executor */
 
     bool tracing;
     uint64_t fingerprint; /* of every message that has arrived, and when */

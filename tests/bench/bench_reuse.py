@@ -1,0 +1,110 @@
+"""What reuse costs and saves on llc's tests, beside the floor that throws the profiles away.
+
+Each round times the ways one after another. The machine's speed drifts by more than the margins
+of the full runs, so those then also run all at once: they share whatever the machine does, and
+their CPU times can be compared to 1%.
+"""
+import functools
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from harness import interleave, measure, print_table, require, size, spread
+from suites import add_suite_options, open_suite
+
+WAYS = {
+    "floor": "The floor: `LLVM_PROFILE_FILE=/dev/null`",
+    "plain": "A plain job",
+    "bundle": "With `--bundle`",
+    "reusable": "With `--reusable --bundle`",
+    "unchanged": "`--reuse --bundle`, nothing changed",
+    "edited": "`--reuse --bundle`, after the edit",
+}
+FULL_WAYS = ("floor", "plain", "bundle", "reusable")
+
+
+def add_options(parser):
+    add_suite_options(parser)
+    parser.set_defaults(suite="llc", every=4)
+    parser.add_argument("--edited", type=Path, required=True, metavar="FILE",
+                        help="an llc that was linked after an edit to one function")
+
+
+def run_way(way, suite, options):
+    folder = options.scratch / way
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    if way == "floor":
+        return suite.run_plainly(folder, options.slots, env={"LLVM_PROFILE_FILE": "/dev/null"})
+    reuses = way not in FULL_WAYS
+    arguments = [*["--bundle", folder / "out.bundle"] * (way != "plain"),
+                 *["--reusable"] * (way == "reusable"),
+                 *["--reuse", options.scratch / "first.bundle"] * reuses]
+    # Only a job that reuses finds the caches that an earlier one filled.
+    home = options.scratch / "home" if reuses else folder
+    sample = measure([options.covfarm, "run", *suite.covfarm_arguments(folder), "-j", options.slots,
+                      "-o", folder / "out.profdata", "--summary", folder / "summary.json",
+                      *arguments],
+                     cwd=suite.folder, env={"XDG_CACHE_HOME": home, "XDG_STATE_HOME": home},
+                     accept=(0, 1))
+    summary = json.loads((folder / "summary.json").read_text())
+    sample.extra = {
+        "tests": {key: summary["tests"][key] for key in ("passed", "failed", "skipped")},
+        "reused": summary["tests"]["reused"], "ran": summary.get("reuse", {}).get("ran"),
+        "bundle": (folder / "out.bundle").stat().st_size if way != "plain" else 0}
+    return sample
+
+
+def run_edited(suite, options):
+    """The edited llc is a new file each time, as after a build."""
+    original = suite.llc.with_name("original")
+    suite.llc.rename(original)
+    shutil.copy(options.edited, suite.llc)
+    sample = run_way("edited", suite, options)
+    original.rename(suite.llc)
+    run_way("unchanged", suite, options)  # the rename has made the cached fingerprints stale
+    return sample
+
+
+def run_together(ways):
+    with ThreadPoolExecutor(len(FULL_WAYS)) as pool:
+        return dict(zip(FULL_WAYS, pool.map(lambda way: ways[way](), FULL_WAYS)))
+
+
+def print_ways(samples, together):
+    def ratios(own, field):
+        return spread((getattr(each, field) / getattr(floor, field)
+                       for each, floor in zip(own, samples["floor"])), 3)
+
+    print_table(
+        ["Way", "Reused", "Seconds", "Over the floor", "CPU time over the floor's", "All at once",
+         "Bundle"],
+        [[WAYS[way], own[0].extra.get("reused", ""), spread(each.seconds for each in own),
+          ratios(own, "seconds"), ratios(own, "cpu_seconds"),
+          f"{together[way].cpu_seconds / together['floor'].cpu_seconds:.3f}"
+          if way in together else "", size(own[0].extra.get("bundle", 0))]
+         for way, own in samples.items()])
+    tests = sum(samples["floor"][0].extra["tests"].values())
+    more = samples["reusable"][0].extra["bundle"] - samples["bundle"][0].extra["bundle"]
+    print(f"{tests} tests. `--reusable` adds {size(more / tests)} for each. After the edit:\n")
+    for group in samples["edited"][0].extra["ran"]:
+        print(f"- {len(group['tests'])} ran because {group['reason']}")
+
+
+def run(options):
+    suite = open_suite(options)
+    (options.scratch / "bin").mkdir()
+    suite = replace(suite, llc=Path(shutil.copy(suite.llc, options.scratch / "bin/llc")))
+    ways = {way: functools.partial(run_way, way, suite, options) for way in WAYS}
+    ways["edited"] = functools.partial(run_edited, suite, options)
+    together = run_together(ways)
+    shutil.copy(options.scratch / "reusable/out.bundle", options.scratch / "first.bundle")
+    ways["unchanged"]()
+    samples = interleave(ways, options.rounds)
+    tests = together["floor"].extra["tests"]
+    for way, own in samples.items():
+        for each in own:
+            require(each.extra["tests"] == tests, f"'{way}' had {each.extra['tests']}, not {tests}")
+    print_ways(samples, together)
