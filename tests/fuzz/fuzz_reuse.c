@@ -1,8 +1,9 @@
-/* What a bundle keeps for reuse: a packed block, an index, and counts that move between layouts. */
+/* What a bundle keeps for reuse: blocks, the index, shrunk counts, and layouts with their counts. */
 #include "coverage/bundle/reuse_index.h"
 #include "tests/fuzz/support.h"
 #include "worker/reuse/moves.h"
 #include "worker/reuse/packing.h"
+#include "worker/reuse/count_model.h"
 
 enum {
     MOST_PLACES = 1 << 16 /* a layout of more is valid, but slow to try */
@@ -14,6 +15,17 @@ static void check_packing(Bytes input) {
     g_autoptr(GBytes) block = packing_pack(input, &(ContentHash){{1}}, input);
     g_autoptr(GBytes) content = packing_unpack(bytes_of(block), input);
     g_assert_true(bytes_equal(bytes_of(content), input));
+}
+
+/* Whatever expands can be shrunk, and then expands to the same. */
+static void check_model(Bytes model_counts, Bytes shrunk) {
+    g_autoptr(CountModel) model = count_model_new(model_counts);
+    g_autoptr(GBytes) counts = count_model_expand(model, shrunk);
+    if (!counts)
+        return;
+    g_autoptr(GBytes) shrunk_again = count_model_shrink(model, bytes_of(counts));
+    g_autoptr(GBytes) same = count_model_expand(model, bytes_of(shrunk_again));
+    g_assert_true(!same || g_bytes_equal(counts, same)); /* a step may be past the limit */
 }
 
 /* Counts that have moved once fit the layout, so moving them within it succeeds again. */
@@ -39,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_split(input, &first, &second);
     check_packing(second);
     message_free(reuse_index_decode(second));
+    check_model(first, second);
     check_moves(first, second);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "worker/reuse/carrier.h"
 
 #include "worker/reuse/moves.h"
+#include "worker/reuse/packing.h"
 
 /* An earlier build of a module, compared with the present one. */
 typedef struct {
@@ -48,7 +49,7 @@ static const Comparison *compare(Carrier *carrier, const ContentHash *layout,
         return comparison;
     g_autoptr(GBytes) block = earlier_job_block(carrier->earlier, layout, cancel);
     g_autoptr(GBytes) encoding =
-        block ? earlier_job_unpack(carrier->earlier, bytes_of(block), cancel) : NULL;
+        block ? packing_unpack(bytes_of(block), (Bytes){0}) : NULL;
     g_autoptr(Layout) earlier = encoding ? layout_decode(bytes_of(encoding)) : NULL;
     if (!earlier)
         return NULL;

@@ -4,7 +4,7 @@
 #include "worker/reuse/packing.h"
 
 enum {
-    MOST_MODEL_BYTES = 64 << 20 /* that are kept unpacked */
+    MOST_MODEL_BYTES = 16 << 20 /* of tests that are kept unpacked */
 };
 
 struct EarlierJob {
@@ -16,7 +16,7 @@ struct EarlierJob {
     GMutex lock; /* guards the rest */
     GPtrArray *indexes;
     GHashTable *entries; /* by name */
-    GHashTable *models;  /* a block's hash to its content */
+    GHashTable *models;  /* a block's hash to its TestModel */
     size_t model_bytes;
 };
 
@@ -28,8 +28,7 @@ EarlierJob *earlier_job_new(const ReuseSpec *spec, BlockFetcher fetcher) {
         .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
         .indexes = g_ptr_array_new_with_free_func(message_free),
         .entries = g_hash_table_new(g_str_hash, g_str_equal),
-        .models = g_hash_table_new_full(content_hash_bucket, content_hash_equal, g_free,
-                                        (GDestroyNotify)g_bytes_unref),
+        .models = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL, (GDestroyNotify)test_model_unref),
     };
     g_mutex_init(&earlier->lock);
     for (size_t i = 0; i < spec->n_bundles && !earlier->failure; i++) {
@@ -105,30 +104,31 @@ const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int ca
     return NULL;
 }
 
-static GBytes *take_model(EarlierJob *earlier, const ContentHash *hash, int cancel) {
+static TestModel *take_model(EarlierJob *earlier, const ContentHash *hash, int cancel) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
-    GBytes *model = g_hash_table_lookup(earlier->models, hash);
+    TestModel *model = g_hash_table_lookup(earlier->models, hash);
     if (model)
-        return g_bytes_ref(model);
+        return test_model_ref(model);
     g_autoptr(GBytes) block = earlier_job_block(earlier, hash, cancel);
-    model = block ? packing_unpack(bytes_of(block), (Bytes){0}) : NULL;
-    if (!model)
+    g_autoptr(ReusableTest) test = block ? test_block_unpack(bytes_of(block), NULL) : NULL;
+    if (!test)
         return NULL;
     if (earlier->model_bytes > MOST_MODEL_BYTES) {
         g_hash_table_remove_all(earlier->models);
         earlier->model_bytes = 0;
     }
-    earlier->model_bytes += g_bytes_get_size(model);
-    g_hash_table_insert(earlier->models, g_memdup2(hash, sizeof *hash), g_bytes_ref(model));
-    return model;
+    model = test_model_new(test, hash);
+    earlier->model_bytes += test_model_size(model);
+    g_hash_table_insert(earlier->models, (void *)test_model_block(model), model);
+    return test_model_ref(model);
 }
 
-GBytes *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel) {
+ReusableTest *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel) {
     ContentHash hash;
     if (!packing_model(block, &hash))
-        return packing_unpack(block, (Bytes){0});
-    g_autoptr(GBytes) model = take_model(earlier, &hash, cancel);
-    return model ? packing_unpack(block, bytes_of(model)) : NULL;
+        return test_block_unpack(block, NULL);
+    g_autoptr(TestModel) model = take_model(earlier, &hash, cancel);
+    return model ? test_block_unpack(block, model) : NULL;
 }
 
 bool earlier_job_copy(EarlierJob *earlier, Bytes block, const char *scratch, int cancel) {

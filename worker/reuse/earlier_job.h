@@ -3,8 +3,7 @@
 #pragma once
 
 #include "coverage/bundle/reuse_index.h"
-
-MESSAGE_AUTOPTR(ReusableTest)
+#include "worker/reuse/test_block.h"
 
 /* Gets the content of a block from the farm. NULL if it cannot, or once `cancel` is readable. */
 typedef struct {
@@ -21,9 +20,9 @@ void earlier_job_free(EarlierJob *earlier);                               /* acc
 const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int cancel,
                                    char **why_not);
 
-/* A block as it is stored, and its content. Both give NULL if it is missing or damaged. */
+/* A block as it is stored, and the test in one. Both give NULL if it is missing or damaged. */
 GBytes *earlier_job_block(EarlierJob *earlier, const ContentHash *hash, int cancel);
-GBytes *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel);
+ReusableTest *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel);
 
 /* Puts a block, and its model if it has one, where the worker can send them from. */
 bool earlier_job_copy(EarlierJob *earlier, Bytes block, const char *scratch, int cancel);

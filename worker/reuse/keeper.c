@@ -4,28 +4,15 @@
 #include "shared/base/writer.h"
 #include "shared/job/problem.h"
 #include "worker/capture/module_files.h"
-#include "worker/reuse/earlier_job.h"
-#include "worker/reuse/packing.h"
-
-/* A test that the others of its program are compressed against. */
-typedef struct {
-    ContentHash block;
-    GBytes *content;
-} Model;
 
 struct Keeper {
     const OpenJob *job;
     PresentBuilds *builds;
     ContentHash options;
     GMutex lock;
-    GHashTable *models; /* by the path of a test's module with the most counts */
+    GHashTable *models; /* of TestModel, by the path of a test's module with the most counts */
     GHashTable *noted;  /* the PresentBuilds whose lack has been told of */
 };
-
-static void model_free(void *model) {
-    g_bytes_unref(((Model *)model)->content);
-    g_free(model);
-}
 
 ContentHash keeper_options(const JobSpec *spec) {
     CaptureSpec counting = *spec->capture;
@@ -42,7 +29,7 @@ Keeper *keeper_new(const OpenJob *job, PresentBuilds *builds) {
                  .builds = builds,
                  .options = keeper_options(job->spec),
                  .noted = g_hash_table_new(NULL, NULL),
-                 .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, model_free)};
+                 .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)test_model_unref)};
     g_mutex_init(&keeper->lock);
     return keeper;
 }
@@ -68,41 +55,36 @@ static const char *main_module(const ReusableTest *test) {
 
 /* The first test may have ended early, and have little in common with the rest. So a test that is
  * half as large again becomes the model in its place. */
-static Model choose_model(Keeper *keeper, const char *module, GBytes *content) {
+static TestModel *choose_model(Keeper *keeper, const ReusableTest *test) {
+    size_t size = reusable_test__get_packed_size(test);
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&keeper->lock);
-    const Model *model = g_hash_table_lookup(keeper->models, module);
-    if (!model || g_bytes_get_size(content) * 2 > g_bytes_get_size(model->content) * 3)
-        return (Model){0};
-    return (Model){model->block, g_bytes_ref(model->content)};
+    TestModel *model = g_hash_table_lookup(keeper->models, main_module(test));
+    return model && size * 2 <= test_model_size(model) * 3 ? test_model_ref(model) : NULL;
 }
 
-static void set_model(Keeper *keeper, const char *module, Model model) {
+static void set_model(Keeper *keeper, const ReusableTest *test, const ContentHash *block) {
+    TestModel *model = test_model_new(test, block);
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&keeper->lock);
-    g_hash_table_insert(keeper->models, g_strdup(module), g_memdup2(&model, sizeof model));
+    g_hash_table_insert(keeper->models, g_strdup(main_module(test)), model);
 }
 
 void keeper_keep(Keeper *keeper, const ReusableTest *test, TestResult *result) {
-    g_autoptr(GBytes) content = message_pack(test);
-    Model model = choose_model(keeper, main_module(test), content);
-    g_autoptr(GBytes) model_content = model.content;
-    g_autoptr(GBytes) block =
-        model_content ? packing_pack(bytes_of(content), &model.block, bytes_of(model_content))
-                      : packing_pack(bytes_of(content), NULL, (Bytes){0});
+    g_autoptr(TestModel) model = choose_model(keeper, test);
+    g_autoptr(GBytes) block = test_block_pack(test, model);
     ContentHash hash = content_hash(bytes_of(block));
-    g_autoptr(GError) error = NULL;
     if (g_bytes_get_size(block) > MAX_SOURCE_SIZE) {
         result->why_not_reusable = g_strdup("the counts were too large to keep");
         return;
     }
-    if (!module_files_put(keeper->job->scratch, &hash, bytes_of(block), &error)) {
+    if (!module_files_put(keeper->job->scratch, &hash, bytes_of(block), NULL)) {
         result->why_not_reusable = g_strdup("the worker could not store the counts");
         return;
     }
     g_autoptr(GString) hashes = g_string_new_len((const char *)hash.bytes, sizeof hash);
-    if (model_content)
-        write_bytes(hashes, (Bytes){model.block.bytes, sizeof model.block});
+    if (model)
+        write_bytes(hashes, (Bytes){test_model_block(model)->bytes, sizeof hash});
     else
-        set_model(keeper, main_module(test), (Model){hash, g_bytes_ref(content)});
+        set_model(keeper, test, &hash);
     for (size_t i = 0; i < test->n_modules; i++)
         write_bytes(hashes, BYTES_OF_FIELD(test->modules[i]->layout));
     result->reuse_blocks = message_bytes(hashes->str, hashes->len);
@@ -118,7 +100,7 @@ const char *keeper_objection(const Finished *finished) {
         return "the test needed more than one attempt";
     for (size_t i = 0; i < result->n_problems; i++)
         if (!g_str_equal(result->problems[i]->kind, problem_kind_name(PROBLEM_NO_LINES)))
-            return "a process left no counts, or the test had another problem";
+            return problem_is_lost_process(result->problems[i]) ? "a process of the test left no counts" : "the test had a warning or a note";
     for (size_t i = 0; i < finished->collected->n_modules; i++) {
         const ModuleUse *use = finished->collected->modules[i];
         if (use->id.len > 0 && use->made_during_job)

@@ -2,8 +2,8 @@
  * beside the modules, and the worker sends those that the coordinator asks for. Thread-safe. */
 #pragma once
 
-#include "proto/reuse.pb-c.h"
 #include "worker/reuse/builds.h"
+#include "worker/reuse/test_block.h"
 
 typedef struct Keeper Keeper;
 

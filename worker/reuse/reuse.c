@@ -95,12 +95,8 @@ static char *find_candidate(Reuse *reuse, const TestCase *test, int cancel, Cand
         return why_not;
     candidate->block = earlier_job_block(
         reuse->earlier, (const ContentHash *)candidate->entry->blocks.data, cancel);
-    g_autoptr(GBytes) content =
-        candidate->block ? earlier_job_unpack(reuse->earlier, bytes_of(candidate->block), cancel)
-                         : NULL;
-    if (content)
-        candidate->test = message_unpack(&reusable_test__descriptor, bytes_of(content).data,
-                                         bytes_of(content).size);
+    if (candidate->block)
+        candidate->test = earlier_job_unpack(reuse->earlier, bytes_of(candidate->block), cancel);
     if (!candidate->test)
         return g_strdup(WHY_DAMAGED);
     return bytes_equal(BYTES_OF_FIELD(candidate->test->options),

@@ -2,8 +2,8 @@
 
 #include "worker/capture/preload/scan.h"
 
-#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -13,15 +13,34 @@ typedef struct Written {
     Span counters;
     AreaKind kind;
     Buffer counts;
-    const void *base; /* where the module is loaded */
+    const void *module;
     char path[PATH_MAX];
 } Written;
 
 static Written *_Atomic all_written;
 
-static const void *base_of(Span counters) {
-    Dl_info module;
-    return dladdr(counters.data, &module) ? module.dli_fbase : NULL;
+typedef struct {
+    uintptr_t address;
+    const void *headers;
+} Search;
+
+static int look_in_module(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size;
+    Search *search = context;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            search->address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            search->headers = module->dlpi_phdr;
+    }
+    return search->headers != NULL;
+}
+
+/* Tells one loaded module from another. NULL if none holds the counters. */
+static const void *module_of(Span counters) {
+    Search search = {(uintptr_t)counters.data, NULL};
+    dl_iterate_phdr(look_in_module, &search);
+    return search.headers;
 }
 
 void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeader header,
@@ -38,7 +57,7 @@ void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeade
     written->kind = snapshot->byte_counters ? AREA_BYTE_COUNTERS : AREA_COUNTERS;
     written->counts = *counts;
     *counts = (Buffer){0};
-    written->base = base_of(written->counters);
+    written->module = module_of(written->counters);
     memcpy(written->path, image->path, strlen(image->path) + 1);
     do
         written->next = all_written;
@@ -102,7 +121,7 @@ static void scan_again(int status, void *unused) {
     (void)unused;
     int saved = errno;
     for (const Written *written = all_written; written; written = written->next)
-        if (!system_is_sealed() && written->base && base_of(written->counters) == written->base)
+        if (!system_is_sealed() && written->module && module_of(written->counters) == written->module)
             send_late_counts(written); /* unless dlclose has unloaded it */
     errno = saved;
 }
