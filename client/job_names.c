@@ -89,12 +89,35 @@ static bool resolve_label(Client *client, const char *label, JobPurpose purpose,
                  label));
 }
 
+static bool resolve_reusable(Client *client, const char *name, uint64_t *job, GError **error) {
+    JobFilter filter = JOB_FILTER__INIT;
+    filter.any_owner = !g_str_equal(name, LATEST_JOB);
+    filter.label = filter.any_owner ? (char *)name : "";
+    filter.owner = (char *)g_get_user_name();
+    filter.complete = filter.reusable = filter.all_tests = true;
+    if (!find_latest(client, &filter, job, error))
+        return false;
+    filter.all_tests = false;
+    return *job != 0 || (find_latest(client, &filter, job, error) &&
+                         (*job != 0 || fail(error, ERROR_INVALID,
+                                            "--reuse: '%s' names no complete job that was "
+                                            "submitted with --reusable",
+                                            name)));
+}
+
+static bool resolve_word(Client *client, const char *name, JobPurpose purpose, uint64_t *job,
+                         GError **error) {
+    if (purpose == JOB_TO_REUSE)
+        return resolve_reusable(client, name, job, error);
+    return g_str_equal(name, LATEST_JOB) ? resolve_latest(client, purpose, job, error)
+                                         : resolve_label(client, name, purpose, job, error);
+}
+
 bool job_name_resolve(Client *client, const char *name, JobPurpose purpose, uint64_t *job,
                       GError **error) {
     if (parse_number(name, job))
         return true;
-    if (!(g_str_equal(name, LATEST_JOB) ? resolve_latest(client, purpose, job, error)
-                                        : resolve_label(client, name, purpose, job, error)))
+    if (!resolve_word(client, name, purpose, job, error))
         return false;
     g_printerr("covfarm: '%s' is job %" G_GUINT64_FORMAT "\n", name, *job);
     return true;

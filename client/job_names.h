@@ -20,6 +20,7 @@ typedef enum {
     JOB_TO_READ,   /* a label's latest complete job */
     JOB_TO_WATCH,  /* a label's latest job, whatever its state */
     JOB_TO_CANCEL, /* likewise, but only among the user's own */
+    JOB_TO_REUSE,  /* the latest complete job that has kept its tests, and all of them if any has */
 } JobPurpose;
 
 /* `latest` is the user's latest job. For a user who has none it is the farm's latest, except for

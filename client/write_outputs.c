@@ -10,6 +10,7 @@
 #include "shared/job/problem.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
+#include "coverage/bundle/reuse_index.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>
@@ -65,13 +66,14 @@ static bool narrows_index(GBytes *content, const char *path) {
            index_test_count(later) < index_test_count(earlier);
 }
 
-/* Likewise, since `affected` also reads a bundle. */
+/* Likewise, since `affected` also reads a bundle, and so does --reuse. */
 static bool narrows_bundle(const OutputWriter *writer, const char *path) {
     if (json_object_size(json_object_get(writer->summary, SUMMARY_NARROWED_BY)) == 0)
         return false;
     g_autoptr(Bundle) earlier = bundle_open(path, NULL);
     json_auto_t *summary = earlier ? bundle_summary(earlier, 0, NULL) : NULL;
-    return summary && bundle_has_index(earlier) &&
+    ContentHash reusable;
+    return summary && (bundle_has_index(earlier) || bundle_reuse_index(earlier, 0, &reusable)) &&
            json_integer_at(json_object_get(writer->summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL) <
                json_integer_at(json_object_get(summary, SUMMARY_TESTS), SUMMARY_TESTS_TOTAL);
 }

@@ -48,12 +48,13 @@ uint32_t job_status_done(const JobStatus *status) {
 
 /* As in shared/job/outcome.h: exit codes above 1 tell of a refusal or a loss. */
 static bool is_complete(const JobStatus *job) {
-    return job->state == JOB_STATE__DONE && job->exit_code <= 1 && !job->only_explains;
+    return job->state == JOB_STATE__DONE && job->exit_code <= 1;
 }
 
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
     return !filter ||
-           ((filter->any_owner || g_str_equal(job->owner, filter->owner)) &&
+           (!job->only_explains && (!filter->reusable || job->reuse_index.len > 0) &&
+(!filter->all_tests || job->has_all_tests) && (filter->any_owner || g_str_equal(job->owner, filter->owner)) &&
             (!*filter->label || g_str_equal(job->label, filter->label)) &&
             (!filter->complete || is_complete(job)) &&
             (!filter->suite_key || !job->suite_key || filter->suite_key == job->suite_key) &&

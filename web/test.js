@@ -56,7 +56,7 @@ const drawRuns = ({ runs, test }) => table(runs, ({ job }) => job.id, [
   ["Job", ({ job }) => link(jobLink(job.id), `#${job.id}`), "word"],
   ["Verdict", (run) => wordBadge(verdictOf(run))],
   ["Time", ({ result }) => result && duration(result.seconds), "number"],
-  ["Attempts", ({ result }) => result && count(result.attempts), "number"],
+  ["Attempts", ({ result }) => result && (result.reused ? "reused" : count(result.attempts)), "number"],
   ["Worker", ({ result }) => result && name(result.worker), "wide"],
   ["Commit", ({ job }) => job.commit && name(shortCommit(job.commit)), "number"],
   ["Submitted", ({ job }) => moment(job.submitted), "number"],

@@ -60,7 +60,7 @@ static char *add_bundle(const char *path, const Outputs *outputs, ReuseSpec *reu
 
 static char *add_job(const char *name, Client *client, ReuseSpec *reuse, GError **error) {
     uint64_t job;
-    g_autoptr(JobStatus) status = job_name_resolve(client, name, JOB_TO_READ, &job, error)
+    g_autoptr(JobStatus) status = job_name_resolve(client, name, JOB_TO_REUSE, &job, error)
                                       ? client_finished_job(client, job, error)
                                       : NULL;
     if (!status)
@@ -88,14 +88,8 @@ static bool describe_reuse(const ReuseOptions *options, const Outputs *outputs, 
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
     }
     reuse->name = g_strdup(names->str);
-    for (char **pattern = options->always_run; pattern && *pattern; pattern++) {
-        g_autoptr(GError) cause = NULL;
-        g_autoptr(GRegex) regex = g_regex_new(*pattern, 0, 0, &cause);
-        if (!regex)
-            return fail(error, ERROR_INVALID, "--always-run is not a regular expression: %s",
-                        cause->message);
+    for (char **pattern = options->always_run; pattern && *pattern; pattern++)
         MESSAGE_APPEND(reuse, always_run, g_strdup(*pattern));
-    }
     reuse->check_percent = options->check_percent;
     reuse->check_seed = g_random_int();
     reuse->explains = options->explain;
@@ -104,6 +98,13 @@ static bool describe_reuse(const ReuseOptions *options, const Outputs *outputs, 
 
 static bool check_options(const ReuseOptions *options, const JobSpec *spec, bool has_bundle,
                           GError **error) {
+    for (char **pattern = options->always_run; pattern && *pattern; pattern++) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(GRegex) regex = g_regex_new(*pattern, 0, 0, &cause);
+        if (!regex)
+            return fail(error, ERROR_INVALID, "--always-run is not a regular expression: %s",
+                        cause->message);
+    }
     if (!(options->check_percent >= 0 && options->check_percent <= 100))
         return fail(error, ERROR_INVALID, "--reuse-check takes a percentage from 0 to 100");
     if (!options->earlier && options->explain)
@@ -128,7 +129,7 @@ bool reuse_options_apply(const ReuseOptions *options, const Outputs *outputs, Cl
         (options->reusable || options->earlier) && has_bundle && !options->explain;
     for (char **glob = options->ignored_env; glob && *glob; glob++)
         MESSAGE_APPEND(spec->capture, ignored_env, g_strdup(*glob));
-    if (options->explain) /* it must not become the label's latest job */
+    if (options->explain) /* it must not join the label's history */
         message_set_text(&spec->label, "");
     if (!options->earlier)
         return true;

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #define COVERAGE_FLAG "-Cinstrument-coverage"
+/* For --reuse. Every job adds it, so that all can share one target folder. */
+#define RELOCATIONS_FLAG "-Clink-arg=-Wl,--emit-relocs"
 
 /* A record is the folder, the number of arguments, those, the variables, and an empty word. The
  * shell itself would drop a variable such as CARGO_BIN_EXE_my-tool. A build script may ask rustdoc
@@ -31,7 +33,7 @@ static const char instrumenter[] =
     "#!/bin/sh\n"
     "case \" $* \" in\n"
     "*' --cap-lints allow '* | *instrument-coverage*) ;;\n"
-    "*' --crate-name '*) set -- \"$@\" " COVERAGE_FLAG " ;;\n"
+    "*' --crate-name '*) set -- \"$@\" " COVERAGE_FLAG " " RELOCATIONS_FLAG " ;;\n"
     "esac\n"
     "exec ${COVFARM_RUSTC_WRAPPER:+\"$COVFARM_RUSTC_WRAPPER\"} \"$@\"\n";
 

@@ -6,6 +6,7 @@
 #include "shared/base/order.h"
 #include "shared/job/packed.h"
 #include "shared/job/summary_keys.h"
+#include "shared/job/problem.h"
 
 #define BY_OLD_WORKER "a worker of an earlier release had the test"
 
@@ -104,6 +105,7 @@ typedef struct {
     Store *store;
     BlockSet *blocks;
     ReuseIndex *index;
+    bool has_mismatch; /* so the tests that were reused unchecked are not handed on */
 } Keeping;
 
 static bool gather_block(const Keeping *keeping, const ContentHash *hash) {
@@ -117,6 +119,8 @@ static bool gather_block(const Keeping *keeping, const ContentHash *hash) {
 }
 
 static const char *why_not_reusable(const Keeping *keeping, const TestResult *result) {
+    if (result->reused && keeping->has_mismatch)
+        return "--reuse-check found that another test would have been reused wrongly";
     if (result->reuse_blocks.len == 0)
         return *result->why_not_reusable ? result->why_not_reusable : BY_OLD_WORKER;
     ContentHash hash;
@@ -136,10 +140,19 @@ static bool gather_entry(const Entry *entry, void *context) {
         ReuseEntry *kept = keeping->index->entries[result->index];
         g_free(kept->why_not);
         kept->why_not = g_strdup(why_not_reusable(keeping, result));
+        kept->lasts = result->stays_unreusable;
         if (!kept->why_not)
             kept->blocks = message_bytes(result->reuse_blocks.data, result->reuse_blocks.len);
     }
     return true;
+}
+
+static bool has_mismatch(const GPtrArray *problems) {
+    for (guint i = 0; i < problems->len; i++)
+        if (g_str_equal(((const Problem *)problems->pdata[i])->kind,
+                        problem_kind_name(PROBLEM_REUSE_MISMATCH)))
+            return true;
+    return false;
 }
 
 BlockSet *reuse_gather_kept(Finishing *finishing, json_t *summary) {
@@ -152,7 +165,7 @@ BlockSet *reuse_gather_kept(Finishing *finishing, json_t *summary) {
         entry->why_not = g_strdup("the test did not run");
         MESSAGE_APPEND(index, entries, entry);
     }
-    Keeping keeping = {finishing->store, block_set_new(), index};
+    Keeping keeping = {finishing->store, block_set_new(), index, has_mismatch(finishing->problems)};
     store_each_entry(finishing->store, job->record.id, gather_entry, &keeping);
     g_autoptr(GBytes) encoding = message_pack(index);
     ContentHash hash = block_set_add(keeping.blocks, bytes_of(encoding), PACKING_ZLIB);

@@ -93,12 +93,38 @@ def test_code_that_runs_only_after_the_profile_is_written(covfarm, install):
     tests = ["./marker", "./marker hooked"]
     install(source % "getpid();")
     assert function_counts(covfarm.run(tests, *KEEP, expect=0).profile, "late") == [0]
-    install(source % "if (!getpid()) _exit(1); getpid();")
-    job = covfarm.run(tests, "--reuse", "a.bundle", expect=0)
-    assert tests[1] in sum(reasons(job).values(), [])
     install(source % "getpid(); getpid();")
     job = covfarm.run(tests, "--reuse", "a.bundle", expect=0)
     assert reasons(job) == {"the code of late changed": [tests[1]]}
+
+
+def test_a_process_that_ends_in_a_destructor_is_not_reused(covfarm, install):
+    install("""#include <unistd.h>
+        int ending;
+        __attribute__((destructor)) void end(void) {
+            if (ending > 2 ? !fork() : ending > 1) _exit(0);
+        }
+        int main(int argc, char **argv) { ending = argc; }""")
+    tests = ["./marker", "./marker exits", "./marker forks too"]
+    covfarm.run(tests, *KEEP, expect=0)
+    [(reason, ran)] = reasons(covfarm.run(tests, "--reuse", "a.bundle", expect=0)).items()
+    assert "ended in a destructor" in reason and ran == tests[1:]
+
+
+def test_the_reader_of_another_tests_output_runs_in_every_later_job(covfarm, install):
+    tests = ["./marker 0; echo 1 > out", "until test -s out; do :; done; ./marker 1"]
+    covfarm.run(tests, *KEEP, "-j", 2, expect=0)
+    for _ in range(2):
+        job = covfarm.run(tests, "--reuse", "a.bundle", "--bundle", "a.bundle", expect=0)
+        [(reason, ran)] = reasons(job).items()
+        assert "written during the job" in reason and ran == tests[1:]
+
+
+def test_a_narrower_job_keeps_the_bundle_that_it_reuses(covfarm, install, tmp_path):
+    covfarm.run(TESTS, *KEEP, expect=0)
+    full = (tmp_path / "a.bundle").read_bytes()
+    covfarm.run(TESTS, "--reuse", "a.bundle", "--bundle", "a.bundle", "--filter", "2$", expect=0)
+    assert (tmp_path / "a.bundle.earlier").read_bytes() == full
 
 
 def test_explain_runs_nothing_and_writes_nothing(covfarm, install, tmp_path):
@@ -182,6 +208,9 @@ def test_a_farm_reuses_a_label_in_a_shipped_tree(farm, install, tmp_path):
     job = night(edit_mark(2), "--reuse", "nightly", "--bundle", "patch.bundle")
     assert reasons(job) == {"the code of mark_2 changed": ["tree/marker 2"]}
     assert farm.status(2)["tests"]["reused"] == 5
+    night(MARKER, "--reuse", "nightly", "--label", "nightly", "--filter", "0$")
+    assert night(MARKER, "--reuse", "latest", "--explain").stdout.startswith("tree/marker 2\t")
+    assert night(MARKER, "--reuse", "nightly").summary["reuse"]["from"] == "job 1"
     for earlier in ("2", "patch.bundle"):
         job = night(edit_mark(2), "--reuse", earlier)
         assert reasons(job) == {} and marks_in(job.profile) == once_each(6)

@@ -69,7 +69,7 @@ const VERDICT_TONES = { passed: "good", failed: "bad", skipped: "idle", "not run
 // All that is known of how a test went. A test from a bare per-test index has no verdict.
 const verdictTags = (test) => [
   test.verdict && tag(test.verdict, VERDICT_TONES[test.verdict]),
-  test.attempts > 1 && tag(`${test.attempts} attempts`, "warn"),
+  test.attempts > 1 && tag(`${test.verdict === "passed" ? "flaky, " : ""}${test.attempts} attempts`, "warn"),
   test.reused && tag("reused", "busy"),
 ];
 

@@ -6,7 +6,7 @@ static bool makes_sense(const Entry *entry) {
         [ENTRY_COUNTS] = COUNTS_KINDS, [ENTRY_SHARED_COUNTS] = 1,
         [ENTRY_ENDED] = ENDINGS,       [ENTRY_LAUNCHED] = LAUNCH_KINDS,
         [ENTRY_REFUSED] = 1,           [ENTRY_LOST] = 1,
-        [ENTRY_LATE_COUNTS] = 1,
+        [ENTRY_LATE_COUNTS] = LATE_STEPS,
     };
     const EntryHeader *header = &entry->header;
     return header->kind < ENTRY_KINDS && header->detail < details[header->kind] &&

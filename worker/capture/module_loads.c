@@ -239,7 +239,9 @@ void module_loads_hear_loss(ModuleLoads *loads, uint64_t load, uint32_t pid, con
 static void hear_late_counts(const SpoolReader *reader, const Entry *entry) {
     g_autofree char *path = text_of_bytes(entry->path);
     g_auto(WrittenCounts) written = {0};
-    if (receive(reader, entry, path, &written, NULL)) /* or the loss of its counts is known */
+    if (entry->header.detail == LATE_AWAITED)
+        tally_await_late_counts(reader->tally);
+    else if (receive(reader, entry, path, &written, NULL))
         tally_add_late_counts(reader->tally, written.known, entry->body);
 }
 

@@ -24,6 +24,7 @@ struct Tally {
     GHashTable *left_out; /* path to ModuleUse */
     GHashTable *kinds;    /* a problem's kind to Kind */
     GHashTable *late;     /* of GBytes: each distinct ModuleUse of late counts, packed */
+    int64_t late_awaited;
     GPtrArray *problems;
     GError *fault;
 };
@@ -126,7 +127,12 @@ bool tally_add_raw(Tally *tally, const KnownModule *known, const RawProfile *raw
     return true;
 }
 
+void tally_await_late_counts(Tally *tally) {
+    tally->late_awaited++;
+}
+
 void tally_add_late_counts(Tally *tally, const KnownModule *known, Bytes counts) {
+    tally->late_awaited--;
     ModuleUse use = MODULE_USE__INIT;
     use.path = known->path;
     use.counts = (ProtobufCBinaryData){counts.size, (uint8_t *)counts.data};
@@ -204,6 +210,7 @@ Collected *tally_finish_attempt(Tally *tally, GError **error) {
     Collected *collected = MESSAGE_NEW(collected);
     g_hash_table_foreach(tally->shares, add_counted, collected);
     g_hash_table_foreach_steal(tally->left_out, add_left_out, collected);
+    collected->lacks_late_counts = tally->late_awaited != 0;
     g_hash_table_foreach(tally->late, add_late, collected);
     g_hash_table_foreach(tally->kinds, mention_unshown, NULL);
     while (tally->problems->len > 0)

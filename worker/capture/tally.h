@@ -16,6 +16,7 @@ bool tally_add_counts(Tally *tally, const KnownModule *known, Bytes counts, unsi
 bool tally_add_raw(Tally *tally, const KnownModule *known, const RawProfile *raw, GError **error);
 
 /* What a process ran after it had written its profile. It is no part of the counts. */
+void tally_await_late_counts(Tally *tally);
 void tally_add_late_counts(Tally *tally, const KnownModule *known, Bytes counts);
 
 void tally_leave_out(Tally *tally, const char *path, const char *why);

@@ -128,6 +128,16 @@ Listing *session_list(Session *session, int cancel, GError **error) {
     return listed ? g_steal_pointer(&listing) : NULL;
 }
 
+static void move_problems(const TestCase *test, Collected *collected, TestResult *result) {
+    for (size_t i = 0; i < collected->n_problems; i++) {
+        Problem *problem = collected->problems[i];
+        if (!*problem->test)
+            problem->test = g_strdup(test->name);
+        MESSAGE_APPEND(result, problems, problem);
+    }
+    collected->n_problems = 0;
+}
+
 static TestResult *describe(const TestCase *test, Attempt *attempt, Collected *collected) {
     TestResult *result = MESSAGE_NEW(test_result);
     result->index = test->index;
@@ -141,14 +151,9 @@ static TestResult *describe(const TestCase *test, Attempt *attempt, Collected *c
         if (link)
             g_ptr_array_add(attempt->problems, link);
     }
-    for (size_t i = 0; i < collected->n_problems; i++)
-        MESSAGE_APPEND(result, problems, collected->problems[i]);
-    collected->n_problems = 0;
     while (attempt->problems->len > 0)
-        MESSAGE_APPEND(result, problems, g_ptr_array_steal_index(attempt->problems, 0));
-    for (size_t i = 0; i < result->n_problems; i++)
-        if (!*result->problems[i]->test)
-            result->problems[i]->test = g_strdup(test->name);
+        MESSAGE_APPEND(collected, problems, g_ptr_array_steal_index(attempt->problems, 0));
+    move_problems(test, collected, result);
     return result;
 }
 
@@ -251,7 +256,7 @@ static Finished *run_attempts(Session *session, const TestCase *test, const Defi
             *scaffolding = g_steal_pointer(&attempt.scaffolding);
             Finished *finished = finish(session, test, &attempt, &tries, error);
             if (finished && definition)
-                reuse_keep_run(session->reuse, definition, spool, finished);
+                reuse_keep_run(session->reuse, test, definition, spool, finished);
             return finished;
         }
         if (failed) {
@@ -304,6 +309,7 @@ static Finished *reuse_or_run(Session *session, const TestCase *test, int cancel
     if (!why_run && reused) {
         if (!add_mappings(session, reused->collected, error))
             return NULL;
+        move_problems(test, reused->collected, reused->result);
         return g_steal_pointer(&reused);
     }
     g_autoptr(Finished) finished = run_test(session, test, definition, cancel, error);

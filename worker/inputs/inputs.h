@@ -12,6 +12,9 @@
 #include "worker/capture/collector.h"
 #include "worker/inputs/definition.h"
 
+/* How the reason ends if a test used what another test may have written. */
+#define WRITTEN_DURING_JOB "which was written during the job"
+
 /* It remembers each file's hash for as long as the file's stamp stays the same. */
 typedef struct InputChecker InputChecker;
 

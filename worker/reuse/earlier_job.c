@@ -4,7 +4,8 @@
 #include "worker/reuse/packing.h"
 
 enum {
-    MOST_MODEL_BYTES = 16 << 20 /* of tests that are kept unpacked */
+    PAUSE_AFTER_FAILURE_US = 10 * 1000 * 1000,
+    MOST_MODEL_BYTES = 16 << 20, /* of tests that are kept unpacked */
 };
 
 struct EarlierJob {
@@ -15,6 +16,7 @@ struct EarlierJob {
 
     GMutex lock; /* guards the rest */
     GPtrArray *indexes;
+    gint64 next_try_us; /* tests run meanwhile, and do not each wait for a silent coordinator */
     GHashTable *entries; /* by name */
     GHashTable *models;  /* a block's hash to its TestModel */
     size_t model_bytes;
@@ -67,7 +69,7 @@ GBytes *earlier_job_block(EarlierJob *earlier, const ContentHash *hash, int canc
     return block && content_hash_equal(&actual, hash) ? g_steal_pointer(&block) : NULL;
 }
 
-/* Of two jobs that have a test, the one that was named first is taken. */
+/* Of two jobs that have kept a test, the one that was named first is taken. */
 static bool read_next_index(EarlierJob *earlier, int cancel) {
     ContentHash hash;
     g_autoptr(GBytes) block =
@@ -79,18 +81,23 @@ static bool read_next_index(EarlierJob *earlier, int cancel) {
     if (!index)
         return false;
     g_ptr_array_add(earlier->indexes, index);
-    for (size_t i = 0; i < index->n_entries; i++)
-        if (!g_hash_table_contains(earlier->entries, index->entries[i]->name))
-            g_hash_table_insert(earlier->entries, index->entries[i]->name, index->entries[i]);
+    for (size_t i = 0; i < index->n_entries; i++) {
+        ReuseEntry *entry = index->entries[i];
+        const ReuseEntry *known = g_hash_table_lookup(earlier->entries, entry->name);
+        if (!known || entry->lasts || (known->blocks.len == 0 && !known->lasts))
+            g_hash_table_insert(earlier->entries, entry->name, entry);
+    }
     return true;
 }
 
 const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int cancel,
                                    char **why_not) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
-    bool has_all = true;
-    while (has_all && earlier->indexes->len < earlier->spec->n_indexes)
-        has_all = read_next_index(earlier, cancel);
+    while (earlier->indexes->len < earlier->spec->n_indexes &&
+           g_get_monotonic_time() >= earlier->next_try_us)
+        if (!read_next_index(earlier, cancel))
+            earlier->next_try_us = g_get_monotonic_time() + PAUSE_AFTER_FAILURE_US;
+    bool has_all = earlier->indexes->len == earlier->spec->n_indexes;
     const ReuseEntry *entry = g_hash_table_lookup(earlier->entries, test);
     if (entry && entry->blocks.len >= sizeof(ContentHash))
         return entry;
@@ -102,6 +109,11 @@ const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int ca
         *why_not = g_strdup(earlier->failure ? earlier->failure
                                              : "the earlier job's list of tests cannot be read");
     return NULL;
+}
+
+const ReuseEntry *earlier_job_entry(EarlierJob *earlier, const char *test) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
+    return g_hash_table_lookup(earlier->entries, test);
 }
 
 static TestModel *take_model(EarlierJob *earlier, const ContentHash *hash, int cancel) {

@@ -20,6 +20,9 @@ void earlier_job_free(EarlierJob *earlier);                               /* acc
 const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int cancel,
                                    char **why_not);
 
+/* The entry, with blocks or without, among those that have been read; or NULL. */
+const ReuseEntry *earlier_job_entry(EarlierJob *earlier, const char *test);
+
 /* A block as it is stored, and the test in one. Both give NULL if it is missing or damaged. */
 GBytes *earlier_job_block(EarlierJob *earlier, const ContentHash *hash, int cancel);
 ReusableTest *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel);

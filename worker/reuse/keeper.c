@@ -106,7 +106,9 @@ const char *keeper_objection(const Finished *finished) {
         if (use->id.len > 0 && use->made_during_job)
             return "a counted program was built during the job";
     }
-    return NULL;
+    return finished->collected->lacks_late_counts
+               ? "a process ended in a destructor, or unloaded a counted library"
+               : NULL;
 }
 
 static ProtobufCBinaryData copy_of(ProtobufCBinaryData field) {

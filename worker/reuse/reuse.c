@@ -178,9 +178,18 @@ Finished *reuse_explanation(const TestCase *test, const char *why_run) {
 
 /* ---- Keeping ---- */
 
-void reuse_keep_run(Reuse *reuse, const Definition *definition, const Spool *spool,
+/* A test that read another's output looks harmless in a job that reuses the writer. */
+static bool stays_unreusable(const Reuse *reuse, const TestCase *test, TestResult *result) {
+    const ReuseEntry *entry = reuse->earlier ? earlier_job_entry(reuse->earlier, test->name) : NULL;
+    result->stays_unreusable = entry && entry->lasts;
+    if (result->stays_unreusable)
+        result->why_not_reusable = g_strdup(entry->why_not);
+    return result->stays_unreusable;
+}
+
+void reuse_keep_run(Reuse *reuse, const TestCase *test, const Definition *definition, const Spool *spool,
                     Finished *finished) {
-    if (!reuse->keeper)
+    if (!reuse->keeper || stays_unreusable(reuse, test, finished->result))
         return;
     char **why_not = &finished->result->why_not_reusable;
     *why_not = g_strdup(keeper_objection(finished));
@@ -194,8 +203,10 @@ void reuse_keep_run(Reuse *reuse, const Definition *definition, const Spool *spo
     g_ptr_array_add(counted, NULL);
     g_autoptr(GBytes) inputs = inputs_of_attempt(reuse->inputs, spool, definition,
                                                  (const char *const *)counted->pdata, why_not);
-    if (!inputs)
+    if (!inputs) {
+        finished->result->stays_unreusable = g_str_has_suffix(*why_not, WRITTEN_DURING_JOB);
         return;
+    }
     keeper_keep_run(reuse->keeper, finished, bytes_of(inputs));
     keeper_note_lacks(reuse->keeper, finished);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -43,6 +44,20 @@ static const void *module_of(Span counters) {
     return search.headers;
 }
 
+static void announce(const Written *written) {
+    EntryHeader header = written->header;
+    header.detail = LATE_AWAITED;
+    spool_append(header, written->path);
+}
+
+/* A child that a destructor forks runs code of its own, and owes a scan too. */
+static void announce_in_child(void) {
+    int saved = errno;
+    for (const Written *written = all_written; written; written = written->next)
+        announce(written);
+    errno = saved;
+}
+
 void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeader header,
                         Buffer *counts) {
     Buffer room = {0};
@@ -52,7 +67,7 @@ void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeade
     if (!written)
         return;
     written->header =
-        (EntryHeader){.kind = ENTRY_LATE_COUNTS, .load = header.load, .key = header.key};
+        (EntryHeader){.kind = ENTRY_LATE_COUNTS, .detail = LATE_SCANNED, .load = header.load, .key = header.key};
     written->counters = snapshot->parts[PART_COUNTERS];
     written->kind = snapshot->byte_counters ? AREA_BYTE_COUNTERS : AREA_COUNTERS;
     written->counts = *counts;
@@ -62,6 +77,9 @@ void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeade
     do
         written->next = all_written;
     while (!atomic_compare_exchange_weak(&all_written, &written->next, written));
+    announce(written);
+    if (!written->next)
+        pthread_atfork(NULL, NULL, announce_in_child);
 }
 
 /* A walk over a list that this library has written. */
@@ -108,9 +126,8 @@ static void send_late_counts(const Written *written) {
     scan_area(written->counters, written->kind, &now);
     if (!now.failed)
         append_new_places(written->counts.data, now.data, &late);
-    bool has_any = late.size > 0;
     buffer_append(&late, ends_of_lists, sizeof ends_of_lists);
-    if (has_any && !late.failed)
+    if (!now.failed && !late.failed)
         spool_append_entries((Span){0}, written->header, written->path, buffer_span(&late));
     buffer_release(&late);
     buffer_release(&now);

@@ -1,6 +1,8 @@
 /* The runtime writes its profile before the destructors of global objects run. What those call is
  * in no profile, but it can change a test's verdict, so a job that keeps its tests for reuse must
- * know it. For such a job the counters are scanned once more, when all else has run. */
+ * know it. For such a job the counters are scanned once more, when all else has run.
+ * Each scan is announced first, so the collector notices one that never comes: the process may end
+ * in a destructor, or dlclose may unload the module. */
 #pragma once
 
 #include "worker/capture/preload/snapshot.h"

@@ -99,7 +99,8 @@ typedef enum {
     ENTRY_REFUSED,
     /* Its counts could not be written. number: the errno. */
     ENTRY_LOST,
-    /* body: encoded counts, of the counters that were first set after the final counts. */
+    /* detail: a LateStep. body, once scanned: encoded counts, of the counters that were first set
+     * after the final counts. */
     ENTRY_LATE_COUNTS,
     ENTRY_KINDS,
 } EntryKind;
@@ -121,6 +122,12 @@ typedef enum {
     COUNTS_PROVISIONAL,
     COUNTS_KINDS,
 } CountsKind;
+
+typedef enum {
+    LATE_AWAITED,
+    LATE_SCANNED,
+    LATE_STEPS,
+} LateStep;
 
 typedef enum {
     ENDING_UNKNOWN, /* as an entry: it goes on after all */
