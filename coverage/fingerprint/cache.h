@@ -1,16 +1,13 @@
 /* A folder of the tables of files that were seen before. A table is found by its file's device,
  * inode, size and times. No program can set the time of the last change, so no change goes unseen.
- * Processes may share the folder, and any failure only costs time. */
+ */
 #pragma once
 
-#include "shared/base/bytes.h"
+#include "shared/os/cache_folder.h"
 
 #include <sys/stat.h>
 
 enum {
-    /* Past either limit, the tables that were used longest ago are removed. */
-    CACHE_MOST_FILES = 1024,
-    CACHE_MOST_BYTES = 256 << 20,
     /* A file's times move in steps, so a second change within one step would leave them the same. A
      * file is cached only if it was this old when it was read. */
     CACHE_LEAST_AGE_MS = 20,

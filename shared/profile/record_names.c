@@ -1,6 +1,6 @@
 #include "shared/profile/record_names.h"
 
-#include "shared/profile/distinct_names.h"
+#include "shared/profile/name_cache.h"
 
 typedef struct {
     GStringChunk *store;
@@ -26,7 +26,7 @@ Bytes *record_names_find(Bytes packed, const uint64_t *hashes, uint32_t count, G
     for (uint32_t i = 0; i < count; i++)
         g_hash_table_insert(slots, hash_key(hashes[i]), &names[i]);
 
-    if (!distinct_names_each(packed, keep_name, &(NameKeeper){store, slots, others}, error))
+    if (!cached_names_each(packed, keep_name, &(NameKeeper){store, slots, others}, error))
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         if (!names[i].data)

@@ -19,8 +19,10 @@ WAYS = {
     "plain": "A plain job",
     "bundle": "With `--bundle`",
     "reusable": "With `--reusable --bundle`",
-    "unchanged": "`--reuse --bundle`, nothing changed",
-    "edited": "`--reuse --bundle`, after the edit",
+    "unchanged": "`--reuse`, nothing changed",
+    "unchanged-bundle": "The same, writing the next reusable bundle",
+    "edited": "`--reuse`, after the edit",
+    "edited-bundle": "The same, writing the next reusable bundle",
 }
 FULL_WAYS = ("floor", "plain", "bundle", "reusable")
 
@@ -39,7 +41,8 @@ def run_way(way, suite, options):
     if way == "floor":
         return suite.run_plainly(folder, options.slots, env={"LLVM_PROFILE_FILE": "/dev/null"})
     reuses = way not in FULL_WAYS
-    arguments = [*["--bundle", folder / "out.bundle"] * (way != "plain"),
+    has_bundle = way.endswith(("bundle", "reusable"))
+    arguments = [*["--bundle", folder / "out.bundle"] * has_bundle,
                  *["--reusable"] * (way == "reusable"),
                  *["--reuse", options.scratch / "first.bundle"] * reuses]
     # Only a job that reuses finds the caches that an earlier one filled.
@@ -53,16 +56,16 @@ def run_way(way, suite, options):
     sample.extra = {
         "tests": {key: summary["tests"][key] for key in ("passed", "failed", "skipped")},
         "reused": summary["tests"]["reused"], "ran": summary.get("reuse", {}).get("ran"),
-        "bundle": (folder / "out.bundle").stat().st_size if way != "plain" else 0}
+        "bundle": (folder / "out.bundle").stat().st_size if has_bundle else 0}
     return sample
 
 
-def run_edited(suite, options):
+def run_edited(way, suite, options):
     """The edited llc is a new file each time, as after a build."""
     original = suite.llc.with_name("original")
     suite.llc.rename(original)
     shutil.copy(options.edited, suite.llc)
-    sample = run_way("edited", suite, options)
+    sample = run_way(way, suite, options)
     original.rename(suite.llc)
     run_way("unchanged", suite, options)  # the rename has made the cached fingerprints stale
     return sample
@@ -97,8 +100,8 @@ def run(options):
     suite = open_suite(options)
     (options.scratch / "bin").mkdir()
     suite = replace(suite, llc=Path(shutil.copy(suite.llc, options.scratch / "bin/llc")))
-    ways = {way: functools.partial(run_way, way, suite, options) for way in WAYS}
-    ways["edited"] = functools.partial(run_edited, suite, options)
+    ways = {way: functools.partial(run_edited if "edited" in way else run_way, way, suite, options)
+            for way in WAYS}
     together = run_together(ways)
     shutil.copy(options.scratch / "reusable/out.bundle", options.scratch / "first.bundle")
     ways["unchanged"]()

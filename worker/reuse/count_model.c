@@ -112,6 +112,21 @@ static inline uint64_t next_other(Reader *steps, uint64_t end) {
     return reader_left(steps) > 0 ? end + reader_at_most(steps, PROFILE_PLACE_LIMIT) : NO_MORE;
 }
 
+/* Nearly every step takes one byte, and every count up to three. A branch on the length of the
+ * count would be mispredicted a third of the time. */
+static inline void write_pair(GString *out, uint64_t step, uint64_t count) {
+    if (G_UNLIKELY(step >= 1 << 7 || count >= 1 << 21)) {
+        write_uleb(out, step);
+        write_uleb(out, count);
+        return;
+    }
+    uint64_t has_second = count >= 1 << 7;
+    uint64_t has_third = count >= 1 << 14;
+    uint64_t digits = (count & 0x7f) | (count << 1 & 0x7f00) | (count << 2 & 0x7f0000);
+    write_number(out, step | (digits | has_second << 7 | has_third << 15) << 8,
+                 2 + has_second + has_third);
+}
+
 GBytes *count_model_expand(const CountModel *model, Bytes shrunk) {
     const Counter *counters = (const Counter *)model->counters->data;
     size_t known = model->counters->len;
@@ -124,7 +139,7 @@ GBytes *count_model_expand(const CountModel *model, Bytes shrunk) {
     if (reader.failed)
         return NULL;
     g_autofree Class *classes = starting_classes(model);
-    g_autoptr(GString) out = g_string_sized_new(set * 3);
+    g_autoptr(GString) out = g_string_sized_new(set * 4);
     uint64_t other_end = next_other(&steps, 0);
     for (uint64_t i = 0, written_end = 0, previous = 0, next = 0; i < set; i++) {
         while (next < known && !(is_set[next / 8] & (1U << (next % 8))))
@@ -142,8 +157,7 @@ GBytes *count_model_expand(const CountModel *model, Bytes shrunk) {
         unsigned guess = guesses[i / 4] >> (i % 4 * 2) & 3;
         const uint64_t guessed[] = {class->latest, previous, class->earlier};
         learn(class, previous = guess == GUESS_NONE ? reader_uleb(&reader) : guessed[guess]);
-        write_uleb(out, end - written_end);
-        write_uleb(out, previous);
+        write_pair(out, end - written_end, previous);
         written_end = end;
     }
     write_uleb(out, 0);
