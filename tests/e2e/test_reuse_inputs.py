@@ -81,7 +81,7 @@ def test_compile_commands(covfarm, build, tmp_path):
     write_files(tmp_path, {"near/a.h": ""})
     suite.assert_runs(1, "near/a.h appeared")
     write_files(tmp_path, {"b": "-c -O1"})
-    suite.assert_runs(1, "their command changed")
+    suite.assert_runs(1, "the command changed")
 
 
 def test_automake(covfarm, tmp_path):

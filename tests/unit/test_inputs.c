@@ -83,7 +83,7 @@ static const char make_tools[] =
 #define EDIT_A "echo 2 >a"
 #define FOLDER_D "mkdir d; echo 1 >d/a"
 #define FAR_LIBRARY "mkdir near far; cp $TOOLS/linked .; cp $TOOLS/libone.so far"
-#define UNTRACED(name) "they run " name ", which is static or ran without covfarm's LD_PRELOAD"
+#define UNTRACED(name) "the test ran " name ", which is static or lacked covfarm's LD_PRELOAD"
 
 #define LIT_SUITE                                                                                  \
     "mkdir sub; echo 1 >a; echo 'import lit.formats, os; config.name = \"s\"; "                    \
@@ -164,13 +164,13 @@ static const Case cases[] = {
     {"write/left", "", "echo 1 >a; cat a", "touch a", "rm a", "@/a vanished"},
     {"write/left-again", FILE_A, "rm -f a; echo 1 >a", NULL, EDIT_A, "@/a changed"},
     {"write/folder-gone", "mkdir d", "echo >d/a; rm d/a", NULL, "rmdir d", "@/d vanished"},
-    {"write/append", FILE_A, "echo >>a", .reason = "they use @/a, which was written during the job"},
+    {"write/append", FILE_A, "echo >>a", .reason = "the test used @/a, which was written during the job"},
     {"write/counter", FILE_A, "read n <a; echo $((n + 1)) >a",
-     .reason = "they change @/a, which they also read"},
-    {"write/once", "", "test -e a || echo >a", .reason = "they do not leave @/a as they found it"},
-    {"write/remove", FILE_A, "rm a", .reason = "they do not leave @/a as they found it"},
-    {"write/folder", "", "mkdir d", .reason = "they leave the folder @/d behind"},
-    {"write/litter", "", "mktemp -p .", .reason = "they do not leave @/tmp.* as they found it"},
+     .reason = "the test read and changed @/a"},
+    {"write/once", "", "test -e a || echo >a", .reason = "the test did not leave @/a as it was"},
+    {"write/remove", FILE_A, "rm a", .reason = "the test did not leave @/a as it was"},
+    {"write/folder", "", "mkdir d", .reason = "the test left the folder @/d behind"},
+    {"write/litter", "", "mktemp -p .", .reason = "the test did not leave @/tmp.* as it was"},
 
     {"unfit/static", "", "static", .reason = UNTRACED("static")},
     {"unfit/static-gone", "", "cp $TOOLS/static p; ./p; rm p", .reason = UNTRACED("p")},
@@ -178,9 +178,9 @@ static const Case cases[] = {
     {"unfit/go", "", "go", .reason = "they run code written in Go, which cannot be traced"},
     {"unfit/seccomp", "", "call seccomp -",
      .reason = "they confine themselves, which ends the tracing"},
-    {"unfit/nftw", FOLDER_D, "call nftw d", .reason = "they walk through @/d with nftw*"},
+    {"unfit/nftw", FOLDER_D, "call nftw d", .reason = "the test walked through @/d with nftw*"},
     {"unfit/dlopen", "cp $TOOLS/libtwo.so .", "call dlopen ./libtwo.so",
-     .reason = "they fail to load @/libtwo.so"},
+     .reason = "the test failed to load @/libtwo.so"},
     {"unfit/dlopen-killed", "", "call dlopen $TOOLS/libone.so kill - || true",
      .reason = "they call dlopen in a process that is killed"},
     {"unfit/long", "", "call many -", .reason = "they use more files than a trace can hold"},
@@ -196,11 +196,11 @@ static const Case cases[] = {
      .kind = SUITE_KIND__LIT},
     {"lit/static", LIT_TEST("static"), .reason = UNTRACED("static"), .kind = SUITE_KIND__LIT},
     {"ctest/property", "cp $TOOLS/empty .; " CTEST_SUITE(""), "0 t", "echo >>empty",
-     CTEST_SUITE("set_tests_properties(t PROPERTIES WILL_FAIL 1)"), "their properties changed",
+     CTEST_SUITE("set_tests_properties(t PROPERTIES WILL_FAIL 1)"), "the test's properties changed",
      "empty", SUITE_KIND__CTEST},
     {"ctest/required", "cp $TOOLS/empty .; " FILE_A "; "
      CTEST_SUITE("set_tests_properties(t PROPERTIES REQUIRED_FILES a)"), "0 t", EDIT_A, "rm a",
-     "their properties changed", .kind = SUITE_KIND__CTEST},
+     "the test's properties changed", .kind = SUITE_KIND__CTEST},
     {"ctest/setup", "cp $TOOLS/empty .; " CTEST_SUITE("add_test(s ./empty)\n"
      "set_tests_properties(t PROPERTIES DEPENDS s)"), "0 t", NULL, "echo >>empty",
      "@/empty changed", "empty", SUITE_KIND__CTEST},
@@ -334,7 +334,7 @@ static void test_definition(void) {
     g_setenv("KEPT", "1", TRUE);
     g_autofree char *unfit = NULL;
     g_autoptr(GBytes) inputs = job_run(&job, "true", NULL, NULL, &unfit);
-    assert_change(&job, "true ", inputs, "their command changed");
+    assert_change(&job, "true ", inputs, "the command changed");
     g_setenv("GITHUB_RUN_ID", "7", TRUE);
     assert_change(&job, "true", inputs, NULL);
     g_setenv("KEPT", "", TRUE);
@@ -347,7 +347,7 @@ static void test_definition(void) {
     assert_change(&job, "true", inputs, "the environment variable zzz changed");
     g_unsetenv("zzz");
     job.spec->timeout_ms = 5000;
-    assert_change(&job, "true", inputs, "their timeout changed");
+    assert_change(&job, "true", inputs, "the timeout changed");
 }
 
 /* Each of these happens after the test has read d/a. The loop outlasts a coarse clock's tick. */
@@ -363,7 +363,7 @@ static void test_change_before_hashing(void) {
         job_begin(&job, folder, SUITE_KIND__COMMANDS);
         g_autofree char *unfit = NULL;
         g_assert_null(job_run(&job, "cat d/a", NULL, changes[i], &unfit));
-        assert_reason(unfit, "they use @/d/a, which was written during the job", folder);
+        assert_reason(unfit, "the test used @/d/a, which was written during the job", folder);
     }
 }
 
@@ -390,7 +390,8 @@ static void test_damage(void) {
     g_autoptr(GBytes) inputs = job_run(&job, "cat a", NULL, NULL, &unfit);
     for (size_t size = 0; size < g_bytes_get_size(inputs); size += 7) {
         g_autoptr(GBytes) cut = g_bytes_new_from_bytes(inputs, 0, size);
-        assert_change(&job, "cat a", cut, "this covfarm cannot read the record of their inputs");
+        assert_change(&job, "cat a", cut,
+                      "this covfarm cannot read the earlier job's record of inputs");
     }
 }
 

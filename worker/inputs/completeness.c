@@ -13,9 +13,8 @@ static bool is_tallied(const TraceEvent *event) {
 static char *describe_untraced(const TraceEvent *event) {
     g_autofree char *name = g_path_get_basename(event->text);
     if (event->kind == TRACE_START)
-        return g_strdup_printf("they start %s in a way that cannot be traced", name);
-    return g_strdup_printf("they run %s, which is static or ran without covfarm's LD_PRELOAD",
-                           name);
+        return g_strdup_printf("the test started %s in a way that cannot be traced", name);
+    return g_strdup_printf("the test ran %s, which is static or lacked covfarm's LD_PRELOAD", name);
 }
 
 char *trace_gap(const GArray *events) {

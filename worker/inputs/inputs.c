@@ -66,9 +66,9 @@ GBytes *inputs_of_attempt(InputChecker *checker, const Spool *spool, const Defin
                           const char *const *counted, char **unfit) {
     TraceFile *trace = spool_trace(spool);
     if (definition->obstacle || !trace) {
-        *unfit =
-            g_strdup(definition->obstacle ? definition->obstacle
-                                          : "their files were not traced, as with --raw-files");
+        *unfit = g_strdup(definition->obstacle
+                              ? definition->obstacle
+                              : "the test's files were not traced, as with --raw-files");
         return NULL;
     }
     g_autoptr(GArray) events = trace_file_read(trace);
@@ -89,10 +89,10 @@ static char *definition_changed(const Definition *definition, const InputRecord 
     static const char *const reasons[DEFINITION_PARTS] = {
         [DEFINITION_RUNNER] = "the suite's runner changed",
         [DEFINITION_CONFIGURATION] = "the suite's configuration changed",
-        [DEFINITION_COMMAND] = "their command changed",
-        [DEFINITION_FOLDER_OF_WORK] = "their working folder changed",
-        [DEFINITION_TIMEOUT] = "their timeout changed",
-        [DEFINITION_PROPERTIES] = "their properties changed",
+        [DEFINITION_COMMAND] = "the command changed",
+        [DEFINITION_FOLDER_OF_WORK] = "the working folder changed",
+        [DEFINITION_TIMEOUT] = "the timeout changed",
+        [DEFINITION_PROPERTIES] = "the test's properties changed",
     };
     for (size_t i = 0; i < DEFINITION_PARTS; i++)
         if (definition->parts[i] != earlier->parts[i])
@@ -118,7 +118,7 @@ char *inputs_changed(InputChecker *checker, const Definition *definition, Bytes 
         return g_strdup(definition->obstacle);
     g_autoptr(InputRecord) record = input_record_decode(earlier);
     if (!record)
-        return g_strdup("this covfarm cannot read the record of their inputs");
+        return g_strdup("this covfarm cannot read the earlier job's record of inputs");
     char *reason = definition_changed(definition, record);
     if (!reason)
         reason = environment_changed(definition, checker->job, record);

@@ -28,13 +28,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputChecker, input_checker_free)
  * itself. Where the test only ran or loaded such a module, its bytes are no input. So leave a
  * module out if a process of the attempt lost its counts. Any other module counts by its content.
  *
- * Returns NULL if the test cannot be reused, and sets `unfit` to a reason as below, such as "they
- * run busybox, which cannot be traced". A test that appends to a file outside its private folder
- * is unfit, for example. */
+ * Returns NULL if the test cannot be reused, and sets `unfit` to a reason that completes "12 ran
+ * because in the earlier job", such as "the test left the folder /a/b behind". A test that appends
+ * to a file outside its private folder is unfit, for example. */
 GBytes *inputs_of_attempt(InputChecker *checker, const Spool *spool, const Definition *definition,
                           const char *const *counted, char **unfit);
 
 /* NULL if nothing differs from `earlier`, which may be any bytes. Otherwise a reason in UTF-8 that
- * completes "12 tests ran because ...", and is equal for tests with the same cause: "/src/a.h
- * changed", "the environment variable TZ changed", "their command changed". */
+ * completes both "1 ran because" and "12 ran because", and is equal for tests with the same cause:
+ * "/src/a.h changed", "the environment variable TZ changed", "the command changed". */
 char *inputs_changed(InputChecker *checker, const Definition *definition, Bytes earlier);

@@ -111,7 +111,7 @@ char *library_search_add(Uses *uses, const GArray *events, FileStates *states) {
         if (event->kind == TRACE_LIBRARY_NEEDED && g_hash_table_add(names, (char *)event->text))
             g_ptr_array_unref(add_name(&search, event->text, &is_cached));
         if (event->kind == TRACE_LIBRARY_WANTED && !add_wanted(&search, event->text))
-            return g_strdup_printf("they fail to load %s", event->text);
+            return g_strdup_printf("the test failed to load %s", event->text);
     }
     return NULL;
 }

@@ -47,17 +47,17 @@ static char *settle_written(const Use *use, FileStates *states, InputRecord *rec
     if (first == TRACE_CREATE_TEMPORARY) {
         g_autofree char *folder = g_path_get_dirname(use->path);
         return state.is_missing ? NULL
-                                : g_strdup_printf("they leave temporary files in %s", folder);
+                                : g_strdup_printf("the test left temporary files in %s", folder);
     }
     if (saw_inside(use))
-        return g_strdup_printf("they change %s, which they also read", use->path);
+        return g_strdup_printf("the test read and changed %s", use->path);
     if (use->is_among_logs && is_automake_log(use->path))
         return NULL;
     if (state.link.exists && S_ISDIR(state.link.status.stx_mode))
-        return g_strdup_printf("they leave the folder %s behind", use->path);
+        return g_strdup_printf("the test left the folder %s behind", use->path);
     bool is_as_found = first == TRACE_REPLACE || (first == TRACE_CREATE) == state.is_missing;
     if (!is_as_found || !would_all_see_the_same(use, &state, false))
-        return g_strdup_printf("they do not leave %s as they found it", use->path);
+        return g_strdup_printf("the test did not leave %s as it was", use->path);
     add_path(record, use, aspects, &state);
     return NULL;
 }
@@ -89,9 +89,9 @@ char *settle_use(const Use *use, FileStates *states, GPtrArray *counted, InputRe
         aspects |= ASPECT_NO_LOGS;
     FileState state = file_states_look(states, use->path, aspects);
     if (aspects & ASPECT_CONTENT && state.target.exists && S_ISFIFO(state.target.status.stx_mode))
-        return g_strdup_printf("they use the pipe %s", use->path);
+        return g_strdup_printf("the test used the pipe %s", use->path);
     if (state.is_new || !would_all_see_the_same(use, &state, true))
-        return g_strdup_printf("they use %s, which was written during the job", use->path);
+        return g_strdup_printf("the test used %s, which was written during the job", use->path);
     add_path(record, use, aspects, &state);
     return NULL;
 }

@@ -138,10 +138,10 @@ char *uses_add_event(Uses *uses, const TraceEvent *event) {
     g_ptr_array_add(use->looks, (void *)event);
     use->is_code |= event->kind == TRACE_LOAD || event->kind == TRACE_LAUNCH;
     if (event->kind == TRACE_WALK && event->outcome == OUTCOME_FOUND)
-        return g_strdup_printf("they walk through %s with nftw or fts, which cannot be traced",
-                               use->path);
+        return g_strdup_printf(
+            "the test walked through %s with nftw or fts, which cannot be traced", use->path);
     if (event->kind == TRACE_LOAD && event->outcome != OUTCOME_FOUND)
-        return g_strdup_printf("they load %s, which cannot be found again", use->path);
+        return g_strdup_printf("the test loaded %s, which could not be found again", use->path);
     return NULL;
 }
 

@@ -26,5 +26,5 @@ void define_program(Definition *definition, const Program *program) {
 }
 
 void define_unknown(Definition *definition) {
-    definition->obstacle = "this machine's copy of the suite lacks them";
+    definition->obstacle = "the test is missing from a worker's copy of the suite";
 }

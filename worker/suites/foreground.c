@@ -80,7 +80,7 @@ static bool run_command(void *suite, Attempt *attempt, const char *recipe, GErro
 
 static void define_command(void *suite G_GNUC_UNUSED, const char *recipe G_GNUC_UNUSED,
                            Definition *definition) {
-    definition->obstacle = "they run in the foreground, and may read the terminal";
+    definition->obstacle = "a command in the foreground may read the terminal";
 }
 
 const SuiteType foreground_suite = {suite_open_plain, suite_close_plain, list_command, run_command,
