@@ -1,6 +1,7 @@
 #include "coverage/fingerprint/common.h"
 
 #include "coverage/fingerprint/mix.h"
+#include "shared/profile/format.h"
 
 typedef struct {
     const Graph *graph;
@@ -52,6 +53,32 @@ static void add_unreferenced(Common *common) {
         const Piece *piece = &graph->pieces->all[i];
         if (!is_referenced[i] && piece->kind == PIECE_OBJECT && piece->unit != 0)
             add(common, 0, common->closures[i]);
+    }
+}
+
+static bool has_only(Bytes bytes, uint8_t value) {
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] != value)
+            return false;
+    return true;
+}
+
+/* An optimiser may run a static initialiser itself. What that counts becomes the first value of the
+ * counters, and so is in the profile of every process, though no code shows it. */
+static void add_first_counts(Common *common) {
+    const Pieces *pieces = common->graph->pieces;
+    const Section *counter_section = image_section_named(&pieces->image, "__llvm_prf_cnts");
+    const Section *bitmap_section = image_section_named(&pieces->image, "__llvm_prf_bits");
+    uint8_t untouched = pieces->symbols.version_word & PROFILE_BYTE_COVERAGE ? UINT8_MAX : 0;
+    for (guint i = 0; i < pieces->records->len; i++) {
+        const Record *record = &g_array_index(pieces->records, Record, i);
+        Bytes counters = section_bytes(counter_section, record->counters, record->counters_size);
+        Bytes bitmap = bitmap_section
+                           ? section_bytes(bitmap_section, record->bitmap, record->bitmap_size)
+                           : (Bytes){0};
+        if (!has_only(counters, untouched) || !has_only(bitmap, 0))
+            add(common, record->layout,
+                (Closure){.hash = mix(hash_bytes(counters), hash_bytes(bitmap))});
     }
 }
 
@@ -139,6 +166,7 @@ Closure common_part(const Graph *graph, const Closure *closures) {
     add_entrances(&common);
     add_root_sections(&common);
     add_unreferenced(&common);
+    add_first_counts(&common);
     add_late_functions(&common);
     common.sum.hash =
         mix3(common.sum.hash, graph->linkage->hash, graph->pieces->symbols.version_word);

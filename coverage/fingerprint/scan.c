@@ -260,9 +260,19 @@ static bool is_exact(const Scan *scan, Reference reference, const Piece *within,
             function_of_jump_table(scan->pieces, within) == scan->piece);
 }
 
+/* The runtime has one unnamed table, of words for its messages. That lies right after the unnamed
+ * constants of the last object file, which would join the common part with it. */
+static bool is_table_of_runtime(const Scan *scan, const Section *section, const Piece *piece) {
+    return is_runtime(scan) && piece && piece->kind == PIECE_UNNAMED &&
+           strcmp(section->name, ".data.rel.ro") == 0 &&
+           strcmp(piece_title(scan->pieces, scan->piece), "parseAndSetFilename") == 0;
+}
+
 static void refer_to_data(Scan *scan, Reference reference, const Section *section,
                           uint64_t address) {
     const Piece *within = pieces_find(scan->pieces, section, address);
+    if (is_table_of_runtime(scan, section, within))
+        return;
     uint64_t start = within ? within->start : section->address + section->size;
     bool is_stray = true; /* what lies at the address cannot be what is meant */
     if (!within) {

@@ -304,6 +304,16 @@ static const EditCase common_cases[] = {
      .is_cxx = true, .same = "main", .changes_common = true},
     {"argument-of-an-initialiser", .source = OPTION "Option second(EDIT(\"a\", \"b\"));\n" MAIN,
      .is_cxx = true, .only = "*-O0-*", .changes_common = true},
+    /* The optimiser runs this initialiser, and stores its counts as the counters' first values. */
+    {"counts-made-by-the-compiler",
+     .source = "static int f(int n) { if (n > 5) return 1; return 1; }\n"
+               "int value = f(EDIT(1, 7));\n" MAIN,
+     .is_cxx = true, .flags = "-O1", .same = "main", .changes_common = true},
+    {"table-beside-that-of-the-runtime",
+     .source = "APART const char *f(int i) {\n"
+               "  const char *all[] = {\"a\", \"b\", \"c\", \"d\", EDIT(\"e\", \"f\")};\n"
+               "  return all[i];\n}\n" MAIN,
+     .flags = "-O0", .only = "x86-pie-*-bfd", .data = "f", .same = "main"},
     {"counted-function-under-an-initialiser",
      .source =
          "const int table[] = {1, EDIT(2, 3)};\nC APART int look(int i) { return table[i]; }\n"
