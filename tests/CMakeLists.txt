@@ -22,6 +22,12 @@ endforeach()
 
 add_subdirectory(sim)
 
+# A covfarm with planted weaknesses, which e2e/test_reuse_edits.py must notice.
+add_executable(weakened_covfarm e2e/weakened_covfarm.c ${PROJECT_SOURCE_DIR}/cli/main.c)
+target_link_libraries(weakened_covfarm PRIVATE covfarm_cli)
+target_link_options(weakened_covfarm PRIVATE
+  LINKER:--wrap=fingerprints_find,--wrap=fingerprints_common,--wrap=tally_add_late_counts)
+
 # The distribution's Python has pytest; another one on PATH may not.
 set(COVFARM_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the end-to-end tests")
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
