@@ -4,13 +4,13 @@
 #include "client/download.h"
 #include "client/merge/shard_manifest.h"
 #include "client/profile_records.h"
+#include "coverage/bundle/reuse_index.h"
 #include "coverage/index/index.h"
 #include "shared/base/json.h"
 #include "shared/job/outcome.h"
 #include "shared/job/problem.h"
 #include "shared/job/summary_keys.h"
 #include "shared/os/files.h"
-#include "coverage/bundle/reuse_index.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>

@@ -54,7 +54,8 @@ static bool is_complete(const JobStatus *job) {
 bool job_filter_fits(const JobFilter *filter, const JobStatus *job) {
     return !filter ||
            (!job->only_explains && (!filter->reusable || job->reuse_index.len > 0) &&
-(!filter->all_tests || job->has_all_tests) && (filter->any_owner || g_str_equal(job->owner, filter->owner)) &&
+            (!filter->all_tests || job->has_all_tests) &&
+            (filter->any_owner || g_str_equal(job->owner, filter->owner)) &&
             (!*filter->label || g_str_equal(job->label, filter->label)) &&
             (!filter->complete || is_complete(job)) &&
             (!filter->suite_key || !job->suite_key || filter->suite_key == job->suite_key) &&

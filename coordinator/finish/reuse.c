@@ -5,8 +5,8 @@
 #include "shared/base/json.h"
 #include "shared/base/order.h"
 #include "shared/job/packed.h"
-#include "shared/job/summary_keys.h"
 #include "shared/job/problem.h"
+#include "shared/job/summary_keys.h"
 
 #define BY_OLD_WORKER "a worker of an earlier release had the test"
 

@@ -14,7 +14,8 @@ static json_t *describe_result(const Entry *entry, const TestResult *result) {
                      json_sprintf("%" G_GUINT64_FORMAT "-%u", entry->id, result->index), "verdict",
                      result->failed_attempt ? "flaky" : verdicts[result->verdict], "code",
                      json_text(result->code), "seconds", result->duration_ms / 1000.0, "attempts",
-                     (json_int_t)result->attempts, "worker", json_text(entry->worker), "reused", result->reused);
+                     (json_int_t)result->attempts, "worker", json_text(entry->worker), "reused",
+                     result->reused);
 }
 
 /* ---- The slowest ---- */

@@ -24,6 +24,7 @@ GBytes *cache_find(const char *folder, const struct stat *file) {
 
 void cache_add(const char *folder, const struct stat *file, int64_t read_at, Bytes table) {
     int64_t age_ms = (read_at / 1000) - (timespec_ns(file->st_ctim) / 1000000);
-    if (age_ms >= (file->st_ctim.tv_nsec ? CACHE_LEAST_AGE_MS : CACHE_LEAST_AGE_IN_WHOLE_SECONDS_MS))
+    if (age_ms >=
+        (file->st_ctim.tv_nsec ? CACHE_LEAST_AGE_MS : CACHE_LEAST_AGE_IN_WHOLE_SECONDS_MS))
         cache_folder_add(cache_in(folder), key_of(file), table);
 }

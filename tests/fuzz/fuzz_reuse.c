@@ -1,9 +1,10 @@
-/* What a bundle keeps for reuse: blocks, the index, shrunk counts, and layouts with their counts. */
+/* What a bundle keeps for reuse: blocks, the index, shrunk counts, and layouts with their counts.
+ */
 #include "coverage/bundle/reuse_index.h"
 #include "tests/fuzz/support.h"
+#include "worker/reuse/count_model.h"
 #include "worker/reuse/moves.h"
 #include "worker/reuse/packing.h"
-#include "worker/reuse/count_model.h"
 
 enum {
     MOST_PLACES = 1 << 16 /* a layout of more is valid, but slow to try */
@@ -31,8 +32,8 @@ static void check_model(Bytes model_counts, Bytes shrunk) {
 /* Counts that have moved once fit the layout, so moving them within it succeeds again. */
 static void check_moves(Bytes encoding, Bytes counts) {
     g_autoptr(Layout) layout = layout_decode(encoding);
-    if (!layout || (layout->shape.counters | layout->shape.bitmap_bytes | layout->shape.sites) >
-                       MOST_PLACES)
+    if (!layout ||
+        (layout->shape.counters | layout->shape.bitmap_bytes | layout->shape.sites) > MOST_PLACES)
         return;
     g_autoptr(GBytes) encoded = layout_encode(layout);
     g_autoptr(Layout) same = layout_decode(bytes_of(encoded));

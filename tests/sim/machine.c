@@ -2,8 +2,8 @@
 
 #include "shared/base/writer.h"
 #include "tests/sim/network.h"
-#include "tests/sim/site.h"
 #include "tests/sim/reuse.h"
+#include "tests/sim/site.h"
 
 enum {
     MOST_SLOTS = 4,
@@ -174,7 +174,7 @@ static Finished *run_test(const Machine *machine, const SimTest *test, const Tes
     uint32_t index = listed->index;
     bool reused = reuse_is_possible(machine, test, listed);
     bool broken = !reused && (machine->ailment == AILMENT_SICK ||
-                  (machine->ailment == AILMENT_LACKS_TOOL && index % 3 == 0));
+                              (machine->ailment == AILMENT_LACKS_TOOL && index % 3 == 0));
     Finished *finished = MESSAGE_NEW(finished);
     finished->result = MESSAGE_NEW(test_result);
     finished->result->index = index;
@@ -388,7 +388,7 @@ void machine_init(Machine *machine, World *world) {
                  .order = order_executor,
                  .close = close_executor,
                  .load_module = load_module,
-.load_source = load_source},
+                 .load_source = load_source},
         .world = world,
         .settings = {.name = names[index],
                      .platform = "simulated",

@@ -2,8 +2,8 @@
 
 #include "coordinator/core/job_load.h"
 #include "shared/job/result.h"
-#include "tests/sim/site.h"
 #include "tests/sim/reuse.h"
+#include "tests/sim/site.h"
 
 static Suite *suite_of_job(World *world, uint64_t job) {
     return world_suite(world, farm_find_job(site_farm(world), job)->job->record.spec);

@@ -44,6 +44,7 @@ static void test_cold_warm_damaged_and_changed(void) {
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
-    g_test_add_func("/name-cache/cold-warm-damaged-and-changed", test_cold_warm_damaged_and_changed);
+    g_test_add_func("/name-cache/cold-warm-damaged-and-changed",
+                    test_cold_warm_damaged_and_changed);
     return g_test_run();
 }

@@ -2,10 +2,14 @@
 
 static bool makes_sense(const Entry *entry) {
     static const unsigned details[ENTRY_KINDS] = {
-        [ENTRY_STARTED] = OBSTACLES,   [ENTRY_LEFT_OUT] = MODULE_ELIGIBILITIES,
-        [ENTRY_COUNTS] = COUNTS_KINDS, [ENTRY_SHARED_COUNTS] = 1,
-        [ENTRY_ENDED] = ENDINGS,       [ENTRY_LAUNCHED] = LAUNCH_KINDS,
-        [ENTRY_REFUSED] = 1,           [ENTRY_LOST] = 1,
+        [ENTRY_STARTED] = OBSTACLES,
+        [ENTRY_LEFT_OUT] = MODULE_ELIGIBILITIES,
+        [ENTRY_COUNTS] = COUNTS_KINDS,
+        [ENTRY_SHARED_COUNTS] = 1,
+        [ENTRY_ENDED] = ENDINGS,
+        [ENTRY_LAUNCHED] = LAUNCH_KINDS,
+        [ENTRY_REFUSED] = 1,
+        [ENTRY_LOST] = 1,
         [ENTRY_LATE_COUNTS] = LATE_STEPS,
     };
     const EntryHeader *header = &entry->header;

@@ -1,6 +1,7 @@
 #include "worker/inputs/settle.h"
 
 #include "shared/os/paths.h"
+#include "worker/inputs/inputs.h"
 
 static void add_path(InputRecord *record, const Use *use, Aspects aspects, const FileState *state) {
     RecordedPath input = {use->path, aspects, state->is_missing, state->digest};
@@ -91,7 +92,7 @@ char *settle_use(const Use *use, FileStates *states, GPtrArray *counted, InputRe
     if (aspects & ASPECT_CONTENT && state.target.exists && S_ISFIFO(state.target.status.stx_mode))
         return g_strdup_printf("the test used the pipe %s", use->path);
     if (state.is_new || !would_all_see_the_same(use, &state, true))
-        return g_strdup_printf("the test used %s, which was written during the job", use->path);
+        return g_strdup_printf("the test used %s, " WRITTEN_DURING_JOB, use->path);
     add_path(record, use, aspects, &state);
     return NULL;
 }

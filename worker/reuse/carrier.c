@@ -48,8 +48,7 @@ static const Comparison *compare(Carrier *carrier, const ContentHash *layout,
     if (comparison)
         return comparison;
     g_autoptr(GBytes) block = earlier_job_block(carrier->earlier, layout, cancel);
-    g_autoptr(GBytes) encoding =
-        block ? packing_unpack(bytes_of(block), (Bytes){0}) : NULL;
+    g_autoptr(GBytes) encoding = block ? packing_unpack(bytes_of(block), (Bytes){0}) : NULL;
     g_autoptr(Layout) earlier = encoding ? layout_decode(bytes_of(encoding)) : NULL;
     if (!earlier)
         return NULL;

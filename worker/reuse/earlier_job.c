@@ -16,7 +16,7 @@ struct EarlierJob {
 
     GMutex lock; /* guards the rest */
     GPtrArray *indexes;
-    gint64 next_try_us; /* tests run meanwhile, and do not each wait for a silent coordinator */
+    gint64 next_try_us;  /* tests run meanwhile, and do not each wait for a silent coordinator */
     GHashTable *entries; /* by name */
     GHashTable *models;  /* a block's hash to its TestModel */
     size_t model_bytes;
@@ -30,7 +30,8 @@ EarlierJob *earlier_job_new(const ReuseSpec *spec, BlockFetcher fetcher) {
         .bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free),
         .indexes = g_ptr_array_new_with_free_func(message_free),
         .entries = g_hash_table_new(g_str_hash, g_str_equal),
-        .models = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL, (GDestroyNotify)test_model_unref),
+        .models = g_hash_table_new_full(content_hash_bucket, content_hash_equal, NULL,
+                                        (GDestroyNotify)test_model_unref),
     };
     g_mutex_init(&earlier->lock);
     for (size_t i = 0; i < spec->n_bundles && !earlier->failure; i++) {

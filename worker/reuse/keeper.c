@@ -24,12 +24,12 @@ ContentHash keeper_options(const JobSpec *spec) {
 
 Keeper *keeper_new(const OpenJob *job, PresentBuilds *builds) {
     Keeper *keeper = g_new(Keeper, 1);
-    *keeper =
-        (Keeper){.job = job,
-                 .builds = builds,
-                 .options = keeper_options(job->spec),
-                 .noted = g_hash_table_new(NULL, NULL),
-                 .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)test_model_unref)};
+    *keeper = (Keeper){.job = job,
+                       .builds = builds,
+                       .options = keeper_options(job->spec),
+                       .noted = g_hash_table_new(NULL, NULL),
+                       .models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                       (GDestroyNotify)test_model_unref)};
     g_mutex_init(&keeper->lock);
     return keeper;
 }
@@ -100,7 +100,9 @@ const char *keeper_objection(const Finished *finished) {
         return "the test needed more than one attempt";
     for (size_t i = 0; i < result->n_problems; i++)
         if (!g_str_equal(result->problems[i]->kind, problem_kind_name(PROBLEM_NO_LINES)))
-            return problem_is_lost_process(result->problems[i]) ? "a process of the test left no counts" : "the test had a warning or a note";
+            return problem_is_lost_process(result->problems[i])
+                       ? "a process of the test left no counts"
+                       : "the test had a warning or a note";
     for (size_t i = 0; i < finished->collected->n_modules; i++) {
         const ModuleUse *use = finished->collected->modules[i];
         if (use->id.len > 0 && use->made_during_job)

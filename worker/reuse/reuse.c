@@ -187,8 +187,8 @@ static bool stays_unreusable(const Reuse *reuse, const TestCase *test, TestResul
     return result->stays_unreusable;
 }
 
-void reuse_keep_run(Reuse *reuse, const TestCase *test, const Definition *definition, const Spool *spool,
-                    Finished *finished) {
+void reuse_keep_run(Reuse *reuse, const TestCase *test, const Definition *definition,
+                    const Spool *spool, Finished *finished) {
     if (!reuse->keeper || stays_unreusable(reuse, test, finished->result))
         return;
     char **why_not = &finished->result->why_not_reusable;

@@ -23,8 +23,8 @@ Finished *reuse_earlier(Reuse *reuse, const TestCase *test, const Definition *de
                         int cancel, char **why_run);
 
 /* Keeps a test that has just run, if the job is reusable. Its spool has been collected. */
-void reuse_keep_run(Reuse *reuse, const TestCase *test, const Definition *definition, const Spool *spool,
-                    Finished *finished);
+void reuse_keep_run(Reuse *reuse, const TestCase *test, const Definition *definition,
+                    const Spool *spool, Finished *finished);
 
 /* The report of a test under --explain. `why_run` is NULL if it would be reused. */
 Finished *reuse_explanation(const TestCase *test, const char *why_run);

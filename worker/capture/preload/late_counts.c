@@ -66,8 +66,8 @@ void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeade
                            : NULL;
     if (!written)
         return;
-    written->header =
-        (EntryHeader){.kind = ENTRY_LATE_COUNTS, .detail = LATE_SCANNED, .load = header.load, .key = header.key};
+    written->header = (EntryHeader){
+        .kind = ENTRY_LATE_COUNTS, .detail = LATE_SCANNED, .load = header.load, .key = header.key};
     written->counters = snapshot->parts[PART_COUNTERS];
     written->kind = snapshot->byte_counters ? AREA_BYTE_COUNTERS : AREA_COUNTERS;
     written->counts = *counts;
@@ -138,7 +138,8 @@ static void scan_again(int status, void *unused) {
     (void)unused;
     int saved = errno;
     for (const Written *written = all_written; written; written = written->next)
-        if (!system_is_sealed() && written->module && module_of(written->counters) == written->module)
+        if (!system_is_sealed() && written->module &&
+            module_of(written->counters) == written->module)
             send_late_counts(written); /* unless dlclose has unloaded it */
     errno = saved;
 }
