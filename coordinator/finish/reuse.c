@@ -49,7 +49,7 @@ static bool add_reasons(const Entry *entry, void *context) {
 static int compare_groups(const void *first, const void *second) {
     const Group *a = first;
     const Group *b = second;
-    return a->tests->len != b->tests->len ? (a->tests->len < b->tests->len ? 1 : -1)
+    return a->tests->len != b->tests->len ? ORDER(b->tests->len, a->tests->len)
                                           : strcmp(a->reason, b->reason);
 }
 

@@ -155,9 +155,9 @@ Finished *reuse_earlier(Reuse *reuse, const TestCase *test, const Definition *de
         return NULL;
     g_auto(Candidate) candidate = {0};
     *why_run = find_candidate(reuse, test, cancel, &candidate);
-    if (!*why_run)
-        *why_run =
-            inputs_changed(reuse->inputs, definition, BYTES_OF_FIELD(candidate.test->inputs));
+    if (*why_run || !candidate.test)
+        return NULL;
+    *why_run = inputs_changed(reuse->inputs, definition, BYTES_OF_FIELD(candidate.test->inputs));
     if (!*why_run)
         *why_run = carry_over(reuse, test, cancel, &candidate);
     if (*why_run)
