@@ -28,18 +28,13 @@ typedef struct {
     Visit *path;
 } Search;
 
-/* The destructor of a global object runs after the profile is written, so its counter does not
- * tell. It may delete other objects through their vtables. So a destructor is followed from a
- * vtable, and from there to the destructors of members and bases: it belongs to whoever made the
- * object. */
-static bool is_followed(const Node *source, const Node *target) {
-    return !target->counters ||
-           (target->is_destructor && (!source->counters || source->is_destructor));
+/* A function with counters tells by itself whether it ran. */
+static bool is_followed(const Node *target) {
+    return !target->counters;
 }
 
-static void add_edge(const Graph *graph, const Closure *closures, const Node *source,
-                     uint32_t target, Closure *sum) {
-    if (!is_followed(source, &graph->nodes[target])) {
+static void add_edge(const Graph *graph, const Closure *closures, uint32_t target, Closure *sum) {
+    if (!is_followed(&graph->nodes[target])) {
         sum->hash = mix(sum->hash, graph->pieces->all[target].name);
         return;
     }
@@ -70,7 +65,7 @@ static void finish_group(Search *search, uint32_t first) {
         if (node->is_unclear)
             group.unclear = &graph->pieces->all[members[rank].payload];
         for (uint32_t i = 0; i < node->edge_count; i++)
-            add_edge(graph, search->closures, node, edge_target(node->edges[i]), &group);
+            add_edge(graph, search->closures, node->edges[i], &group);
     }
     for (uint32_t rank = 0; rank < count; rank++) {
         search->closures[members[rank].payload] = (Closure){mix(group.hash, rank), group.unclear};
@@ -93,8 +88,8 @@ static void search_from(Search *search, uint32_t start) {
         Visit *visit = &search->path[depth - 1];
         const Node *node = &search->graph->nodes[visit->piece];
         if (visit->next_edge < node->edge_count) {
-            uint32_t target = edge_target(node->edges[visit->next_edge++]);
-            if (!is_followed(node, &search->graph->nodes[target]))
+            uint32_t target = node->edges[visit->next_edge++];
+            if (!is_followed(&search->graph->nodes[target]))
                 continue;
             if (search->positions[target] == 0)
                 search->path[depth++] = meet(search, target);
@@ -126,12 +121,12 @@ Closure closure_of_references(const Graph *graph, const Closure *closures, uint3
     const Node *node = &graph->nodes[piece];
     Closure sum = {node->constants, node->is_unclear ? &graph->pieces->all[piece] : NULL};
     for (uint32_t i = 0; i < node->edge_count; i++) {
-        uint32_t target = edge_target(node->edges[i]);
+        uint32_t target = node->edges[i];
         if (graph->pieces->all[target].kind == PIECE_EXCEPTIONS &&
             graph->nodes[target].edge_count == 0 && !graph->nodes[target].is_unclear)
             continue;
-        if (is_followed(node, &graph->nodes[target])) /* any other is named in its own hash */
-            add_edge(graph, closures, node, target, &sum);
+        if (is_followed(&graph->nodes[target])) /* any other is named in its own hash */
+            add_edge(graph, closures, target, &sum);
     }
     return sum;
 }

@@ -54,12 +54,6 @@ static const Piece *counters_of_symbol(const Scan *scan, GChecksum *md5, const c
     return counters;
 }
 
-static bool is_destructor_name(Bytes name) {
-    const uint8_t *end = name.data + name.size;
-    return name.size > 6 && end[-4] == 'D' && end[-3] >= '0' && end[-3] <= '2' && end[-2] == 'E' &&
-           end[-1] == 'v';
-}
-
 /* A function is counted if it has a record of its own name and uses that record's first counter,
  * which counts its entry. Other counters prove nothing: they may belong to a function that was
  * inlined into one of its branches. Clones, thunks and cold parts have other names, so they are
@@ -76,8 +70,6 @@ static void identify_function(Scan *scan, GChecksum *md5) {
             return;
         }
         const char *name = image_symbol(image, &image->symbols, label->index).name;
-        node->is_mangled = g_str_has_prefix(name, "_Z");
-        node->is_destructor |= node->is_mangled && is_destructor_name(plain_name(name));
         uint32_t unit = scan->pieces->symbols.units[label->index];
         if (!node->counters && scan->first_counters->len > 0)
             node->counters = counters_of_symbol(scan, md5, name, unit ? unit : scan->unit);

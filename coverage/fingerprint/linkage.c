@@ -19,7 +19,7 @@ static uint64_t hash_name(const Image *image, uint64_t offset) {
 
 static Entrance *add_entrance(Linkage *linkage, const Image *image, uint64_t why,
                               uint64_t address) {
-    Entrance entrance = {why, image_section_at(image, address), address, false, false};
+    Entrance entrance = {why, image_section_at(image, address), address};
     g_array_append_val(linkage->entrances, entrance);
     return &g_array_index(linkage->entrances, Entrance, linkage->entrances->len - 1);
 }
@@ -60,10 +60,8 @@ static void read_dynamic_section(Linkage *linkage, const Image *image) {
             linkage->hash = mix3(linkage->hash, tag, value);
             break;
         case DT_INIT:
-            add_entrance(linkage, image, tag, value)->runs_first = true;
-            break;
         case DT_FINI:
-            add_entrance(linkage, image, tag, value)->runs_last = true;
+            add_entrance(linkage, image, tag, value);
             break;
         default: /* the address or the size of a table that is read in its own right */
             break;
@@ -164,7 +162,7 @@ static void read_relocations(Linkage *linkage, const Image *image, Bytes table) 
     for (size_t i = 0; i < relocation_count(table); i++) {
         Relocation relocation = relocation_at(table, i);
         if (relocation.type == chosen)
-            add_entrance(linkage, image, chosen, relocation.addend)->runs_first = true;
+            add_entrance(linkage, image, chosen, relocation.addend);
         if (relocation.symbol == 0)
             continue;
         Symbol symbol = image_symbol(image, &image->dynamic_symbols, relocation.symbol);

@@ -8,8 +8,6 @@ typedef struct {
     uint64_t why; /* a hash of the name or the purpose under which it is reached */
     const Section *section;
     uint64_t address;
-    bool runs_first; /* the loader calls it before the program starts */
-    bool runs_last;  /* the loader calls it when the program ends */
 } Entrance;
 
 typedef struct {

@@ -49,9 +49,8 @@ void scan_blank(Scan *scan, uint64_t place, size_t width) {
         scan->node->is_unclear = true;
 }
 
-static void add_edge(Scan *scan, const Piece *target, Use use) {
-    uint32_t edge =
-        (uint32_t)(target - scan->pieces->all) | (use == USE_TRANSFER ? EDGE_TRANSFERS : 0);
+static void add_edge(Scan *scan, const Piece *target) {
+    uint32_t edge = (uint32_t)(target - scan->pieces->all);
     g_array_append_val(scan->edges, edge);
 }
 
@@ -77,7 +76,7 @@ static void add_jump_table(Scan *scan, const Piece *table) {
         return;
     }
     if (function != scan->piece)
-        add_edge(scan, function, USE_TRANSFER);
+        add_edge(scan, function);
     scan_note(scan, (table->size << 1) | (function == scan->piece));
     for (size_t i = section_first_relocation(section, table->start);; i++) {
         Relocation entry = relocation_at(section->relocations, i);
@@ -103,7 +102,7 @@ static void refer_to_piece(Scan *scan, Reference reference, const Piece *target,
         note(scan, reference, TO_PIECE, offset);
         if (target->kind == PIECE_CODE)
             scan_note(scan, target->name);
-        add_edge(scan, target, reference.use);
+        add_edge(scan, target);
     }
 }
 
@@ -211,14 +210,14 @@ static bool is_runtime(const Scan *scan) {
 static void refer_to_section(Scan *scan, Reference reference, const Section *section) {
     const SectionPieces *own = pieces_of_section(scan->pieces, section);
     note(scan, reference, TO_NEIGHBOUR, UINT64_MAX);
-    add_edge(scan, &scan->pieces->all[own->first + own->count], USE_POINTER);
+    add_edge(scan, &scan->pieces->all[own->first + own->count]);
 }
 
 void refer_to_all_objects(Scan *scan) {
     const SectionPieces *own = pieces_of_section(scan->pieces, scan->section);
     for (uint32_t i = own->first; i < own->first + own->count; i++)
         if (is_object(&scan->pieces->all[i]))
-            add_edge(scan, &scan->pieces->all[i], USE_POINTER);
+            add_edge(scan, &scan->pieces->all[i]);
 }
 
 /* Adds the objects around an address, but for `within`, which holds the address or is NULL. Returns
@@ -244,7 +243,7 @@ static bool refer_to_neighbours(Scan *scan, Reference reference, const Section *
         /* Distances are left out, since the padding between two objects depends on all before them.
          */
         note(scan, reference, TO_NEIGHBOUR, piece->start > address);
-        add_edge(scan, piece, USE_POINTER);
+        add_edge(scan, piece);
         has_any = true;
     }
     return has_any;
@@ -347,8 +346,6 @@ void refer_to_symbol(Scan *scan, Reference reference, uint32_t index, uint64_t o
     }
     Symbol symbol = image_symbol(image, &image->symbols, index);
     uint8_t flags = scan->pieces->symbols.flags[index];
-    scan->node->registers_destructor |= (flags & SYMBOL_REGISTERS_DESTRUCTOR) != 0;
-    scan->node->registers_handler |= (flags & SYMBOL_REGISTERS_HANDLER) != 0;
     scan->node->discards_counts |= (flags & SYMBOL_DISCARDS_COUNTS) != 0;
     const Section *section = image_section(image, symbol.section);
     if (!section) {

@@ -15,9 +15,6 @@ static uint8_t flags_of_name(const char *name) {
         const char *name;
         uint8_t flags;
     } known[] = {
-        {"atexit", SYMBOL_REGISTERS_HANDLER},
-        {"on_exit", SYMBOL_REGISTERS_HANDLER},
-        {"__cxa_atexit", SYMBOL_REGISTERS_DESTRUCTOR},
         {"__llvm_profile_reset_counters", SYMBOL_DISCARDS_COUNTS},
         {"__llvm_profile_dump", SYMBOL_DISCARDS_COUNTS},
         {"__TMC_END__", SYMBOL_IS_BOUND},

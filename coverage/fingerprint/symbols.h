@@ -6,11 +6,9 @@
 
 typedef enum {
     SYMBOL_IS_SECTION = 1 << 0,
-    SYMBOL_IS_NAMED = 1 << 1, /* some relocation names it */
-    SYMBOL_IS_BOUND = 1 << 2, /* it marks an end of a section, like _end, and is no object */
-    SYMBOL_REGISTERS_DESTRUCTOR = 1 << 3, /* for the program's exit */
-    SYMBOL_REGISTERS_HANDLER = 1 << 4,    /* the same for any function */
-    SYMBOL_DISCARDS_COUNTS = 1 << 5, /* it resets the counters, or writes them for the last time */
+    SYMBOL_IS_NAMED = 1 << 1,        /* some relocation names it */
+    SYMBOL_IS_BOUND = 1 << 2,        /* it marks an end of a section, like _end, and is no object */
+    SYMBOL_DISCARDS_COUNTS = 1 << 3, /* it resets the counters, or writes them for the last time */
 } SymbolFlag;
 
 /* How an address of constant data is referred to by relocations that name only its section. */

@@ -62,8 +62,8 @@ static bool analyse(Analysis *analysis, Bytes file, GError **error) {
 static uint64_t own_code(const Graph *graph, const Node *node) {
     uint64_t hash = node->own;
     for (uint32_t i = 0; i < node->edge_count; i++)
-        if (graph->pieces->all[edge_target(node->edges[i])].kind == PIECE_EXCEPTIONS)
-            hash = mix(hash, graph->nodes[edge_target(node->edges[i])].own);
+        if (graph->pieces->all[node->edges[i]].kind == PIECE_EXCEPTIONS)
+            hash = mix(hash, graph->nodes[node->edges[i]].own);
     return hash;
 }
 

@@ -12,7 +12,7 @@
 /* Raise it with any change to what is hashed, or to this layout. It is part of every common part,
  * so fingerprints of two versions never agree. */
 enum {
-    FINGERPRINT_VERSION = 2
+    FINGERPRINT_VERSION = 3
 };
 
 typedef struct {

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import interleave, measure, print_table, require, size, spread
+from llvm_edits import Edit, ScratchBuild
 from suites import add_suite_options, open_suite
 
 WAYS = {
@@ -24,14 +25,15 @@ WAYS = {
     "edited": "`--reuse`, after the edit",
     "edited-bundle": "The same, writing the next reusable bundle",
 }
+EDIT = Edit("A new statement", "X86FloatingPoint.cpp",
+            "void FPS::handleZeroArgFP(MachineBasicBlock::iterator &I) {",
+            "void FPS::handleZeroArgFP(MachineBasicBlock::iterator &I) { if (StackTop > 9) return;")
 FULL_WAYS = ("floor", "plain", "bundle", "reusable")
 
 
 def add_options(parser):
     add_suite_options(parser)
     parser.set_defaults(suite="llc", every=4)
-    parser.add_argument("--edited", type=Path, required=True, metavar="FILE",
-                        help="an llc that was linked after an edit to one function")
 
 
 def run_way(way, suite, options):
@@ -98,8 +100,11 @@ def print_ways(samples, together):
 
 def run(options):
     suite = open_suite(options)
+    build = ScratchBuild(suite.folder, options.scratch, "llc")
     (options.scratch / "bin").mkdir()
-    suite = replace(suite, llc=Path(shutil.copy(suite.llc, options.scratch / "bin/llc")))
+    suite = replace(suite, llc=Path(shutil.copy(build.program, options.scratch / "bin/llc")))
+    build.apply(EDIT)
+    options.edited = build.program
     ways = {way: functools.partial(run_edited if "edited" in way else run_way, way, suite, options)
             for way in WAYS}
     together = run_together(ways)

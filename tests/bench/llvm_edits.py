@@ -1,4 +1,4 @@
-"""Edits to LLVM 14, and a scratch build of llvm-mc that takes them and leaves LLVM's tree alone."""
+"""Edits to LLVM 14, and a scratch build of one tool that takes them and leaves LLVM's tree alone."""
 import re
 import shlex
 import shutil
@@ -64,19 +64,20 @@ EDITS = [
 
 
 class ScratchBuild:
-    """A build folder that lit accepts, with an llvm-mc of its own. Other tools are links."""
+    """A build folder that lit accepts, with one tool of its own. Other tools are links."""
 
-    def __init__(self, original, scratch):
+    def __init__(self, original, scratch, name="llvm-mc"):
         self.original, self.scratch, self.folder = original, scratch, scratch / "llvm/build"
-        for name in ("bin", "test"):
-            (self.folder / name).mkdir(parents=True)
+        self.program = self.folder / "bin" / name
+        for part in ("bin", "test"):
+            (self.folder / part).mkdir(parents=True)
         (scratch / "llvm/src").symlink_to(original.parent / "src")
         for file in ("bin/llvm-lit", "test/lit.site.cfg.py"):  # their paths are relative
             shutil.copy(original / file, self.folder / file)
         for program in (original / "bin").iterdir():
-            if program.name not in ("llvm-lit", "llvm-mc"):
+            if program.name not in ("llvm-lit", name):
                 (self.folder / "bin" / program.name).symlink_to(program)
-        self.commands = tool("ninja", "-t", "commands", "bin/llvm-mc", cwd=original).splitlines()
+        self.commands = tool("ninja", "-t", "commands", f"bin/{name}", cwd=original).splitlines()
         self.edits = []  # in force, each with its object file
         self.link()
 
@@ -110,7 +111,7 @@ class ScratchBuild:
     def link(self):
         """Edited objects replace their members in copies of the libraries, so the order stays."""
         words = shlex.split(self.commands[-1].split(" && ")[1].replace(r"\$", "$"))
-        words[words.index("-o") + 1] = self.folder / "bin/llvm-mc"
+        words[words.index("-o") + 1] = self.program
         for source, output in {edit.source: output for edit, output in self.edits}.items():
             library, = re.findall(rf"qc (\S+\.a) .*/{source}\.o ", "\n".join(self.commands))
             copy = self.scratch / Path(library).name

@@ -25,6 +25,6 @@ uint64_t weak_common(const Fingerprints *fingerprints) {
 }
 
 void weak_add_late(Tally *tally, const KnownModule *known, Bytes counts) {
-    if (!overlooks("late"))
-        real_add_late(tally, known, counts);
+    static const uint8_t none[3];
+    real_add_late(tally, known, overlooks("late") ? (Bytes){none, sizeof none} : counts);
 }

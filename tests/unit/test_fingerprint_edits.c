@@ -290,7 +290,7 @@ static const EditCase class_cases[] = {
      .source = "struct Thing { virtual ~Thing(); };\nAPART Thing::~Thing() { puts(EDIT(\"a\", "
                "\"b\")); }\n"
                "C APART void *make() { return new Thing; }\n" MAIN,
-     .is_cxx = true, .only = "*-O2-*", .data = "make", .same = "main"},
+     .is_cxx = true, .only = "*-O2-*", .data = "_ZN5ThingD2Ev", .same = "main"},
 };
 
 #define OPTION                                                                                     \
@@ -329,15 +329,15 @@ static const EditCase common_cases[] = {
     {"finaliser",
      .source = "APART void last(void) { puts(EDIT(\"a\", \"b\")); }\n"
                "__attribute__((destructor)) void f(void) { last(); }\n" MAIN,
-     .changes_common = true},
+     .data = "last", .same = "f"},
     {"destructor-of-a-global",
      .source = "APART void last() { puts(EDIT(\"a\", \"b\")); }\n"
                "struct Thing { APART ~Thing() { last(); } } thing;\n" MAIN,
-     .is_cxx = true, .changes_common = true},
+     .is_cxx = true, .data = "_Z4lastv"},
     {"exit-handler-of-a-constructor",
      .source = "int atexit(void (*)(void));\nAPART void last(void) { puts(EDIT(\"a\", \"b\")); }\n"
                "__attribute__((constructor)) void f(void) { atexit(last); }\n" MAIN,
-     .changes_common = true},
+     .data = "last", .same = "f"},
     {"main-without-counters",
      .source = "UNCOUNTED int main(void) { return EDIT(0, 1); }\nAPART void f(void) {}\n",
      .changes_common = true},

@@ -76,7 +76,7 @@ static const Lack lacks[] = {
      {SOUND " -DBODY=__llvm_profile_reset_counters() -o lacking"},
      "it resets or dumps its own counters in finish*"},
     {"unclear-finaliser",
-     {SOUND " '-DBODY=__asm__(\".byte 6\")' -o lacking"},
+     {SOUND " '-DBODY=__asm__(\".byte 6\")' -DALSO=no_profile_instrument_function -o lacking"},
      "it has an instruction * in finish that covfarm does not understand*"},
 };
 
@@ -265,10 +265,11 @@ static void test_decoder_agrees_with_the_assembler(void) {
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
-    g_free(write_in_scratch("main.c",
-                            "void __llvm_profile_reset_counters(void);\n#ifdef BODY\n"
-                            "__attribute__((destructor)) void finish(void) { BODY; }\n#endif\n"
-                            "int main(int count, char **words) { return count > 1; }\n"));
+    g_free(write_in_scratch(
+        "main.c", "void __llvm_profile_reset_counters(void);\n#ifdef BODY\n"
+                  "#ifndef ALSO\n#define ALSO used\n#endif\n"
+                  "__attribute__((destructor, ALSO)) void finish(void) { BODY; }\n#endif\n"
+                  "int main(int count, char **words) { return count > 1; }\n"));
     run_in_scratch(SOUND " -o sound");
     for (size_t i = 0; i < G_N_ELEMENTS(lacks); i++) {
         g_autofree char *path = g_strconcat("/lack/", lacks[i].name, NULL);
