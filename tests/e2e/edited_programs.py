@@ -67,7 +67,8 @@ CPP_UNITS = {
                   "  return x;\n}", "${u}guard(x)"),
     # An optimiser runs this initialiser itself, and only its counts show the edit.
     "folded": ("static unsigned ${u}one(int n) { if (n) return 1; return 1; }\n"
-               "static unsigned ${u}state = ${u}one($flag);", "x + ${u}state"),
+               "UNCOUNTED __attribute__((constructor(200)))\n"
+               "static void ${u}start() { ${u}one($flag); }", "x + 1"),
     "initialiser": ('static unsigned ${u}state = digest_file("", $value);', "x + ${u}state"),
     "late": ("struct ${u}Last : Last { int finish() override { return $flag; } };",
              "(last = new ${u}Last, x)"),
@@ -243,7 +244,6 @@ class Program:
             f'said=$(./program {chance.randint(1, 9999)} {unit.number}) && test -z "$said"'
             for unit in self.units]
         self.order = list(self.units)
-        self.kinds_left = []
         self.written = {}
 
     def __str__(self):
@@ -251,12 +251,20 @@ class Program:
         return (f"{self.language} -O{self.level} {self.mode} {self.producer}"
                 + linking * (self.language != "rs"))
 
-    def edit(self):
-        """Makes one edit and describes it. Every kind comes once before any comes again."""
-        if not self.kinds_left:
-            self.kinds_left = [*UNITS[self.language], "lines", "order"]
-            self.chance.shuffle(self.kinds_left)
-        kind = self.kinds_left.pop()
+    def plan(self, size):
+        """Every kind of edit once, in steps of this size. Those that make all tests run would hide
+        the others of a step, so they stand alone."""
+        kinds = [*UNITS[self.language], "lines", "order"]
+        self.chance.shuffle(kinds)
+        alone = [kind for kind in kinds if kind in ("initialiser", "folded")]
+        rest = [kind for kind in kinds if kind not in alone]
+        steps = [rest[at:at + size] for at in range(0, len(rest), size)]
+        for kind in alone:
+            steps.insert(self.chance.randint(0, len(steps)), [kind])
+        return steps
+
+    def edit(self, kind):
+        """Makes one edit and describes it."""
         unit = self.chance.choice([each for each in self.units
                                    if kind in (each.kind, "lines", "order")])
         if kind == "lines":

@@ -1,6 +1,6 @@
 """After each random edit, a job that reuses the last one equals a full run without covfarm.
 
-COVFARM_EDIT_SEEDS=FIRST-LAST runs those seeds, each with a longer chain of edits.
+COVFARM_EDIT_SEEDS=FIRST-LAST runs those seeds, each with more and smaller steps.
 """
 import os
 import subprocess
@@ -13,7 +13,6 @@ from support import COVFARM, TIMEOUT, profile_records
 
 ASKED = os.environ.get("COVFARM_EDIT_SEEDS")
 FIRST, LAST = map(int, (ASKED or "0-4").split("-"))
-STEPS = 12 if ASKED else 6
 # Rust's constants have no symbols, so an edit to one often changes the common part.
 LEAST_SHARE = {"c": 0.4, "cpp": 0.3, "rs": 0.2}
 WEAKENED = COVFARM.parent / "tests/weakened_covfarm"
@@ -63,15 +62,16 @@ def test_a_chain_of_edits(covfarm, seed):
     program.build()
     run_job(covfarm, program, "--reusable")
     reused = 0
-    for step in range(STEPS):
-        edits = [program.edit() for _ in range(program.chance.randint(1, 2) if ASKED else 3)]
+    steps = program.plan(2 if ASKED or program.language == "rs" else 4)
+    for step, kinds in enumerate(steps):
+        edits = [program.edit(kind) for kind in kinds]
         program.build()
         job = run_job(covfarm, program, "--reuse", "./kept.covfarm")
         story = f"seed {seed} ({program}), step {step}, after {', '.join(edits)}"
         print(f"{story}: {job.summary['tests']['reused']} of {len(program.commands)} reused")
         compare(job, program, covfarm.folder / f"raw{step}", story)
         reused += job.summary["tests"]["reused"]
-    assert reused >= LEAST_SHARE[program.language] * STEPS * len(program.commands)
+    assert reused >= LEAST_SHARE[program.language] * len(steps) * len(program.commands)
 
 
 @pytest.mark.parametrize("weakness", ["code", "data", "common", "late"])

@@ -146,10 +146,10 @@ GArray *trace_file_read(TraceFile *trace) {
                     trace_entries_decode((Bytes){trace->entries, size}, traced);
     GArray *events = merge_own_events(trace, traced);
     if (!fits)
-        add_obstacle(events, "they use more files than a trace can hold");
+        add_obstacle(events, "the test used more files than a trace can hold");
     if (!is_sound)
-        add_obstacle(events, "their trace was damaged");
+        add_obstacle(events, "the test's trace was damaged");
     if (header.owed_lists)
-        add_obstacle(events, "they call dlopen in a process that is killed");
+        add_obstacle(events, "a process was killed after it had called dlopen");
     return events;
 }

@@ -54,7 +54,7 @@ static uint64_t note_launch_by_name(const char *name) {
 /* ENOENT means that the program's interpreter is missing, and nobody knows its name here. */
 static void note_outcome(uint64_t inode, int cause) {
     if (inode && cause == ENOENT)
-        log_obstacle("they start a program whose interpreter is missing");
+        log_obstacle("a process started a program whose interpreter was missing");
     if (inode && cause)
         log_append((Event){.kind = TRACE_LAUNCH_FAILED, .inode = inode}, "");
 }
@@ -79,7 +79,7 @@ static _Atomic bool spawns_with_relative_file;
 
 static void check_spawn_folder(void) {
     if (spawns_elsewhere && spawns_with_relative_file)
-        log_obstacle("they give posix_spawn both a folder and a relative path");
+        log_obstacle("a process gave posix_spawn both a folder and a relative path");
 }
 
 static void note_spawn_file(const char *path, int flags) {

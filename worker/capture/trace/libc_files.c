@@ -55,4 +55,4 @@ READS(mktime, note_time_zone())
 READS(ctime, note_time_zone())
 READS(ctime_r, note_time_zone())
 
-READS(wordexp, log_obstacle("they call wordexp, which cannot be traced"))
+READS(wordexp, log_obstacle("a process called wordexp, which cannot be traced"))

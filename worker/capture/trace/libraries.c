@@ -27,11 +27,11 @@ static void expand(Text *text, const char *path, size_t length, const char *owne
             continue;
         }
         if (*path == '$')
-            log_obstacle("their libraries are searched for with $LIB or $PLATFORM");
+            log_obstacle("libraries were searched for with $LIB or $PLATFORM");
         text_add_part(text, path++, 1);
     }
     if (text->overflowed)
-        log_obstacle("they use a path of over 1,000 bytes");
+        log_obstacle("a process used a path of over 1,000 bytes");
 }
 
 static void note_folders(const char *list, const char *owner) {
@@ -85,7 +85,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *unused) {
         if (segment->p_type == PT_DYNAMIC)
             note_needs((const ElfW(Dyn) *)address, object->dlpi_addr, path);
         if (segment->p_type == PT_NOTE && has_go_note(address, segment->p_memsz, segment->p_align))
-            log_obstacle("they run code written in Go, which cannot be traced");
+            log_obstacle("a process ran code written in Go, which cannot be traced");
     }
     return 0;
 }
@@ -108,7 +108,7 @@ __attribute__((constructor)) static void note_start(int count, char **arguments,
     int saved = errno;
     const char *launched = (const char *)getauxval(AT_EXECFN);
     if (!read_link("/proc/self/exe", &program) || !launched)
-        log_obstacle("they run without /proc");
+        log_obstacle("a process ran without /proc");
     log_judge_profile_file(environment_value(environment, PROFILE_VARIABLE));
     uint64_t running = inode_of("/proc/self/exe");
     uint64_t named = inode_of(launched); /* fexecve's descriptor may be closed by now */
@@ -125,9 +125,9 @@ __attribute__((noinline)) static void note_wanted(const char *name, int flags) {
     if (!log || !name || !*name || flags & RTLD_NOLOAD)
         return;
     if (flags & RTLD_DEEPBIND)
-        log_obstacle("they load a library with RTLD_DEEPBIND, which cannot be traced");
+        log_obstacle("a process loaded a library with RTLD_DEEPBIND, which cannot be traced");
     if (holds(name, '$'))
-        log_obstacle("they give dlopen a path with $ in it");
+        log_obstacle("a process gave dlopen a path with $ in it");
     if (!program.length) {
         note_unseen(TRACE_READ, AT_FDCWD, name);
         return;
@@ -169,7 +169,7 @@ STAND_IN(void *, dlopen, (const char *name, int flags))
     NOTE_THEN(dlopen, (name, flags), note_wanted(name, flags))
 STAND_IN(void *, dlmopen, (Lmid_t space, const char *name, int flags))
     NOTE_THEN(dlmopen, (space, name, flags),
-              log_obstacle("they load a library with dlmopen, which cannot be traced"))
+              log_obstacle("a process loaded a library with dlmopen, which cannot be traced"))
 STAND_IN(int, dlclose, (void *library))
     NOTE_THEN(dlclose, (library), note_objects())
 // clang-format on

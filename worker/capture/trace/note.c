@@ -66,7 +66,7 @@ static bool follows_last_link(TraceKind kind) {
 
 static void append_path(Event event, const Text *path) {
     if (path->overflowed)
-        log_obstacle("they use a path of over 1,000 bytes");
+        log_obstacle("a process used a path of over 1,000 bytes");
     else
         log_append(event, path->length ? path->bytes : "/");
 }
@@ -130,7 +130,7 @@ void note(Event event, int folder, const char *path) {
         if (may_cross_passing_link(log, event, text.bytes))
             note_destination(event, &text);
     } else if (event.outcome == OUTCOME_FOUND && *path) {
-        log_obstacle("they work in a folder whose path cannot be found");
+        log_obstacle("a process worked in a folder whose path could not be found");
     }
     errno = saved;
 }

@@ -153,7 +153,7 @@ ALIAS(scandirat64, scandirat)
 static void note_walk(const char *path) {
     const TraceLog *log = log_current();
     if (log && log->header.has_links)
-        log_obstacle("they walk through folders with nftw or fts, and make links");
+        log_obstacle("a process walked through folders with nftw or fts, and made links");
     note_unseen(TRACE_WALK, AT_FDCWD, path);
 }
 

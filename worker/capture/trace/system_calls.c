@@ -20,7 +20,7 @@ enum {
 
 static void note_confinement(bool confines) {
     if (confines)
-        log_give_up("they confine themselves, which ends the tracing");
+        log_give_up("a process confined itself, which ended the tracing");
 }
 
 static void note_before_call(long number, long first) {
@@ -45,7 +45,7 @@ static void note_before_call(long number, long first) {
         note_confinement(true);
         break;
     case CALL_IO_URING_SETUP:
-        log_obstacle("they use io_uring, which cannot be traced");
+        log_obstacle("a process used io_uring, which cannot be traced");
         break;
     case SYS_exit_group:
         libraries_settle();
@@ -69,7 +69,7 @@ static void note_before_call(long number, long first) {
     case SYS_truncate:
     case SYS_unlinkat:
     case CALL_OPENAT2:
-        log_obstacle("they make system calls by number, which are not all traced");
+        log_obstacle("a process made system calls by number, which are not all traced");
         break;
     default:
         break;
