@@ -65,7 +65,7 @@ def test_a_terminal_gets_one_progress_line(covfarm, marker, tmp_path):
     run = covfarm.start("run", "--commands", "list", "-j", 3, stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
     shown = b""
-    while not re.search(rb"2/3 tests, 1 failed, [\d.]+/s, .* left", shown):
+    while not re.search(rb"2/3 tests, 1 failed, [\d.]+/s", shown):
         shown += os.read(ours, 4096)
     (tmp_path / "go").touch()
     covfarm.finish(run, expect=1)

@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 enum {
-    NEWS_BETWEEN_CENSUSES = 2048 /* entries and files; few tests have that many */
+    NEWS_BETWEEN_CENSUSES = 2048, /* entries and files; few tests have that many */
+    NEARLY_FULL_BYTES = 1 << 20,
 };
 
 struct Collector {
@@ -190,14 +191,24 @@ void spool_note_launch(Spool *spool, uint32_t pid, const char *program, const ch
     launches_add(spool->reader.launches, &report);
 }
 
+/* On a full disk an entry may be cut short without a word. Another attempt may have ended since
+ * then, and left a little room. */
+static void report_damage(const SpoolReader *reader) {
+    g_autoptr(GError) full = NULL;
+    if (spool_root_check_room(reader->root, NEARLY_FULL_BYTES, &full))
+        tally_report(reader->tally,
+                     problem_new(PROBLEM_TRUNCATED_PROFILE,
+                                 "a process's profile is cut short or damaged, as happens when it "
+                                 "is killed while it writes"));
+    else
+        tally_report_error(reader->tally, JOURNAL_FILE, full);
+}
+
 static void take_entries(Spool *spool, Reader *journal, bool over) {
     Entry entry;
     for (JournalStep step; (step = journal_next(journal, over, &entry)) != JOURNAL_END;) {
         if (step == JOURNAL_DAMAGE) {
-            tally_report(spool->reader.tally,
-                         problem_new(PROBLEM_TRUNCATED_PROFILE,
-                                     "a process's profile is cut short or damaged, as happens when "
-                                     "it is killed while it writes"));
+            report_damage(&spool->reader);
             continue;
         }
         spool->news++;
