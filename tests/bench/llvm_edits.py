@@ -1,4 +1,4 @@
-"""Edits to LLVM 14, and a scratch build of one tool that takes them and leaves LLVM's tree alone."""
+"""Edits to LLVM 14, and a scratch build of one tool that takes them, outside LLVM's own tree."""
 import re
 import shlex
 import shutil

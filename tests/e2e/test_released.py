@@ -24,7 +24,8 @@ def release(request):
     def build_in(folder):
         tool("git", "-C", ROOT, "archive", "-o", folder / "source.tar", request.param)
         tool("tar", "-xf", "source.tar", cwd=folder)
-        tool("cmake", "-G", "Ninja", "-B", "build", "-DCMAKE_BUILD_TYPE=Debug", cwd=folder)
+        tool("cmake", "-G", "Ninja", "-B", "build", "-DCMAKE_BUILD_TYPE=Debug",
+             "-DCMAKE_C_FLAGS_DEBUG=-O0", cwd=folder)
         tool("cmake", "--build", "build", "--target", "covfarm", cwd=folder, timeout=600)
 
     (ROOT / "build-test").mkdir(exist_ok=True)

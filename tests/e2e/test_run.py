@@ -48,7 +48,7 @@ def test_the_summary_and_the_closing_command(covfarm, build, tmp_path):
     commands = [f'"{program}" 6', f'"{program}" 7; echo the cause; exit 9']
     job = covfarm.run(commands, expect=1, env={"TMPDIR": folder})
     assert job.summary["complete"] and job.summary["exit_code"] == 1
-    assert job.summary["tests"] == dict(total=2, passed=1, failed=1, skipped=0, not_run=0)
+    assert job.summary["tests"] == dict(total=2, passed=1, failed=1, skipped=0, not_run=0, reused=0)
     assert job.summary["failed_tests"] == commands[1:]
     [module] = job.summary["modules"]
     assert (module["path"], module["processes"]) == (str(program), 2)
