@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import interleave, measure, print_table, require, size, spread
 from llvm_edits import Edit, ScratchBuild
-from suites import add_suite_options, open_suite
+from suites import HERE, add_suite_options, open_suite
 
 WAYS = {
     "floor": "The floor: `LLVM_PROFILE_FILE=/dev/null`",
@@ -49,9 +49,9 @@ def run_way(way, suite, options):
                  *["--reuse", options.scratch / "first.bundle"] * reuses]
     # Only a job that reuses finds the caches that an earlier one filled.
     home = options.scratch / "home" if reuses else folder
-    sample = measure([options.covfarm, "run", *suite.covfarm_arguments(folder), "-j", options.slots,
-                      "-o", folder / "out.profdata", "--summary", folder / "summary.json",
-                      *arguments],
+    sample = measure([HERE / "wait-for-all", options.covfarm, "run", "-j", options.slots,
+                      *suite.covfarm_arguments(folder), "-o", folder / "out.profdata",
+                      "--summary", folder / "summary.json", *arguments],
                      cwd=suite.folder, env={"XDG_CACHE_HOME": home, "XDG_STATE_HOME": home},
                      accept=(0, 1))
     summary = json.loads((folder / "summary.json").read_text())
