@@ -123,11 +123,8 @@ void job_options_clear(JobOptions *options) {
 static bool take_regex(const char *option, const char *pattern, char **field, GError **error) {
     if (!pattern)
         return true;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, &cause);
     *field = g_strdup(pattern);
-    return regex ||
-           fail(error, ERROR_INVALID, "%s is not a regular expression: %s", option, cause->message);
+    return option_regex(option, pattern, error);
 }
 
 static bool take_shard(const char *text, Selection *selection, GError **error) {

@@ -134,3 +134,10 @@ bool option_folder(const char *option, const char *path, GError **error) {
     return !path || g_file_test(path, G_FILE_TEST_IS_DIR) ||
            fail(error, ERROR_INVALID, "%s: there is no folder %s", option, path);
 }
+
+bool option_regex(const char *option, const char *pattern, GError **error) {
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, &cause);
+    return regex ||
+           fail(error, ERROR_INVALID, "%s is not a regular expression: %s", option, cause->message);
+}

@@ -60,3 +60,4 @@ bool option_within(const char *option, int value, int least, int most, GError **
 bool option_seconds(const char *option, double seconds, Millis *span, GError **error);
 bool option_gigabytes(const char *option, double gigabytes, uint64_t *bytes, GError **error);
 bool option_folder(const char *option, const char *path, GError **error); /* accepts NULL */
+bool option_regex(const char *option, const char *pattern, GError **error);

@@ -98,13 +98,9 @@ static bool describe_reuse(const ReuseOptions *options, const Outputs *outputs, 
 
 static bool check_options(const ReuseOptions *options, const JobSpec *spec, bool has_bundle,
                           GError **error) {
-    for (char **pattern = options->always_run; pattern && *pattern; pattern++) {
-        g_autoptr(GError) cause = NULL;
-        g_autoptr(GRegex) regex = g_regex_new(*pattern, 0, 0, &cause);
-        if (!regex)
-            return fail(error, ERROR_INVALID, "--always-run is not a regular expression: %s",
-                        cause->message);
-    }
+    for (char **pattern = options->always_run; pattern && *pattern; pattern++)
+        if (!option_regex("--always-run", *pattern, error))
+            return false;
     if (!(options->check_percent >= 0 && options->check_percent <= 100))
         return fail(error, ERROR_INVALID, "--reuse-check takes a percentage from 0 to 100");
     if (!options->earlier && options->explain)

@@ -31,9 +31,7 @@ JobStatus *status_of_results(const Job *job, Millis now) {
     status->failed = job->verdicts[VERDICT__FAILED];
     status->flaky = job->flaky_count;
     status->only_explains = job_only_explains(job);
-    const Selection *chosen = job->record.spec->selection;
-    status->has_all_tests =
-        !*chosen->filter && !*chosen->filter_out && !chosen->by_name && chosen->shards <= 1;
+    status->has_all_tests = !job_is_narrowed(job->record.spec);
     status->reused = job->reused_count;
     status->skipped = job->verdicts[VERDICT__SKIPPED];
     return status;

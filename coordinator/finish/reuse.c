@@ -73,7 +73,6 @@ json_t *reuse_summary(const Finishing *finishing) {
     for (const GList *link = sorted; link; link = link->next)
         json_array_append_new(ran, describe_group(link->data));
     return json_pack("{s:o,s:i,s:o}", SUMMARY_REUSE_FROM, json_text(job->record.spec->reuse->name),
-
                      SUMMARY_REUSE_CHECKED, reasons.checked, SUMMARY_REUSE_RAN, ran);
 }
 
@@ -88,11 +87,8 @@ Reply *reuse_fetch_block(const Farm *farm, const BlockFetch *fetch) {
                 content_hash_from_bytes(BYTES_OF_FIELD(fetch->hash), &block.hash)
             ? store_block(farm->store, &block.hash, &block.size)
             : NULL;
-    g_autoptr(BlockSet) set = block_set_new();
     block.packed = packed;
-    if (packed)
-        block_set_add_packed(set, &block);
-    g_autoptr(GBytes) content = block_set_unpack(set, &block.hash);
+    g_autoptr(GBytes) content = packed ? block_unpack(&block) : NULL;
     if (!content)
         return reply_refusal(REFUSAL_KIND__DAMAGED, "the coordinator has no such block");
     FilePiece *piece = MESSAGE_NEW(file_piece);

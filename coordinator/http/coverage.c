@@ -3,7 +3,6 @@
  * The thread is new each time, because a process may not raise a priority again. */
 #include "coordinator/http/coverage.h"
 
-#include "coordinator/core/status.h"
 #include "coordinator/finish/artifacts.h"
 #include "coordinator/http/coverage_cache.h"
 
@@ -60,33 +59,23 @@ static HttpResponse refuse_job(const JobStatus *job) {
         job->state == JOB_STATE__DONE ? ": it has no bundle" : ": it is not finished");
 }
 
-typedef struct {
-    uint64_t id;
-    JobStatus *status;
-} EarlierJob;
-
-static void find_earlier_job(const Farm *farm, void *context) {
-    EarlierJob *job = context;
-    job->status = status_of_job(farm, job->id);
-}
-
 HttpResponse answer_coverage(const Query *query) {
     g_autoptr(GError) error = NULL;
-    EarlierJob earlier = {0};
+    uint64_t earlier = 0;
     uint64_t allows_narrowed = 0;
-    if (!query_number(query, "compare", 1, G_MAXINT64, &earlier.id, &error) ||
+    if (!query_number(query, "compare", 1, G_MAXINT64, &earlier, &error) ||
         !query_number(query, "allow_narrowed", 0, 1, &allows_narrowed, &error))
         return bad_request(error);
     if (!has_bundle(query->job))
         return refuse_job(query->job);
-    if (!earlier.id)
+    if (!earlier)
         return answer_choice(&(CoverageChoice){.query = query});
-    if (!look_at_farm(query->site, find_earlier_job, &earlier, &error))
+    g_autoptr(JobStatus) status = NULL;
+    if (!look_up_job(query->site, earlier, &status, &error))
         return store_trouble(error->message);
-    g_autoptr(JobStatus) status = earlier.status;
     if (!status)
         return http_error(NNG_HTTP_STATUS_NOT_FOUND,
-                          "there is no job %" G_GUINT64_FORMAT ", or it has expired", earlier.id);
+                          "there is no job %" G_GUINT64_FORMAT ", or it has expired", earlier);
     return has_bundle(status) ? answer_choice(&(CoverageChoice){query, status, allows_narrowed})
                               : refuse_job(status);
 }

@@ -1,5 +1,7 @@
 #include "coordinator/http/query.h"
 
+#include "coordinator/core/status.h"
+
 bool query_number(const Query *query, const char *name, uint64_t least, uint64_t most,
                   uint64_t *value, GError **error) {
     const char *text = g_hash_table_lookup(query->parameters, name);
@@ -67,4 +69,21 @@ bool look_at_farm(const Site *site, FarmLook *look, void *context, GError **erro
     FarmCall call = {.look = look, .context = context, .error = error};
     look_at_coordinator(site, run_farm_call, &call);
     return call.looked;
+}
+
+typedef struct {
+    uint64_t id;
+    JobStatus *status;
+} JobSearch;
+
+static void find_job(const Farm *farm, void *context) {
+    JobSearch *search = context;
+    search->status = status_of_job(farm, search->id);
+}
+
+bool look_up_job(const Site *site, uint64_t id, JobStatus **status, GError **error) {
+    JobSearch search = {.id = id};
+    bool looked = look_at_farm(site, find_job, &search, error);
+    *status = search.status;
+    return looked;
 }

@@ -31,3 +31,6 @@ void look_at_coordinator(const Site *site, CoordinatorLook *look, void *context)
 /* The same, but fails without calling `look` while the farm cannot be loaded from its store. */
 typedef void FarmLook(const Farm *farm, void *context);
 bool look_at_farm(const Site *site, FarmLook *look, void *context, GError **error);
+
+/* Sets `status` to the job's, or to NULL if there is no such job. Fails as look_at_farm does. */
+bool look_up_job(const Site *site, uint64_t id, JobStatus **status, GError **error);

@@ -1,6 +1,5 @@
 #include "coordinator/http/site.h"
 
-#include "coordinator/core/status.h"
 #include "coordinator/http/coverage.h"
 #include "coordinator/http/error_page.h"
 #include "coordinator/http/limits.h"
@@ -53,32 +52,21 @@ static HttpResponse choose_route(const Route *routes, const char *whole, size_t 
     return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is nothing at '%s'", whole);
 }
 
-typedef struct {
-    uint64_t id;
-    JobStatus *status;
-} JobSearch;
-
-static void find_job(const Farm *farm, void *context) {
-    JobSearch *search = context;
-    search->status = status_of_job(farm, search->id);
-}
-
 static HttpResponse choose_job_route(const char *path, Query query) {
     size_t start = strlen(JOB_PREFIX);
     g_autofree char *id = g_strndup(path + start, strcspn(path + start, "/"));
     g_autoptr(GError) error = NULL;
-    JobSearch search = {0};
-    if (g_ascii_string_to_unsigned(id, 10, 1, G_MAXINT64, &search.id, NULL) &&
-        !look_at_farm(query.site, find_job, &search, &error))
+    uint64_t number;
+    if (g_ascii_string_to_unsigned(id, 10, 1, G_MAXINT64, &number, NULL) &&
+        !look_up_job(query.site, number, &query.job, &error))
         return store_trouble(error->message);
-    if (!search.status)
+    if (!query.job)
         return http_error(NNG_HTTP_STATUS_NOT_FOUND, "there is no job %s, or it has expired", id);
-    query.job = search.status;
     start += strlen(id);
     const Route *routes =
         g_str_has_prefix(path + start, COVERAGE_PREFIX) ? coverage_routes : job_routes;
     HttpResponse response = choose_route(routes, path, start, query);
-    message_free(search.status);
+    message_free(query.job);
     return response;
 }
 

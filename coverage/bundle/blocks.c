@@ -73,10 +73,13 @@ ContentHash block_set_add(BlockSet *set, Bytes content, Packing packing) {
     return hash;
 }
 
-GBytes *block_set_unpack(BlockSet *set, const ContentHash *hash) {
-    const Block *block = block_set_find(set, hash);
-    if (!block)
-        return NULL;
+void block_set_copy(BlockSet *set, BlockSet *from, const ContentHash *hash) {
+    const Block *block = block_set_find(from, hash);
+    if (block)
+        block_set_add_packed(set, block);
+}
+
+GBytes *block_unpack(const Block *block) {
     bool is_packed = block->size != g_bytes_get_size(block->packed);
     uint8_t *plain = is_packed ? inflate_exactly(bytes_of(block->packed), block->size) : NULL;
     if (is_packed && !plain)
@@ -84,7 +87,12 @@ GBytes *block_set_unpack(BlockSet *set, const ContentHash *hash) {
     g_autoptr(GBytes) content =
         plain ? g_bytes_new_take(plain, block->size) : g_bytes_ref(block->packed);
     ContentHash actual = content_hash(bytes_of(content));
-    return content_hash_equal(&actual, hash) ? g_steal_pointer(&content) : NULL;
+    return content_hash_equal(&actual, &block->hash) ? g_steal_pointer(&content) : NULL;
+}
+
+GBytes *block_set_unpack(BlockSet *set, const ContentHash *hash) {
+    const Block *block = block_set_find(set, hash);
+    return block ? block_unpack(block) : NULL;
 }
 
 /* ---- The file ---- */

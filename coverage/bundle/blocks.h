@@ -39,6 +39,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BlockSet, block_set_free)
 ContentHash block_set_add(BlockSet *set, Bytes content, Packing packing);
 void block_set_add_packed(BlockSet *set, const Block *block);
 
+/* Does nothing if `from` lacks the block. */
+void block_set_copy(BlockSet *set, BlockSet *from, const ContentHash *hash);
+
+GBytes *block_unpack(const Block *block); /* NULL if it is damaged */
+
 const Block *block_set_find(BlockSet *set, const ContentHash *hash); /* NULL if it is absent */
 GBytes *block_set_unpack(BlockSet *set, const ContentHash *hash);    /* or if it is damaged */
 

@@ -18,12 +18,6 @@ typedef struct {
     GError **errors; /* one for each of those */
 } Recount;
 
-static void copy_block(Bundle *joined, const Bundle *from, const ContentHash *hash) {
-    const Block *block = block_set_find(from->blocks, hash);
-    if (block)
-        block_set_add_packed(joined->blocks, block);
-}
-
 static char *keep(Bundle *joined, const char *text) {
     return g_string_chunk_insert_const(joined->strings, text);
 }
@@ -32,9 +26,9 @@ static void copy_all_but_files(Bundle *joined, const Bundle *from) {
     for (guint i = 0; i < from->jobs->len; i++) {
         const BundleJob *job = &g_array_index(from->jobs, BundleJob, i);
         g_array_append_vals(joined->jobs, job, 1);
-        copy_block(joined, from, &job->summary);
-        copy_block(joined, from, &job->tests);
-        copy_block(joined, from, &job->index);
+        block_set_copy(joined->blocks, from->blocks, &job->summary);
+        block_set_copy(joined->blocks, from->blocks, &job->tests);
+        block_set_copy(joined->blocks, from->blocks, &job->index);
         bundle_take_reuse_blocks(joined, joined->jobs->len - 1, from->blocks);
     }
     for (guint i = 0; i < from->modules->len; i++) {
@@ -55,9 +49,9 @@ static void copy_parts(Bundle *joined, const Input *input) {
             g_array_index(input->bundle->parts, BundlePart, input->file->first_part + i);
         part.module += input->first_module;
         g_array_append_val(joined->parts, part);
-        copy_block(joined, input->bundle, &part.mapping);
-        copy_block(joined, input->bundle, &part.counts);
-        copy_block(joined, input->bundle, &part.macros);
+        block_set_copy(joined->blocks, input->bundle->blocks, &part.mapping);
+        block_set_copy(joined->blocks, input->bundle->blocks, &part.counts);
+        block_set_copy(joined->blocks, input->bundle->blocks, &part.macros);
     }
 }
 
@@ -77,7 +71,7 @@ static BundleFile join_file(Bundle *joined, const Input *inputs, guint count) {
         return file;
     }
     for (guint i = 0; i < count; i++) {
-        copy_block(joined, inputs[i].bundle, &file.text);
+        block_set_copy(joined->blocks, inputs[i].bundle->blocks, &file.text);
         copy_parts(joined, &inputs[i]);
     }
     file.totals = inputs->file->totals;

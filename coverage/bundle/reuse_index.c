@@ -36,18 +36,12 @@ GArray *bundle_reuse_blocks(const Bundle *bundle, guint job) {
     return hashes;
 }
 
-static void take_block(const Bundle *bundle, BlockSet *from, const ContentHash *hash) {
-    const Block *block = block_set_find(from, hash);
-    if (block)
-        block_set_add_packed(bundle->blocks, block);
-}
-
 void bundle_take_reuse_blocks(Bundle *bundle, guint job, BlockSet *from) {
     ContentHash index;
     if (!bundle_reuse_index(bundle, job, &index))
         return;
-    take_block(bundle, from, &index);
+    block_set_copy(bundle->blocks, from, &index);
     g_autoptr(GArray) hashes = bundle_reuse_blocks(bundle, job);
     for (guint i = 0; i < hashes->len; i++)
-        take_block(bundle, from, &g_array_index(hashes, ContentHash, i));
+        block_set_copy(bundle->blocks, from, &g_array_index(hashes, ContentHash, i));
 }

@@ -4,8 +4,6 @@
 
 #include <elfutils/libdwelf.h>
 
-#define MAGIC_64 UINT64_C(0xff6c70726f667281)
-
 enum {
     MOST_HEADER_WORDS = 32
 };
@@ -47,7 +45,7 @@ bool binary_raw_template(Binary *binary, uint64_t version, GString *storage, Raw
     header[layout->bitmap_delta] = bitmap.address - records.address;
     header[layout->vtables ? layout->vtables + 1 : 0] = parts.vtable_names.size;
     header[RAW_WORD_VERSION] = version;
-    header[RAW_WORD_MAGIC] = MAGIC_64;
+    header[RAW_WORD_MAGIC] = RAW_MAGIC_64;
     for (size_t i = 0; i < layout->words; i++)
         write_u64(storage, header[i]);
 

@@ -4,9 +4,6 @@
 
 #include <inttypes.h>
 
-#define MAGIC_64 UINT64_C(0xff6c70726f667281)
-#define MAGIC_32 UINT64_C(0xff6c70726f665281)
-
 /* No section of a real profile comes near this, and sums of a few cannot overflow. */
 #define SECTION_LIMIT (UINT64_C(1) << 32)
 
@@ -28,7 +25,7 @@ typedef enum {
 } Section;
 
 static bool is_magic(uint64_t word) {
-    return word == MAGIC_64 || word == MAGIC_32;
+    return word == RAW_MAGIC_64 || word == RAW_MAGIC_32;
 }
 
 bool raw_file_has_magic(Bytes file) {
@@ -175,7 +172,7 @@ static bool read_magic(Reader *reader, RawProfile *raw, GError **error) {
     uint64_t magic = reader_number(reader, width);
     if (width < sizeof magic) {
         uint64_t seen = (UINT64_C(1) << (8 * width)) - 1;
-        if (magic == (MAGIC_64 & seen) || magic == (MAGIC_32 & seen))
+        if (magic == (RAW_MAGIC_64 & seen) || magic == (RAW_MAGIC_32 & seen))
             return fail_cut_in_header(reader, error);
     }
     if (is_magic(GUINT64_SWAP_LE_BE(magic)))
@@ -189,7 +186,7 @@ static bool read_magic(Reader *reader, RawProfile *raw, GError **error) {
                             "what follows a profile at byte %zu is not another one, as happens "
                             "when two processes write to one file",
                             start);
-    raw->pointer_size = magic == MAGIC_64 ? sizeof(uint64_t) : sizeof(uint32_t);
+    raw->pointer_size = magic == RAW_MAGIC_64 ? sizeof(uint64_t) : sizeof(uint32_t);
     return true;
 }
 

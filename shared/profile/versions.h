@@ -9,6 +9,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define RAW_MAGIC_64 UINT64_C(0xff6c70726f667281)
+#define RAW_MAGIC_32 UINT64_C(0xff6c70726f665281)
+
 /* The 64-bit words that begin the header of every version. */
 enum {
     RAW_WORD_MAGIC,

@@ -1,5 +1,6 @@
 #include "worker/capture/catalog.h"
 
+#include "proto/message.h"
 #include "shared/base/error.h"
 #include "shared/binary/correlate.h"
 #include "shared/binary/raw_template.h"
@@ -33,6 +34,16 @@ static void known_free(KnownModule *known) {
     g_free(known);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KnownModule, known_free)
+
+ModuleUse *known_module_use(const KnownModule *known, uint64_t processes) {
+    ModuleUse *use = MESSAGE_NEW(module_use);
+    use->id = message_bytes(module_id(known->counted), sizeof(ContentHash));
+    use->path = g_strdup(known->path);
+    use->build_id = g_strdup(known->build_id);
+    use->llvm_major = known->llvm_major;
+    use->processes = processes;
+    return use;
+}
 
 Catalog *catalog_new(const OpenJob *job, const Settings *settings, SpoolRoot *root) {
     Catalog *catalog = g_new0(Catalog, 1);

@@ -19,6 +19,9 @@ typedef struct {
     GAsyncQueue *spare_sums; /* all zero */
 } KnownModule;
 
+/* For a module that counts. The caller adds the counts. */
+ModuleUse *known_module_use(const KnownModule *known, uint64_t processes);
+
 typedef struct Catalog Catalog;
 
 Catalog *catalog_new(const OpenJob *job, const Settings *settings,

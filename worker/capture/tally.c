@@ -179,12 +179,7 @@ static void add_counted(void *key G_GNUC_UNUSED, void *data, void *context) {
         share->sum ? counter_sum_encode(share->sum) : g_steal_pointer(&share->only_counts);
     if (!counts)
         return;
-    ModuleUse *use = MESSAGE_NEW(module_use);
-    use->id = message_bytes(module_id(known->counted), sizeof(ContentHash));
-    use->path = g_strdup(known->path);
-    use->build_id = g_strdup(known->build_id);
-    use->llvm_major = known->llvm_major;
-    use->processes = share->processes;
+    ModuleUse *use = known_module_use(known, share->processes);
     use->counts.data = g_bytes_unref_to_data(counts, &use->counts.len);
     MESSAGE_APPEND(collected, modules, use);
 }

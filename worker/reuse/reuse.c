@@ -106,12 +106,7 @@ static char *find_candidate(Reuse *reuse, const TestCase *test, int cancel, Cand
 }
 
 static ModuleUse *use_of(const KnownModule *known, const ReusableModule *module) {
-    ModuleUse *use = MESSAGE_NEW(module_use);
-    use->id = message_bytes(module_id(known->counted), sizeof(ContentHash));
-    use->path = g_strdup(known->path);
-    use->build_id = g_strdup(known->build_id);
-    use->llvm_major = known->llvm_major;
-    use->processes = module->processes;
+    ModuleUse *use = known_module_use(known, module->processes);
     use->counts = message_bytes(module->counts.data, module->counts.len);
     return use;
 }

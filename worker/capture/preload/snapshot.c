@@ -3,7 +3,6 @@
 #include "worker/capture/preload/scan.h"
 #include "worker/capture/preload/values.h"
 
-#define RAW_MAGIC UINT64_C(0xff6c70726f667281)
 #define BYTE_COVERAGE_FLAG (UINT64_C(1) << 60)
 
 static uint64_t word(const uint8_t *header, size_t place) {
@@ -41,7 +40,7 @@ static void lay_out(Snapshot *snapshot, const RawLayout *layout, const uint8_t *
 }
 
 static bool read_header(Snapshot *snapshot, const uint8_t *header, size_t size) {
-    if (size < 2 * sizeof(uint64_t) || load_u64(header) != RAW_MAGIC)
+    if (size < 2 * sizeof(uint64_t) || load_u64(header) != RAW_MAGIC_64)
         return false;
     snapshot->version = (uint32_t)word(header, RAW_WORD_VERSION);
     const LlvmRelease *release = first_release_writing(snapshot->version);
