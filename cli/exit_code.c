@@ -1,7 +1,5 @@
 #include "cli/exit_code.h"
 
-#include <stdio.h>
-
 ExitCode exit_code_of(const GError *error, ExitCode otherwise) {
     static const ExitCode codes[] = {
         [ERROR_INVALID] = EXIT_USAGE,
@@ -13,6 +11,6 @@ ExitCode exit_code_of(const GError *error, ExitCode otherwise) {
 }
 
 ExitCode report_error(const GError *error, ExitCode otherwise) {
-    fprintf(stderr, "covfarm: %s\n", error->message);
+    g_printerr("covfarm: %s\n", error->message);
     return exit_code_of(error, otherwise);
 }

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "shared/base/plain_text.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -52,6 +53,7 @@ static void print_help(FILE *out) {
 int main(int argc, char **argv) {
     /* Arguments and messages are UTF-8 even where cron or a container sets no locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    plain_text_filter_messages();
     /* GLib's number parsers set themselves up at first use. A thread that has to wait for that is
      * left with errno set, which makes a good number look bad. So it precedes all threads. */
     g_ascii_strtoull("0", NULL, 10);

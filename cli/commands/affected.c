@@ -6,6 +6,7 @@
 #include "coverage/diff/git.h"
 #include "coverage/query/impact.h"
 #include "coverage/query/source_root.h"
+#include "shared/base/plain_text.h"
 #include "shared/os/files.h"
 
 #include <fnmatch.h>
@@ -83,7 +84,7 @@ static void print_findings(const GArray *findings, const char *heading) {
             g_string_append_printf(line, "-%u", finding->last_line);
         if (finding->remark)
             g_string_append_printf(line, ": %s", finding->remark);
-        fprintf(stderr, "  %s\n", line->str);
+        g_printerr("  %s\n", line->str);
     }
 }
 
@@ -114,9 +115,10 @@ static ExitCode print_impact(const TestIndex *index, const Impact *impact, bool 
     bool judged = impact->unjudged->len == 0;
     guint listed = !judged && or_all ? impact->choices->len : impact->chosen;
     for (guint i = 0; i < impact->new_tests->len; i++)
-        puts(impact->new_tests->pdata[i]);
+        print_answer("%s\n", (const char *)impact->new_tests->pdata[i]);
     for (guint i = 0; i < listed; i++)
-        puts(index_tests(index)[g_array_index(impact->choices, Choice, i).test].name);
+        print_answer("%s\n",
+                     index_tests(index)[g_array_index(impact->choices, Choice, i).test].name);
     ExitCode code = question_close(index);
     print_findings(impact->moved, "these files changed between the job and the diff. Their lines "
                                   "are followed, but only the diff chooses tests");

@@ -82,14 +82,14 @@ static ExitCode print_findings(const GPtrArray *findings) {
     for (guint i = 0; i < findings->len; i++) {
         const Problem *finding = findings->pdata[i];
         bool is_advice = strcmp(finding->kind, DOCTOR_ADVICE) == 0;
-        printf("%-8s %s\n", is_advice ? "advice" : labels[finding->severity], finding->message);
+        g_print("%-8s %s\n", is_advice ? "advice" : labels[finding->severity], finding->message);
         worst = MAX(worst, finding->severity);
     }
     if (worst >= SEVERITY__LOSS) {
         puts("\nThis build is not ready.");
         return EXIT_USAGE;
     }
-    printf("\nThis build is ready%s.\n", worst == SEVERITY__WARNING ? ", with warnings" : "");
+    g_print("\nThis build is ready%s.\n", worst == SEVERITY__WARNING ? ", with warnings" : "");
     return EXIT_OK;
 }
 

@@ -17,9 +17,9 @@ static const Usage usage = {
 
 static void print_value(json_t *value) {
     if (json_is_string(value))
-        fputs(json_string_value(value), stdout);
+        g_print("%s", json_string_value(value));
     else if (json_is_integer(value))
-        printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        g_print("%" JSON_INTEGER_FORMAT, json_integer_value(value));
     else if (json_is_boolean(value))
         fputs(json_is_true(value) ? "yes" : "no", stdout);
     else if (json_array_size(value) == 0)
@@ -33,8 +33,8 @@ static void print_value(json_t *value) {
 static void print_records(json_t *records, int indent) {
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
-        printf("%*s%s (%s): ", indent, "", json_text_at(record, "name"),
-               json_text_at(record, "hash"));
+        g_print("%*s%s (%s): ", indent, "", json_text_at(record, "name"),
+                json_text_at(record, "hash"));
         print_value(json_object_get(record, "counts"));
         putchar('\n');
     }
@@ -46,15 +46,15 @@ static void print_description(json_t *description, int indent) {
     json_object_foreach(description, key, value) {
         if (g_str_equal(key, "modules")) {
             for (size_t i = 0; i < json_array_size(value); i++) {
-                printf("module %zu of %zu\n", i + 1, json_array_size(value));
+                g_print("module %zu of %zu\n", i + 1, json_array_size(value));
                 print_description(json_array_get(value, i), indent + 2);
             }
         } else if (g_str_equal(key, "records")) {
-            printf("%*srecords\n", indent, "");
+            g_print("%*srecords\n", indent, "");
             print_records(value, indent + 2);
         } else {
             g_autofree char *label = g_strdelimit(g_strdup(key), "_", ' ');
-            printf("%*s%-*s", indent, "", 20 - indent, label);
+            g_print("%*s%-*s", indent, "", 20 - indent, label);
             print_value(value);
             putchar('\n');
         }
@@ -65,7 +65,7 @@ static void print_text(json_t *description, const GPtrArray *problems) {
     print_description(description, 0);
     for (guint i = 0; i < problems->len; i++) {
         const Problem *problem = problems->pdata[i];
-        printf("%-20s%s [%s]\n", "problem", problem->message, problem->kind);
+        g_print("%-20s%s [%s]\n", "problem", problem->message, problem->kind);
     }
 }
 

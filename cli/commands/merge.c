@@ -12,7 +12,7 @@ static Severity flush_problems(GPtrArray *problems) {
     Severity gravest = SEVERITY__NOTE;
     for (guint i = 0; i < problems->len; i++) {
         const Problem *problem = problems->pdata[i];
-        fprintf(stderr, "covfarm: %s [%s]\n", problem->message, problem->kind);
+        g_printerr("covfarm: %s [%s]\n", problem->message, problem->kind);
         gravest = MAX(gravest, problem->severity);
     }
     g_ptr_array_set_size(problems, 0);

@@ -3,8 +3,7 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "coverage/query/function_query.h"
-
-#include <stdio.h>
+#include "shared/base/plain_text.h"
 
 static const Usage usage = {
     .arguments = "TEST",
@@ -90,7 +89,7 @@ ExitCode command_reached_by(int argc, char **argv) {
             trace_source(&trace, i);
     if (!question_check(index, &error))
         return report_error(error, EXIT_USAGE);
-    fputs(answer->str, stdout);
+    print_answer("%s", answer->str);
     if (index_tests(index)[trace.test].uncertain)
         g_printerr("covfarm: it may reach more: it did not run, or lost a process's counts\n");
     return question_close(index);

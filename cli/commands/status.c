@@ -23,7 +23,7 @@ static const char *state_of(const JobStatus *job) {
 static void print_remark(const char *label, const char *text) {
     g_autoptr(GString) indented = g_string_new(text);
     g_string_replace(indented, "\n", "\n       ", 0);
-    printf("       %s%s\n", label, indented->str);
+    g_print("       %s%s\n", label, indented->str);
 }
 
 static void print_origin(const JobStatus *job) {
@@ -43,8 +43,8 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
         const JobStatus *job = jobs[i];
         g_autofree char *time = format_duration((Millis)job->elapsed_ms);
         g_autofree char *progress = progress_text(job);
-        printf("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id, state_of(job),
-               job->owner, time, job->title, progress);
+        g_print("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id, state_of(job),
+                job->owner, time, job->title, progress);
         print_origin(job);
         if (*job->waiting_for)
             print_remark("waiting: ", job->waiting_for);
@@ -60,7 +60,7 @@ static void print_workers(const FarmStatus *farm) {
         const WorkerStatus *worker = farm->workers[i];
         g_autofree char *busy = g_strdup_printf("%u/%u", worker->running, worker->slots);
         g_autofree char *silence = format_duration((Millis)worker->silent_ms);
-        printf("%-32s %-8s %s ago\n", worker->name, busy, silence);
+        g_print("%-32s %-8s %s ago\n", worker->name, busy, silence);
         for (size_t j = 0; j < worker->n_set_aside; j++) {
             g_autofree char *label = g_strdup_printf("set aside for job %" G_GUINT64_FORMAT ": ",
                                                      worker->set_aside[j]->job);

@@ -3,8 +3,7 @@
 #include "cli/options/options.h"
 #include "cli/options/project_file.h"
 #include "coverage/query/place.h"
-
-#include <stdio.h>
+#include "shared/base/plain_text.h"
 
 static const Usage usage = {
     .arguments = "NAME|SOURCE[:NAME|:LINE[-LAST]]...",
@@ -20,7 +19,7 @@ static void print_tests(const TestIndex *index, const TestSet *reaching) {
     uint32_t uncertain = 0;
     for (uint32_t i = 0; i < index_test_count(index); i++) {
         if (test_set_has(reaching, i))
-            puts(tests[i].name);
+            print_answer("%s\n", tests[i].name);
         else
             uncertain += tests[i].uncertain;
     }

@@ -3,6 +3,7 @@
 #include "cli/print/reuse_lines.h"
 #include "shared/base/clock.h"
 #include "shared/base/json.h"
+#include "shared/base/plain_text.h"
 #include "shared/job/kept_tests.h"
 #include "shared/job/limits.h"
 #include "shared/job/problem.h"
@@ -38,17 +39,16 @@ static bool is_loss(const json_t *problem) {
 static void print_problem(const json_t *problem, const json_t *tests) {
     const char *severity = json_text_at(problem, SUMMARY_PROBLEM_SEVERITY);
     size_t count = json_array_size(tests);
-    fprintf(stderr, "covfarm: %s%s", is_loss(problem) ? "" : severity,
-            is_loss(problem) ? "" : ": ");
+    g_printerr("covfarm: %s%s", is_loss(problem) ? "" : severity, is_loss(problem) ? "" : ": ");
     if (count == 1)
-        fprintf(stderr, "test '%s': ", json_string_value(json_array_get(tests, 0)));
+        g_printerr("test '%s': ", json_string_value(json_array_get(tests, 0)));
     else if (count > 1)
-        fprintf(stderr, "%zu tests: ", count);
-    fprintf(stderr, "%s\n", json_text_at(problem, SUMMARY_PROBLEM_MESSAGE));
+        g_printerr("%zu tests: ", count);
+    g_printerr("%s\n", json_text_at(problem, SUMMARY_PROBLEM_MESSAGE));
     for (size_t i = 0; count > 1 && i < MIN(count, TESTS_NAMED); i++)
-        fprintf(stderr, "    %s\n", json_string_value(json_array_get(tests, i)));
+        g_printerr("    %s\n", json_string_value(json_array_get(tests, i)));
     if (count > TESTS_NAMED)
-        fprintf(stderr, "    and %zu more\n", count - TESTS_NAMED);
+        g_printerr("    and %zu more\n", count - TESTS_NAMED);
 }
 
 /* Those that differ only in their test are neighbours in the summary, and are printed as one.
@@ -96,8 +96,8 @@ void closing_print_problems(const json_t *summary) {
         for (int left = loss ? LOSSES_SHOWN : OTHERS_SHOWN; left > 0 && next < end; left--)
             next = print_alike(problems, next);
         if (next < end)
-            fprintf(stderr, "covfarm: and %zu more of the kind '%s'; --summary FILE lists them\n",
-                    end - next, json_text_at(first, SUMMARY_PROBLEM_KIND));
+            g_printerr("covfarm: and %zu more of the kind '%s'; --summary FILE lists them\n",
+                       end - next, json_text_at(first, SUMMARY_PROBLEM_KIND));
     }
 }
 
@@ -115,8 +115,8 @@ static void print_previous(const json_t *summary, const char *test) {
     const char *verdict = json_text_at(json_object_get(summary, SUMMARY_PREVIOUS_VERDICTS), test);
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
         if (g_str_equal(verdict, phrases[i].verdict))
-            printf("; in job %" G_GINT64_FORMAT " it %s",
-                   json_integer_at(summary, SUMMARY_PREVIOUS_JOB), phrases[i].words);
+            g_print("; in job %" G_GINT64_FORMAT " it %s",
+                    json_integer_at(summary, SUMMARY_PREVIOUS_JOB), phrases[i].words);
     putchar('\n');
 }
 
@@ -127,15 +127,17 @@ static void print_flaky(const json_t *summary, bool on_farm) {
         const json_t *failure =
             json_object_get(json_object_get(summary, SUMMARY_FLAKY_FAILURES), name);
         const char *worker = on_farm ? json_text_at(failure, SUMMARY_FLAKY_WORKER) : "";
-        printf("Flaky:    %s (failed%s%s, then passed at attempt %" G_GINT64_FORMAT ")", name,
-               *worker ? " on " : "", worker, json_integer_at(failure, SUMMARY_FLAKY_ATTEMPTS));
+        g_print("Flaky:    %s (failed%s%s, then passed at attempt %" G_GINT64_FORMAT ")", name,
+                *worker ? " on " : "", worker, json_integer_at(failure, SUMMARY_FLAKY_ATTEMPTS));
         print_previous(summary, name);
-        g_auto(GStrv) lines = g_strsplit(json_text_at(failure, SUMMARY_FLAKY_OUTPUT_END), "\n", -1);
+        g_autofree char *output =
+            plain_text(bytes_of_text(json_text_at(failure, SUMMARY_FLAKY_OUTPUT_END)));
+        g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
         for (char **line = lines; *line; line++)
-            printf("          | %s\n", *line);
+            g_print("          | %s\n", *line);
     }
     if (json_array_size(flaky) > MAX_FLAKY_OUTPUTS)
-        printf("Flaky:    and %zu more\n", json_array_size(flaky) - MAX_FLAKY_OUTPUTS);
+        g_print("Flaky:    and %zu more\n", json_array_size(flaky) - MAX_FLAKY_OUTPUTS);
 }
 
 static void print_failed(const json_t *summary, bool on_farm) {
@@ -144,11 +146,11 @@ static void print_failed(const json_t *summary, bool on_farm) {
         const char *name = json_string_value(json_array_get(failed, i));
         const char *worker =
             on_farm ? json_text_at(json_object_get(summary, SUMMARY_FAILED_ON), name) : "";
-        printf(*worker ? "Failed:   %s (on %s)" : "Failed:   %s%s", name, worker);
+        g_print(*worker ? "Failed:   %s (on %s)" : "Failed:   %s%s", name, worker);
         print_previous(summary, name);
     }
     if (json_array_size(failed) > FAILURES_NAMED)
-        printf("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
+        g_print("Failed:   and %zu more\n", json_array_size(failed) - FAILURES_NAMED);
 }
 
 static void print_kept(const json_t *summary, const Outputs *outputs) {
@@ -156,17 +158,18 @@ static void print_kept(const json_t *summary, const Outputs *outputs) {
     const KeptFolders *kept = &outputs->kept;
     if (!outputs->paths[OUTPUT_KEPT_TESTS] || failed == 0)
         return;
-    printf("Kept:     %zu failed %s in %s\n", kept->tests, kept->tests == 1 ? "test" : "tests",
-           outputs->paths[OUTPUT_KEPT_TESTS]);
+    g_print("Kept:     %zu failed %s in %s\n", kept->tests, kept->tests == 1 ? "test" : "tests",
+            outputs->paths[OUTPUT_KEPT_TESTS]);
     if (kept->partial > 0)
-        printf("          some files of %zu are left out; about.txt names them\n", kept->partial);
+        g_print("          some files of %zu are left out; about.txt names them\n", kept->partial);
     if (kept->tests < failed && kept->tests >= KEPT_TESTS_OF_JOB)
-        printf("          nothing of %zu more: a job keeps %d tests\n", failed - kept->tests,
-               KEPT_TESTS_OF_JOB);
+        g_print("          nothing of %zu more: a job keeps %d tests\n", failed - kept->tests,
+                KEPT_TESTS_OF_JOB);
     else if (kept->tests < failed)
-        printf("          nothing of %zu more, whose workers are of an earlier release or had sent "
-               "their limit\n",
-               failed - kept->tests);
+        g_print(
+            "          nothing of %zu more, whose workers are of an earlier release or had sent "
+            "their limit\n",
+            failed - kept->tests);
 }
 
 /* ---- Totals ---- */
@@ -175,16 +178,16 @@ static void print_tests(const json_t *summary) {
     const json_t *tests = json_object_get(summary, SUMMARY_TESTS);
     g_autofree char *time = format_duration(
         (Millis)(json_number_value(json_object_get(summary, SUMMARY_SECONDS)) * 1000));
-    printf("Tests:    %d in %s: %d passed, %d failed, %d skipped",
-           (int)json_integer_at(tests, SUMMARY_TESTS_TOTAL), time,
-           (int)json_integer_at(tests, SUMMARY_TESTS_PASSED),
-           (int)json_integer_at(tests, SUMMARY_TESTS_FAILED),
-           (int)json_integer_at(tests, SUMMARY_TESTS_SKIPPED));
+    g_print("Tests:    %d in %s: %d passed, %d failed, %d skipped",
+            (int)json_integer_at(tests, SUMMARY_TESTS_TOTAL), time,
+            (int)json_integer_at(tests, SUMMARY_TESTS_PASSED),
+            (int)json_integer_at(tests, SUMMARY_TESTS_FAILED),
+            (int)json_integer_at(tests, SUMMARY_TESTS_SKIPPED));
     if (json_integer_at(tests, SUMMARY_TESTS_NOT_RUN) > 0)
-        printf(", %d not run", (int)json_integer_at(tests, SUMMARY_TESTS_NOT_RUN));
+        g_print(", %d not run", (int)json_integer_at(tests, SUMMARY_TESTS_NOT_RUN));
     size_t flaky = json_array_size(json_object_get(summary, SUMMARY_FLAKY_TESTS));
     if (flaky > 0)
-        printf("; %zu of the passes %s flaky", flaky, flaky == 1 ? "is" : "are");
+        g_print("; %zu of the passes %s flaky", flaky, flaky == 1 ? "is" : "are");
     putchar('\n');
 }
 
@@ -194,12 +197,12 @@ static void print_modules(const char *label, const json_t *modules) {
         const char *path = json_text_at(module, SUMMARY_MODULE_PATH);
         const char *reason = json_text_at(module, SUMMARY_MODULE_REASON);
         int64_t processes = json_integer_at(module, SUMMARY_MODULE_PROCESSES);
-        printf("%-10s%s (%" G_GINT64_FORMAT " %s%s%s)\n", i == 0 ? label : "",
-               *path ? path : "a program that could not be named", processes,
-               processes == 1 ? "process" : "processes", *reason ? "; " : "", reason);
+        g_print("%-10s%s (%" G_GINT64_FORMAT " %s%s%s)\n", i == 0 ? label : "",
+                *path ? path : "a program that could not be named", processes,
+                processes == 1 ? "process" : "processes", *reason ? "; " : "", reason);
     }
     if (json_array_size(modules) > MODULES_SHOWN)
-        printf("%-10sand %zu more\n", "", json_array_size(modules) - MODULES_SHOWN);
+        g_print("%-10sand %zu more\n", "", json_array_size(modules) - MODULES_SHOWN);
 }
 
 /* ---- The next command ---- */
@@ -207,7 +210,7 @@ static void print_modules(const char *label, const json_t *modules) {
 static void print_word(const char *prefix, const char *word) {
     bool plain = !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./:+=,@")];
     g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
-    printf("%s%s", prefix, quoted);
+    g_print("%s%s", prefix, quoted);
 }
 
 /* By its short name if that finds the right one. */
@@ -262,13 +265,13 @@ void closing_print(const json_t *summary, const Outputs *outputs) {
     if (json_is_true(json_object_get(summary, SUMMARY_AUDITED)))
         puts("Audit:    no difference from llvm-profdata's merge of the raw files");
     if (profile) {
-        printf("Profile:  %s (%s)\n", profile,
-               json_is_true(json_object_get(summary, SUMMARY_COMPLETE)) ? "complete"
-                                                                        : "INCOMPLETE");
+        g_print("Profile:  %s (%s)\n", profile,
+                json_is_true(json_object_get(summary, SUMMARY_COMPLETE)) ? "complete"
+                                                                         : "INCOMPLETE");
         print_next_command(summary, profile);
     } else if (json_array_size(json_object_get(summary, SUMMARY_MODULES)) > 0) {
-        printf("Next:\n  covfarm fetch %" G_GINT64_FORMAT " -o FILE\n",
-               json_integer_at(summary, SUMMARY_JOB));
+        g_print("Next:\n  covfarm fetch %" G_GINT64_FORMAT " -o FILE\n",
+                json_integer_at(summary, SUMMARY_JOB));
     }
     fflush(stdout);
 }

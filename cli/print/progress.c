@@ -1,5 +1,6 @@
 #include "cli/print/progress.h"
 
+#include "shared/base/plain_text.h"
 #include "shared/os/status_line.h"
 
 #include <stdio.h>
@@ -33,23 +34,22 @@ char *progress_text(const JobStatus *status) {
 }
 
 static void show_output(ProtobufCBinaryData output) {
-    if (output.len > 0) {
-        fwrite(output.data, 1, output.len, stdout);
-        fputs(output.data[output.len - 1] == '\n' ? "\n" : "\n\n", stdout);
-    }
+    g_autofree char *text = plain_text(BYTES_OF_FIELD(output));
+    if (*text)
+        printf(g_str_has_suffix(text, "\n") ? "%s\n" : "%s\n\n", text);
 }
 
 static void show_flaky(const TestResult *result) {
     const FailedAttempt *failure = result->failed_attempt;
-    printf("FLAKY: %s (attempt %u failed%s%s)\n", result->name, failure->number,
-           *failure->worker ? " on " : "", failure->worker);
+    g_print("FLAKY: %s (attempt %u failed%s%s)\n", result->name, failure->number,
+            *failure->worker ? " on " : "", failure->worker);
     show_output(failure->output);
 }
 
 static void show_failure(const TestResult *result, const char *worker) {
-    printf("%s: %s (on %s", *result->code ? result->code : "FAIL", result->name, worker);
+    g_print("%s: %s (on %s", *result->code ? result->code : "FAIL", result->name, worker);
     if (result->attempts > 1)
-        printf(", attempt %u", result->attempts);
+        g_print(", attempt %u", result->attempts);
     puts(")");
     show_output(result->output);
 }
@@ -72,7 +72,7 @@ static void show_waiting(const JobStatus *status, GString *shown) {
         return;
     g_string_assign(shown, status->waiting_for);
     if (*status->waiting_for)
-        fprintf(stderr, "covfarm: waiting: %s\n", status->waiting_for);
+        g_printerr("covfarm: waiting: %s\n", status->waiting_for);
 }
 
 static JobStatus *follow(Client *client, uint64_t job, bool shows_line, GError **error) {
