@@ -19,6 +19,9 @@ install(FILES systemd/users.conf RENAME covfarm.conf DESTINATION lib/sysusers.d)
 install(DIRECTORY ci kubernetes slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/covfarm)
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 include(packaging/licences.cmake)
+# CMake ends each installation by writing this file. After one under sudo it is root's, and cpack
+# or an installation for one's own account would fail there.
+install(CODE "file(REMOVE [[${PROJECT_BINARY_DIR}/install_manifest.txt]])")
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "covfarm maintainers")

@@ -53,6 +53,8 @@ def test_a_clone(project, tmp_path):
     tool("git", "clone", ROOT.as_uri(), clone)
     shown = subprocess.run(["deploy/quickstart"], cwd=clone, stdout=subprocess.PIPE, text=True)
     assert shown.returncode == 0 and "TOTAL" in shown.stdout, shown.stdout
+    # Not even root can write to this, as a user cannot to the one that sudo has left.
+    (clone / "build/install_manifest.txt").symlink_to("missing/file")
     tool("cmake", "--install", "build", "--prefix", prefix, cwd=clone)
     shutil.rmtree(clone)
     assert_works(prefix, project)
