@@ -9,6 +9,7 @@ from farm_support import Farm
 from support import tool
 
 SUBNET = "10.77.0"
+NFT = "/usr/sbin/nft"  # which is not on an ordinary user's PATH
 
 
 class Host:
@@ -28,7 +29,7 @@ class Host:
     def lose_packets(self, percent):
         """In each direction."""
         rule = f"numgen random mod 100 <= {percent - 1} counter drop;" if percent else ""
-        tool(*self.prefix, "nft", "-f", "-", input=f"""
+        tool(*self.prefix, NFT, "-f", "-", input=f"""
             flush ruleset
             table inet faults {{
                 chain in {{ type filter hook prerouting priority 0; {rule} }}
@@ -36,7 +37,7 @@ class Host:
             }}""")
 
     def packets_lost(self):
-        words = tool(*self.prefix, "nft", "list", "ruleset").split()
+        words = tool(*self.prefix, NFT, "list", "ruleset").split()
         return sum(int(words[i + 1]) for i, word in enumerate(words) if word == "packets")
 
 
