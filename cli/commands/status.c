@@ -46,6 +46,8 @@ static void print_jobs(JobStatus *const *jobs, size_t count) {
         g_print("%-6" G_GUINT64_FORMAT " %-11s %-12s %-12s %s\n       %s\n", job->id, state_of(job),
                 job->owner, time, job->title, progress);
         print_origin(job);
+        if (job->only_explains)
+            print_remark("", "with --explain, so no test is run");
         if (*job->waiting_for)
             print_remark("waiting: ", job->waiting_for);
         if (*job->verdict)

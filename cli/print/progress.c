@@ -13,6 +13,8 @@ enum {
 };
 
 char *progress_text(const JobStatus *status) {
+    if (status->state == JOB_STATE__LISTING && *status->waiting_for)
+        return g_strdup("waiting for a worker");
     if (status->state == JOB_STATE__LISTING)
         return g_strdup(status->shipped ? "a worker is fetching the files and listing the tests"
                                         : "listing the tests");

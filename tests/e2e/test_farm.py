@@ -174,3 +174,14 @@ def test_a_folder_on_nfs_gets_a_warning(farm, build):
     assert not farm.start_coordinator().events("state-on-network")
     farm.coordinator.stop(signal.SIGTERM)
     assert farm.start_coordinator(env={"LD_PRELOAD": nfs}).events("state-on-network")
+
+
+def test_status_says_that_an_explained_job_ran_nothing(farm, marker):
+    farm.start_coordinator()
+    farm.start_worker()
+    earlier = farm.detach([f"{marker} 0"], "--reusable")
+    farm.client("wait", earlier, expect=0)
+    explained = farm.detach([f"{marker} 0"], "--reuse", earlier, "--explain")
+    farm.client("wait", explained, expect=0)
+    assert "no test is run" in farm.client("status", explained, expect=0).stdout
+    assert "no test is run" not in farm.client("status", earlier, expect=0).stdout

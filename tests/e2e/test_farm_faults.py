@@ -66,6 +66,7 @@ def test_paths_need_to_exist_only_on_a_worker(farm, marker, tmp_path):
     wait_until(lambda: "blind" in (farm.status(job)["waiting_for"] or ""))
     assert f"{seen}/list" in farm.status(job)["waiting_for"]
     shown = farm.client("status", expect=0).stdout
+    assert "waiting for a worker" in shown and "listing the tests" not in shown
     assert "\n         blind: " in shown and f"\n       set aside for job {job}: " in shown
     farm.start_worker(prefix=["bwrap", "--dev-bind", "/", "/", "--bind", real, seen])
     assert marks_in(farm.job("wait", job, expect=0).profile) == once_each(1)
