@@ -48,6 +48,9 @@ def test_a_folder_is_searched_for_programs_and_libraries(covfarm, build, tmp_pat
     shutil.copy(build(PLAIN, "-shared", "-fPIC", name="libone.so"), tmp_path / "lib é")
     shutil.copy(build(PLAIN, "-c", name="unit.o"), tmp_path)
     shutil.copy(build(PLAIN, instrument=(), name="plain"), tmp_path)
+    for compiler_checks in ("CMakeFiles/3.25.1/CompilerIdC", "sub/meson-private"):
+        (tmp_path / compiler_checks).mkdir(parents=True)
+        shutil.copy(build(PLAIN), tmp_path / compiler_checks)
     result = covfarm("doctor", expect=0)
     assert [line.split(":")[0] for line in findings(result, "ok") if "raw version" in line] == [
         f"ok       {tmp_path}/lib é/libone.so"]

@@ -8,6 +8,11 @@
 
 #include <unistd.h>
 
+/* CMake and Meson keep the programs with which they tried the compiler, and never rebuild them. */
+static bool is_compiler_check(const char *below_folder) {
+    return g_regex_match_simple("(^|/)(CMakeFiles/[0-9]|meson-private/)", below_folder, 0, 0);
+}
+
 void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
         g_ptr_array_add(programs, g_canonicalize_filename(path, NULL));
@@ -22,6 +27,8 @@ void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
     guint before = programs->len;
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
+        if (is_compiler_check(file + strlen(path)))
+            continue;
         /* A link is another name for a program here, or leads out of the build. */
         g_autoptr(Binary) binary =
             g_file_test(file, G_FILE_TEST_IS_SYMLINK) ? NULL : binary_open(file, NULL);
