@@ -5,7 +5,7 @@ import json
 import resource
 import signal
 import socket
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -237,7 +237,7 @@ def test_a_test_is_followed_over_its_labels_jobs(farm, marker, tmp_path):
     farm.await_passed(job, 1)
 
     def history(test, more=""):
-        page = site.api(f"jobs/{job}/history?test={quote(test)}{more}")
+        page = site.api(f"jobs/{job}/history?test={quote_plus(test)}{more}")
         assert page["next"] is None
         return [(run["job"]["id"], run["result"] and run["result"]["verdict"])
                 for run in page["runs"]]
@@ -272,6 +272,7 @@ def test_the_trend_outlives_its_jobs(farm, marker, tmp_path):
 
     assert site.api("trend")["suites"][1:] == [str(suite)]
     points = site.api(f"trend?suite={quote(str(suite))}")["points"]
+    assert site.api(f"trend?suite={quote(str(suite), safe='/+')}")["points"] == points
     assert [(point["job"], point["reach"]["functions"], point["partial"]) for point in points] == [
         (job, {"reached": reached, "total": MARKS + 1}, job == 3)
         for job, reached in ((1, 3), (2, 6), (3, 2))]
