@@ -1,6 +1,6 @@
 #include "shared/profile/counter_sum.h"
 
-#include "shared/base/writer.h"
+#include "shared/profile/counter_list.h"
 #include "shared/profile/raw_values.h"
 #include "shared/profile/values.h"
 
@@ -91,32 +91,12 @@ static inline bool next_place(Reader *reader, uint64_t *place, uint32_t limit) {
 
 #define BEFORE_FIRST_PLACE UINT64_MAX
 
-/* As next_place and then reader_uleb. A test of llc has 40,000 of these pairs, nearly all with a
- * step of one byte and a count of one to three, whose length no processor could predict. */
-static inline bool next_count(Reader *reader, uint64_t *place, uint32_t limit, uint64_t *count) {
-    Reader ahead = *reader;
-    uint32_t word = reader_u32(&ahead);
-    uint32_t step = word & 0xff;
-    uint32_t last_bytes = ~word & 0x80808000;
-    if (G_LIKELY(step - 1 < 0x7f && last_bytes && *place + step < limit)) {
-        reader->offset += ((unsigned)__builtin_ctz(last_bytes) / 8) + 1;
-        word &= last_bytes ^ (last_bytes - 1);
-        *place += step;
-        *count = (word >> 8 & 0x7f) | (word >> 9 & 0x7f << 7) | (word >> 10 & 0x7f << 14);
-        return true;
-    }
-    if (!next_place(reader, place, limit))
-        return false;
-    *count = reader_uleb(reader);
-    return true;
-}
-
 bool counts_check(const Module *module, Bytes counts, GError **error) {
     const ProfileShape *shape = &module_info(module)->shape;
-    Reader reader = reader_of(counts);
-    for (uint64_t place = BEFORE_FIRST_PLACE, count;
-         next_count(&reader, &place, shape->counters, &count);)
+    CounterReader counters = counter_reader_of(counts, shape->counters);
+    while (counter_reader_next(&counters))
         continue;
+    Reader reader = counters.reader;
     for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, shape->bitmap_bytes);)
         if (reader_uleb(&reader) > UINT8_MAX)
             reader_fail(&reader);
@@ -146,12 +126,12 @@ static void add_encoded_sites(CounterSum *sum, Reader reader) {
 }
 
 void counter_sum_add_checked(CounterSum *sum, Bytes counts) {
-    ProfileShape shape = sum->shape;
-    Reader reader = reader_of(counts);
-    for (uint64_t place = BEFORE_FIRST_PLACE, count;
-         next_count(&reader, &place, shape.counters, &count);)
-        add_count(sum, place, count);
-    for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, shape.bitmap_bytes);)
+    CounterSum local = *sum; /* or each addition would load its pointers anew */
+    CounterReader counters = counter_reader_of(counts, sum->shape.counters);
+    while (counter_reader_next(&counters))
+        add_count(&local, counters.place, counters.count);
+    Reader reader = counters.reader;
+    for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, sum->shape.bitmap_bytes);)
         sum->bitmap[place] |= (uint8_t)reader_uleb(&reader);
     add_encoded_sites(sum, reader);
 }
@@ -230,7 +210,37 @@ void counter_sum_add_function(CounterSum *sum, uint32_t record_index, const uint
         site_add_site(&sum->sites[record.first_site + i], sites[i], 1);
 }
 
-/* One of the three lists, being written. */
+static inline bool is_used(const uint8_t *used, size_t bit) {
+    return used[bit / 8] & (1U << (bit % 8));
+}
+
+/* Without a branch for each counter, which the processor could not predict. */
+static inline unsigned set_counters(const uint64_t block[BLOCK]) {
+    unsigned set = 0;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < BLOCK; i++)
+        set |= (unsigned)(block[i] != 0) << i;
+    return set;
+}
+
+static void write_counters(GString *out, const CounterSum *sum, const uint8_t *used) {
+    CounterWriter list = counter_writer_of(out);
+    const uint64_t *counters = sum->counters;
+    for (const bool *at = sum->touched, *end = at + sum->blocks;
+         (at = memchr(at, true, (size_t)(end - at)));) {
+        for (size_t block = (size_t)(at - sum->touched); at < end && *at; at++, block++) {
+            const uint64_t *own = &counters[block * BLOCK];
+            unsigned set = set_counters(own);
+            for (set = set ? set & used[block] : 0; set; set &= set - 1) {
+                unsigned i = (unsigned)__builtin_ctz(set);
+                counter_writer_add(&list, (block * BLOCK) + i, own[i]);
+            }
+        }
+    }
+    counter_writer_end(&list);
+}
+
+/* The list of the bitmap or of the sites, being written. */
 typedef struct {
     GString *out;
     const uint8_t *used;
@@ -240,8 +250,7 @@ typedef struct {
 
 /* Writes the step to a place and returns true, if a record uses it. */
 static inline bool list_step(List *list, size_t place) {
-    size_t bit = list->first_bit + place;
-    if (!(list->used[bit / 8] & (1U << (bit % 8))))
+    if (!is_used(list->used, list->first_bit + place))
         return false;
     write_uleb(list->out, place - list->place);
     list->place = place;
@@ -254,18 +263,6 @@ static void list_end(List *list, size_t places) {
     list->place = BEFORE_FIRST_PLACE;
 }
 
-/* Without a branch for each counter, which the processor could not predict. */
-static inline void write_block(List *list, const uint64_t *counters, size_t block) {
-    unsigned set = 0;
-    for (unsigned i = 0; i < BLOCK; i++)
-        set |= (unsigned)(counters[(block * BLOCK) + i] != 0) << i;
-    for (; set; set &= set - 1) {
-        size_t place = (block * BLOCK) + (size_t)__builtin_ctz(set);
-        if (list_step(list, place))
-            write_uleb(list->out, counters[place]);
-    }
-}
-
 static void write_site(GString *out, const GArray *site) {
     write_uleb(out, site->len);
     for (guint i = 0; i < site->len; i++) {
@@ -276,11 +273,8 @@ static void write_site(GString *out, const GArray *site) {
 
 GBytes *counter_sum_encode(const CounterSum *sum) {
     GString *out = g_string_new(NULL);
-    List list = {out, module_used_places(sum->module), 0, BEFORE_FIRST_PLACE};
-    for (const bool *at = sum->touched, *end = at + sum->blocks;
-         (at = memchr(at, true, (size_t)(end - at))); at++)
-        write_block(&list, sum->counters, (size_t)(at - sum->touched));
-    list_end(&list, sum->shape.counters);
+    List list = {out, module_used_places(sum->module), sum->shape.counters, BEFORE_FIRST_PLACE};
+    write_counters(out, sum, list.used);
     for (size_t i = 0; i < sum->shape.bitmap_bytes; i++)
         if (sum->bitmap[i] && list_step(&list, i))
             write_uleb(out, sum->bitmap[i]);
@@ -305,18 +299,15 @@ GBytes *counts_subtract(Module *module, Bytes counts, Bytes taken, GError **erro
 }
 
 CounterChange counts_compare(Bytes earlier, Bytes later) {
-    Reader before = reader_of(earlier);
-    Reader after = reader_of(later);
+    CounterReader before = counter_reader_of(earlier, UINT32_MAX);
+    CounterReader after = counter_reader_of(later, UINT32_MAX);
     CounterChange change = COUNTERS_KEPT;
-    uint64_t place_after = BEFORE_FIRST_PLACE;
-    uint64_t count_after = 0;
-    for (uint64_t place = BEFORE_FIRST_PLACE, count;
-         next_count(&before, &place, UINT32_MAX, &count);) {
+    while (counter_reader_next(&before)) {
         do {
-            if (!next_count(&after, &place_after, UINT32_MAX, &count_after) || place_after > place)
+            if (!counter_reader_next(&after) || after.place > before.place)
                 return COUNTERS_CLEARED;
-        } while (place_after < place);
-        if (count_after < count)
+        } while (after.place < before.place);
+        if (after.count < before.count)
             change = COUNTERS_LOWER;
     }
     return change;

@@ -1,6 +1,6 @@
 #include "worker/reuse/moves.h"
 
-#include "shared/base/writer.h"
+#include "shared/profile/counter_list.h"
 
 /* The three lists of encoded counts. */
 typedef enum {
@@ -184,12 +184,32 @@ static bool write_list(GString *out, Bytes counts, Item *items, size_t count) {
     return true;
 }
 
+/* Most builds keep their functions in order, and their counters then move in one pass. Otherwise,
+ * or if a counter belongs nowhere, this returns false and leaves `reader` as it was. */
+static bool move_counters_in_order(const Moves *moves, Reader *reader, GString *out) {
+    const uint32_t *targets = moves->targets[AREA_COUNTERS];
+    CounterReader from = counter_reader_of(reader->bytes, moves->sizes[AREA_COUNTERS]);
+    CounterWriter to = counter_writer_of(out);
+    while (counter_reader_next(&from)) {
+        uint32_t target = targets[from.place];
+        if (target > NUMBER_MASK || target < to.place + 1) {
+            g_string_truncate(out, 0);
+            return false;
+        }
+        counter_writer_add(&to, target, from.count);
+    }
+    counter_writer_end(&to);
+    *reader = from.reader;
+    return true;
+}
+
 GBytes *moves_apply(const Moves *moves, Bytes counts, Change *change) {
     *change = (Change){0};
     g_autoptr(GString) out = g_string_sized_new(counts.size + ULEB_MAX_SIZE);
-    g_autofree Item *items = g_new(Item, (counts.size / 2) + 1);
     Reader reader = reader_of(counts);
-    for (Area area = 0; area < AREAS; area++) {
+    Area first = move_counters_in_order(moves, &reader, out) ? AREA_BITMAP : AREA_COUNTERS;
+    g_autofree Item *items = g_new(Item, (reader_left(&reader) / 2) + 1);
+    for (Area area = first; area < AREAS; area++) {
         size_t count = read_list(moves, area, &reader, items, change);
         if (change->kind == CHANGE_NONE && !write_list(out, counts, items, count))
             change->kind = CHANGE_REMOVED;
