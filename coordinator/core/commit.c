@@ -270,9 +270,10 @@ static Receipt *commit_current_delta(const IncomingDelta *incoming) {
         return refuse(incoming, objection);
     }
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_unref);
-    Receipt *obstacle = resolve_modules(incoming, counts, modules);
-    if (obstacle || (obstacle = resolve_probe_maps(incoming, hit_sets)) ||
-        (obstacle = resolve_mappings(incoming)))
+    /* Sources take many round trips, and each would load the new modules again. */
+    Receipt *obstacle = resolve_mappings(incoming);
+    if (obstacle || (obstacle = resolve_modules(incoming, counts, modules)) ||
+        (obstacle = resolve_probe_maps(incoming, hit_sets)))
         return obstacle;
     if (incoming->farm->policy->second_opinions &&
         health_doubt(health, worker->id, worker->poll->name, incoming->results))
