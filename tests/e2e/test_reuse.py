@@ -111,6 +111,30 @@ def test_a_process_that_ends_in_a_destructor_is_not_reused(covfarm, install):
     assert "ended in a destructor" in reason and ran == tests[1:]
 
 
+def test_a_test_that_needs_an_unloaded_library_is_not_reused(covfarm, install, build, tmp_path):
+    library = build("int answer(void) { return 0; }", RELOCATIONS, "-shared", "-fPIC", name="a.so")
+    shutil.copy(library, tmp_path / "a.so")
+    install("""#include <dlfcn.h>
+        int main(int argc, char **argv) {
+            void *library = dlopen("./a.so", RTLD_NOW);
+            return !library || (argc > 1 && dlclose(library));
+        }""")
+    tests = ["./marker", "./marker unloads"]
+    covfarm.run(tests, *KEEP, expect=0)
+    [(reason, ran)] = reasons(covfarm.run(tests, "--reuse", "a.bundle", expect=0)).items()
+    assert "unloaded a counted library" in reason and ran == tests[1:]
+
+
+def test_a_program_that_is_rebuilt_during_the_job_is_not_reused(covfarm, install, tmp_path):
+    install(edit_mark(2))
+    (tmp_path / "marker").rename(tmp_path / "edited")
+    install()
+    covfarm.run(["./marker 2"], *KEEP, expect=0)
+    job = covfarm.run(["cp edited new; mv new marker", "./marker 2"], "--reuse", "a.bundle", "-j1")
+    assert job.summary["tests"]["reused"] == 0
+    assert reasons(job)[f"{tmp_path}/marker was built during the job"] == ["./marker 2"]
+
+
 def test_the_reader_of_another_tests_output_runs_in_every_later_job(covfarm, install):
     tests = ["./marker 0; echo 1 > out", "until test -s out; do :; done; ./marker 1"]
     covfarm.run(tests, *KEEP, "-j", 2, expect=0)

@@ -282,8 +282,12 @@ static GBytes *job_run(Job *job, const char *recipe, const char *counted, const 
     if (meanwhile)
         shell(".", meanwhile);
     g_autoptr(Definition) definition = suite_define(job->spec, job->suite, recipe);
-    return inputs_of_attempt(job->checker, spool, definition, (const char *[]){counted, NULL},
-                             unfit);
+    Unfitness found;
+    GBytes *inputs =
+        inputs_of_attempt(job->checker, spool, definition, (const char *[]){counted, NULL}, &found);
+    g_assert_cmpint(found.lasts, ==, found.reason && strstr(found.reason, "during the job"));
+    *unfit = found.reason;
+    return inputs;
 }
 
 static void assert_reason(const char *reason, const char *expected, const char *folder) {

@@ -69,7 +69,7 @@ static void read_early(const Mappings *mappings, const char *program, uint64_t *
     add_sources(mappings, binary, unused, NULL);
 }
 
-static void read_sources_early(const Mappings *mappings) {
+void mappings_read_sources(Mappings *mappings) {
     const JobSpec *spec = mappings->job->spec;
     uint64_t room = MOST_MAPPING_BYTES_AT_START;
     for (size_t i = 0; i < spec->output->n_likely_programs; i++)
@@ -86,7 +86,6 @@ Mappings *mappings_new(const OpenJob *job) {
         .uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, message_free),
     };
     g_mutex_init(&mappings->lock);
-    read_sources_early(mappings);
     return mappings;
 }
 

@@ -8,10 +8,12 @@
 
 typedef struct Mappings Mappings;
 
-/* Borrows the job. Call it before the first test: it reads the sources of the programs that the
- * submitter saw, so that later edits do not matter. */
-Mappings *mappings_new(const OpenJob *job);
-void mappings_free(Mappings *mappings); /* accepts NULL */
+Mappings *mappings_new(const OpenJob *job); /* borrows the job */
+void mappings_free(Mappings *mappings);     /* accepts NULL */
+
+/* Reads the sources of the programs that the submitter saw, so that later edits do not matter. It
+ * must have returned before the first test begins. */
+void mappings_read_sources(Mappings *mappings);
 
 /* Adds a MappingUse for each counted module. */
 void mappings_describe(Mappings *mappings, Collected *collected);

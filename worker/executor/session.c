@@ -99,6 +99,21 @@ static Attempt new_attempt(const Session *session, const char *folder, int cance
     return attempt;
 }
 
+typedef struct {
+    const Session *session;
+    int cancel;
+} ReadingAhead;
+
+/* A suite loads on one core, and lit takes half a second even for a small one. */
+static void *read_ahead(void *data) {
+    const ReadingAhead *reading = data;
+    if (reading->session->mappings)
+        mappings_read_sources(reading->session->mappings);
+    if (reading->session->reuse)
+        reuse_read_ahead(reading->session->reuse, reading->cancel);
+    return NULL;
+}
+
 bool session_open(Session *session, int cancel, GError **error) {
     const Shipment *shipment = session->job->spec->shipment;
     if (shipment && !preflight_check(shipment, error))
@@ -115,7 +130,10 @@ bool session_open(Session *session, int cancel, GError **error) {
         session->reuse = reuse_new(session->job, session->collector, session->fetcher);
     g_autofree char *folder = folders_take(session->folders);
     g_auto(Attempt) attempt = new_attempt(session, folder, cancel);
+    ReadingAhead reading = {session, cancel};
+    GThread *reader = g_thread_new("read-ahead", read_ahead, &reading);
     session->suite = session->type->open(session->job->spec, &attempt, error);
+    g_thread_join(reader);
     return session->suite != NULL;
 }
 

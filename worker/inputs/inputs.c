@@ -50,33 +50,36 @@ static char *gather_uses(InputChecker *checker, const GArray *events, Uses *uses
     return unfit ? unfit : library_search_add(uses, events, checker->states);
 }
 
-static char *record_paths(InputChecker *checker, const Uses *uses, const char *const *counted,
-                          InputRecord *record) {
+static Unfitness record_paths(InputChecker *checker, const Uses *uses, const char *const *counted,
+                              InputRecord *record) {
     g_autoptr(GPtrArray) modules = g_ptr_array_new_with_free_func(g_free);
     for (; *counted; counted++)
         g_ptr_array_add(modules, path_resolve(*counted));
     g_autoptr(GPtrArray) sorted = uses_sorted(uses);
-    char *unfit = NULL;
-    for (guint i = 0; i < sorted->len && !unfit; i++)
+    Unfitness unfit = {0};
+    for (guint i = 0; i < sorted->len && !unfit.reason; i++)
         unfit = settle_use(sorted->pdata[i], checker->states, modules, record);
     return unfit;
 }
 
 GBytes *inputs_of_attempt(InputChecker *checker, const Spool *spool, const Definition *definition,
-                          const char *const *counted, char **unfit) {
+                          const char *const *counted, Unfitness *unfit) {
     TraceFile *trace = spool_trace(spool);
     if (definition->obstacle || !trace) {
-        *unfit = g_strdup(definition->obstacle
-                              ? definition->obstacle
-                              : "the test's files were not traced, as with --raw-files");
+        *unfit = (Unfitness){
+            .reason = g_strdup(definition->obstacle
+                                   ? definition->obstacle
+                                   : "the test's files were not traced, as with --raw-files")};
         return NULL;
     }
     g_autoptr(GArray) events = trace_file_read(trace);
     g_autoptr(Uses) uses = uses_new(checker->own_places, definition);
     g_autoptr(InputRecord) record = input_record_new();
-    char *reason = gather_uses(checker, events, uses);
-    *unfit = as_utf8(reason ? reason : record_paths(checker, uses, counted, record));
-    if (*unfit)
+    *unfit = (Unfitness){.reason = gather_uses(checker, events, uses)};
+    if (!unfit->reason)
+        *unfit = record_paths(checker, uses, counted, record);
+    unfit->reason = as_utf8(unfit->reason);
+    if (unfit->reason)
         return NULL;
     memcpy(record->parts, definition->parts, sizeof record->parts);
     environment_record(definition, checker->job, record);
@@ -125,4 +128,10 @@ char *inputs_changed(InputChecker *checker, const Definition *definition, Bytes 
     for (guint i = 0; i < record->paths->len && !reason; i++)
         reason = path_changed(checker, &g_array_index(record->paths, RecordedPath, i));
     return as_utf8(reason);
+}
+
+void inputs_read_ahead(InputChecker *checker, Bytes earlier) {
+    g_autoptr(InputRecord) record = input_record_decode(earlier);
+    for (guint i = 0; record && i < record->paths->len; i++)
+        g_free(path_changed(checker, &g_array_index(record->paths, RecordedPath, i)));
 }

@@ -11,9 +11,7 @@
 #include "shared/base/bytes.h"
 #include "worker/capture/collector.h"
 #include "worker/inputs/definition.h"
-
-/* How the reason ends if a test used what another test may have written. */
-#define WRITTEN_DURING_JOB "which was written during the job"
+#include "worker/inputs/unfitness.h"
 
 /* It remembers each file's hash for as long as the file's stamp stays the same. */
 typedef struct InputChecker InputChecker;
@@ -28,13 +26,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputChecker, input_checker_free)
  * itself. Where the test only ran or loaded such a module, its bytes are no input. So leave a
  * module out if a process of the attempt lost its counts. Any other module counts by its content.
  *
- * Returns NULL if the test cannot be reused, and sets `unfit` to a reason that completes "12 ran
- * because in the earlier job", such as "the test left the folder /a/b behind". A test that appends
- * to a file outside its private folder is unfit, for example. */
+ * Returns NULL if the test cannot be reused, and sets `unfit`. A test that appends to a file
+ * outside its private folder is unfit, for example. */
 GBytes *inputs_of_attempt(InputChecker *checker, const Spool *spool, const Definition *definition,
-                          const char *const *counted, char **unfit);
+                          const char *const *counted, Unfitness *unfit);
 
 /* NULL if nothing differs from `earlier`, which may be any bytes. Otherwise a reason in UTF-8 that
  * completes both "1 ran because" and "12 ran because", and is equal for tests with the same cause:
  * "/src/a.h changed", "the environment variable TZ changed", "the command changed". */
 char *inputs_changed(InputChecker *checker, const Definition *definition, Bytes earlier);
+
+/* Reads the files that `earlier` names, so that inputs_changed finds their hashes known. */
+void inputs_read_ahead(InputChecker *checker, Bytes earlier);

@@ -1,7 +1,6 @@
 #include "worker/inputs/settle.h"
 
 #include "shared/os/paths.h"
-#include "worker/inputs/inputs.h"
 
 static void add_path(InputRecord *record, const Use *use, Aspects aspects, const FileState *state) {
     RecordedPath input = {use->path, aspects, state->is_missing, state->digest};
@@ -82,17 +81,19 @@ static Aspects aspects_to_record(const Use *use, GPtrArray *counted) {
     return use->aspects | (use->is_code ? ASPECT_CONTENT : 0);
 }
 
-char *settle_use(const Use *use, FileStates *states, GPtrArray *counted, InputRecord *record) {
+Unfitness settle_use(const Use *use, FileStates *states, GPtrArray *counted, InputRecord *record) {
     if (use->write)
-        return settle_written(use, states, record);
+        return (Unfitness){.reason = settle_written(use, states, record)};
     Aspects aspects = aspects_to_record(use, counted);
     if (use->is_among_logs && aspects & ASPECT_LISTING)
         aspects |= ASPECT_NO_LOGS;
     FileState state = file_states_look(states, use->path, aspects);
     if (aspects & ASPECT_CONTENT && state.target.exists && S_ISFIFO(state.target.status.stx_mode))
-        return g_strdup_printf("the test used the pipe %s", use->path);
+        return (Unfitness){.reason = g_strdup_printf("the test used the pipe %s", use->path)};
     if (state.is_new || !would_all_see_the_same(use, &state, true))
-        return g_strdup_printf("the test used %s, " WRITTEN_DURING_JOB, use->path);
+        return (Unfitness){.reason = g_strdup_printf(
+                               "the test used %s, which was written during the job", use->path),
+                           .lasts = true};
     add_path(record, use, aspects, &state);
-    return NULL;
+    return (Unfitness){0};
 }

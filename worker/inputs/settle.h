@@ -3,8 +3,9 @@
 #pragma once
 
 #include "worker/inputs/record.h"
+#include "worker/inputs/unfitness.h"
 #include "worker/inputs/uses.h"
 
 /* Adds the path to the record, unless it was a temporary file. `counted` holds the resolved paths
- * of the counted modules. Returns a reason if the test is unfit, and otherwise NULL. */
-char *settle_use(const Use *use, FileStates *states, GPtrArray *counted, InputRecord *record);
+ * of the counted modules. The result has a reason only if the test is unfit. */
+Unfitness settle_use(const Use *use, FileStates *states, GPtrArray *counted, InputRecord *record);

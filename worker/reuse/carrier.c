@@ -120,3 +120,12 @@ const PresentBuild *carrier_carry(Carrier *carrier, ReusableModule *module, int 
         *why_run = g_strdup(WHY_DAMAGED);
     return *why_run ? NULL : build;
 }
+
+void carrier_read_ahead(Carrier *carrier, const ReusableModule *module, int cancel) {
+    const PresentBuild *build =
+        present_build_at(carrier->builds, module->path, module->raw_version);
+    ContentHash layout;
+    if (!build->obstacle && content_hash_from_bytes(BYTES_OF_FIELD(module->layout), &layout) &&
+        !content_hash_equal(&layout, &build->layout_block))
+        compare(carrier, &layout, build, cancel);
+}

@@ -17,3 +17,6 @@ void carrier_free(Carrier *carrier);                              /* accepts NUL
  */
 const PresentBuild *carrier_carry(Carrier *carrier, ReusableModule *module, int cancel,
                                   bool *has_moved, char **why_run);
+
+/* Does the part of that work which all tests of the module's build share. */
+void carrier_read_ahead(Carrier *carrier, const ReusableModule *module, int cancel);

@@ -91,14 +91,19 @@ static bool read_next_index(EarlierJob *earlier, int cancel) {
     return true;
 }
 
-const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int cancel,
-                                   char **why_not) {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
+/* The caller holds the lock. Returns whether all have been read. */
+static bool read_indexes(EarlierJob *earlier, int cancel) {
     while (earlier->indexes->len < earlier->spec->n_indexes &&
            g_get_monotonic_time() >= earlier->next_try_us)
         if (!read_next_index(earlier, cancel))
             earlier->next_try_us = g_get_monotonic_time() + PAUSE_AFTER_FAILURE_US;
-    bool has_all = earlier->indexes->len == earlier->spec->n_indexes;
+    return earlier->indexes->len == earlier->spec->n_indexes;
+}
+
+const ReuseEntry *earlier_job_find(EarlierJob *earlier, const char *test, int cancel,
+                                   char **why_not) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&earlier->lock);
+    bool has_all = read_indexes(earlier, cancel);
     const ReuseEntry *entry = g_hash_table_lookup(earlier->entries, test);
     if (entry && entry->blocks.len >= sizeof(ContentHash))
         return entry;
@@ -142,6 +147,38 @@ ReusableTest *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel) {
         return test_block_unpack(block, NULL);
     g_autoptr(TestModel) model = take_model(earlier, &hash, cancel);
     return model ? test_block_unpack(block, model) : NULL;
+}
+
+/* After a test's own block, an entry names its model and its builds. Those tell its kind. */
+static const ReuseEntry *entry_of_commonest_kind(GHashTable *entries) {
+    g_autoptr(GHashTable) counts =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    const ReuseEntry *commonest = NULL;
+    guint most = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, entries);
+    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+        const ReuseEntry *entry = value;
+        if (entry->blocks.len < sizeof(ContentHash))
+            continue;
+        GBytes *kind = g_bytes_new_static(entry->blocks.data + sizeof(ContentHash),
+                                          entry->blocks.len - sizeof(ContentHash));
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, kind)) + 1;
+        g_hash_table_insert(counts, kind, GUINT_TO_POINTER(count));
+        commonest = count > most ? entry : commonest;
+        most = MAX(most, count);
+    }
+    return commonest;
+}
+
+ReusableTest *earlier_job_typical_test(EarlierJob *earlier, int cancel) {
+    g_mutex_lock(&earlier->lock);
+    read_indexes(earlier, cancel);
+    const ReuseEntry *entry = entry_of_commonest_kind(earlier->entries);
+    g_mutex_unlock(&earlier->lock);
+    g_autoptr(GBytes) block =
+        entry ? earlier_job_block(earlier, (const ContentHash *)entry->blocks.data, cancel) : NULL;
+    return block ? earlier_job_unpack(earlier, bytes_of(block), cancel) : NULL;
 }
 
 bool earlier_job_copy(EarlierJob *earlier, Bytes block, const char *scratch, int cancel) {

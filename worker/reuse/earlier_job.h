@@ -27,5 +27,8 @@ const ReuseEntry *earlier_job_entry(EarlierJob *earlier, const char *test);
 GBytes *earlier_job_block(EarlierJob *earlier, const ContentHash *hash, int cancel);
 ReusableTest *earlier_job_unpack(EarlierJob *earlier, Bytes block, int cancel);
 
+/* One of the tests whose set of modules is the commonest, or NULL. */
+ReusableTest *earlier_job_typical_test(EarlierJob *earlier, int cancel);
+
 /* Puts a block, and its model if it has one, where the worker can send them from. */
 bool earlier_job_copy(EarlierJob *earlier, Bytes block, const char *scratch, int cancel);

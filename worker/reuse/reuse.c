@@ -57,6 +57,18 @@ PresentBuilds *reuse_builds(const Reuse *reuse) {
 
 /* ---- Reusing ---- */
 
+void reuse_read_ahead(Reuse *reuse, int cancel) {
+    const Selection *selection = reuse->job->spec->selection;
+    bool may_be_few = selection && (*selection->filter || selection->by_name);
+    g_autoptr(ReusableTest) test =
+        reuse->earlier && !may_be_few ? earlier_job_typical_test(reuse->earlier, cancel) : NULL;
+    if (!test)
+        return;
+    for (size_t i = 0; i < test->n_modules; i++)
+        carrier_read_ahead(reuse->carrier, test->modules[i], cancel);
+    inputs_read_ahead(reuse->inputs, BYTES_OF_FIELD(test->inputs));
+}
+
 /* A test of the earlier job, on its way into this one. */
 typedef struct {
     const ReuseEntry *entry;
@@ -129,6 +141,9 @@ static char *carry_over(Reuse *reuse, const TestCase *test, int cancel, Candidat
         if (earlier->left_out[i]->id.len == 0)
             MESSAGE_APPEND(collected, modules, message_copy(earlier->left_out[i]));
     collector_describe_builds(reuse->collector, collected);
+    for (size_t i = 0; i < collected->n_modules; i++) /* each build was compared only once */
+        if (collected->modules[i]->id.len > 0 && collected->modules[i]->made_during_job)
+            return g_strdup_printf("%s was built during the job", collected->modules[i]->path);
     return NULL;
 }
 
@@ -196,12 +211,13 @@ void reuse_keep_run(Reuse *reuse, const TestCase *test, const Definition *defini
         if (collected->modules[i]->id.len > 0)
             g_ptr_array_add(counted, collected->modules[i]->path);
     g_ptr_array_add(counted, NULL);
+    Unfitness unfit;
     g_autoptr(GBytes) inputs = inputs_of_attempt(reuse->inputs, spool, definition,
-                                                 (const char *const *)counted->pdata, why_not);
-    if (!inputs) {
-        finished->result->stays_unreusable = g_str_has_suffix(*why_not, WRITTEN_DURING_JOB);
+                                                 (const char *const *)counted->pdata, &unfit);
+    *why_not = unfit.reason;
+    finished->result->stays_unreusable = unfit.lasts;
+    if (!inputs)
         return;
-    }
     keeper_keep_run(reuse->keeper, finished, bytes_of(inputs));
     keeper_note_lacks(reuse->keeper, finished);
 }

@@ -16,6 +16,10 @@ void reuse_free(Reuse *reuse);                                                  
 
 PresentBuilds *reuse_builds(const Reuse *reuse);
 
+/* Reads and compares the builds and files that most tests will need. For llc that takes up to a
+ * second, for which the first tests would all wait. It changes no later answer. */
+void reuse_read_ahead(Reuse *reuse, int cancel);
+
 /* The earlier job's result for a test, with counts that fit the present builds. If there is none
  * that can be trusted, it returns NULL and sets `why_run`, unless the job reuses nothing. For a
  * test that --reuse-check chooses, it gives both a result and a reason. */
