@@ -1,12 +1,12 @@
 /* Reads and writes the first list of encoded counts (counter_sum.h): the counters that are set.
  *
  * A test of llc has 35,000 of them, and a job that reuses its tests does little else than pass them
- * along. Nearly every step takes one byte and every count up to three, but no processor could
- * predict how many. So such a pair is handled as one word, without a branch. Keep a reader or a
- * writer in a local variable, so that it can stay in registers. */
+ * along. So a short pair (counter_pair.h) is handled as one word, without a branch. Keep a reader
+ * or a writer in a local variable, so that it can stay in registers. */
 #pragma once
 
 #include "shared/base/writer.h"
+#include "shared/profile/counter_pair.h"
 
 #define COUNTER_LIST_INLINE G_ALWAYS_INLINE static inline
 
@@ -98,21 +98,14 @@ COUNTER_LIST_INLINE CounterWriter counter_writer_of(GString *out) {
 /* Places must rise. */
 COUNTER_LIST_INLINE void counter_writer_add(CounterWriter *list, uint64_t place, uint64_t count) {
     uint64_t step = place - list->place;
-    uint32_t word;
-    if (G_UNLIKELY((step >> 7 | count >> 21) != 0 ||
-                   list->room_end - list->at <= (ptrdiff_t)sizeof word)) {
+    if (G_UNLIKELY(!is_short_pair(step, count) || list->room_end - list->at <= SHORT_PAIR_LIMIT)) {
         list->out->len = (size_t)(list->at - list->out->str);
         write_uleb(list->out, step);
         write_uleb(list->out, count);
         *list = counter_writer_at(list->out, place);
         return;
     }
-    uint32_t has_second = count >= 1 << 7;
-    uint32_t has_third = count >= 1 << 14;
-    uint64_t digits = count + (count & 0x1fff80) + ((count & 0x1fc000) << 1);
-    word = GUINT32_TO_LE((uint32_t)(step | digits << 8) | has_second << 15 | has_third << 23);
-    memcpy(list->at, &word, sizeof word);
-    list->at += 2 + has_second + has_third;
+    list->at += put_short_pair(list->at, step, count);
     list->place = place;
 }
 

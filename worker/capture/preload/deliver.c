@@ -172,7 +172,10 @@ static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose)
         freeze(&snapshot->parts[PART_BITMAP], &bitmap);
         header.number = system_unique();
     }
-    snapshot_encode(snapshot, &counts);
+    Buffer seen = {0};
+    snapshot_encode(
+        snapshot, purpose == PURPOSE_WRITE && !audit ? late_counts_prepare(snapshot, &seen) : NULL,
+        &counts);
     errno = ENOMEM;
     if (!counts.failed)
         header.key = template_key(snapshot, image);
@@ -181,9 +184,10 @@ static void send_counts(Snapshot *snapshot, const Image *image, Purpose purpose)
         append_counts(image, purpose, header, buffer_span(&counts));
     else
         spool_report_loss(image->load, image->path);
-    if (purpose == PURPOSE_WRITE && !counts.failed && !audit)
-        late_counts_expect(snapshot, image, header, &counts);
+    if (!counts.failed)
+        late_counts_expect(snapshot, image, header, &seen);
     buffer_release(&counts);
+    buffer_release(&seen);
     buffer_release(&bitmap);
     buffer_release(&counters);
 }
@@ -215,7 +219,7 @@ void deliver(Snapshot *snapshot, Image *image, Purpose purpose) {
         survey(snapshot, image);
     } else if (purpose == PURPOSE_REMEMBER) {
         if (!snapshot->refused)
-            snapshot_encode(snapshot, &image->inherited);
+            snapshot_encode(snapshot, NULL, &image->inherited);
     } else if (snapshot->refused) {
         header.kind = ENTRY_REFUSED;
         header.number = snapshot->version;

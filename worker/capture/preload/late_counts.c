@@ -1,7 +1,5 @@
 #include "worker/capture/preload/late_counts.h"
 
-#include "worker/capture/preload/scan.h"
-
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
@@ -13,9 +11,9 @@ typedef struct Written {
     EntryHeader header;
     Span counters;
     AreaKind kind;
-    Buffer counts;
     const void *module;
     char path[PATH_MAX];
+    uint64_t seen[];
 } Written;
 
 static Written *_Atomic all_written;
@@ -58,20 +56,24 @@ static void announce_in_child(void) {
     errno = saved;
 }
 
+uint64_t *late_counts_prepare(const Snapshot *snapshot, Buffer *room) {
+    if (!spool_settings()->late_counts || system_is_sealed())
+        return NULL;
+    size_t size = scan_seen_size(snapshot->parts[PART_COUNTERS], snapshot_counter_kind(snapshot));
+    Written *written = (Written *)buffer_room(room, sizeof *written + size);
+    return written ? written->seen : NULL;
+}
+
 void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeader header,
-                        Buffer *counts) {
-    Buffer room = {0};
-    Written *written = spool_settings()->late_counts && !system_is_sealed()
-                           ? (Written *)buffer_room(&room, sizeof *written)
-                           : NULL;
+                        Buffer *room) {
+    Written *written = (Written *)room->data;
+    *room = (Buffer){0};
     if (!written)
         return;
     written->header = (EntryHeader){
         .kind = ENTRY_LATE_COUNTS, .detail = LATE_SCANNED, .load = header.load, .key = header.key};
     written->counters = snapshot->parts[PART_COUNTERS];
-    written->kind = snapshot->byte_counters ? AREA_BYTE_COUNTERS : AREA_COUNTERS;
-    written->counts = *counts;
-    *counts = (Buffer){0};
+    written->kind = snapshot_counter_kind(snapshot);
     written->module = module_of(written->counters);
     memcpy(written->path, image->path, strlen(image->path) + 1);
     do
@@ -82,62 +84,21 @@ void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeade
         pthread_atfork(NULL, NULL, announce_in_child);
 }
 
-/* A walk over a list that this library has written. */
-typedef struct {
-    const uint8_t *next;
-    uint64_t end; /* one more than the place in hand; UINT64_MAX after the last */
-} Walk;
-
-static inline uint64_t take_uleb(Walk *walk) {
-    uint64_t number = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        number |= (uint64_t)(*walk->next & 0x7f) << shift;
-        if (*walk->next++ < 0x80)
-            return number;
-    }
-}
-
-static inline bool advance(Walk *walk) {
-    uint64_t step = take_uleb(walk);
-    walk->end = step ? walk->end + step : UINT64_MAX;
-    if (step)
-        take_uleb(walk);
-    return step != 0;
-}
-
-static void append_new_places(const uint8_t *before, const uint8_t *after, Buffer *out) {
-    Walk earlier = {before, 0};
-    uint64_t written_end = 0;
-    for (Walk later = {after, 0}; advance(&later);) {
-        while (earlier.end < later.end)
-            advance(&earlier);
-        if (earlier.end == later.end)
-            continue;
-        buffer_append_uleb(out, later.end - written_end);
-        buffer_append_uleb(out, 1);
-        written_end = later.end;
-    }
-}
-
-static void send_late_counts(const Written *written) {
-    static const uint8_t ends_of_lists[3];
-    Buffer now = {0};
+static void send_late_counts(Written *written) {
+    static const uint8_t ends_of_other_lists[2];
     Buffer late = {0};
-    scan_area(written->counters, written->kind, &now);
-    if (!now.failed)
-        append_new_places(written->counts.data, now.data, &late);
-    buffer_append(&late, ends_of_lists, sizeof ends_of_lists);
-    if (!now.failed && !late.failed)
+    scan_area_again(written->counters, written->kind, written->seen, &late);
+    buffer_append(&late, ends_of_other_lists, sizeof ends_of_other_lists);
+    if (!late.failed)
         spool_append_entries((Span){0}, written->header, written->path, buffer_span(&late));
     buffer_release(&late);
-    buffer_release(&now);
 }
 
 static void scan_again(int status, void *unused) {
     (void)status;
     (void)unused;
     int saved = errno;
-    for (const Written *written = all_written; written; written = written->next)
+    for (Written *written = all_written; written; written = written->next)
         if (!system_is_sealed() && written->module &&
             module_of(written->counters) == written->module)
             send_late_counts(written); /* unless dlclose has unloaded it */

@@ -7,6 +7,10 @@
 
 #include "worker/capture/preload/snapshot.h"
 
-/* Call at a module's final write, whose entry has this header. It may take `counts` over. */
+/* Call before a module's final write. Returns the `seen` for its scan, which lies in `room`, or
+ * NULL if there will be no second scan. */
+uint64_t *late_counts_prepare(const Snapshot *snapshot, Buffer *room);
+
+/* Call after that write, whose entry has this header. It takes `room` over. */
 void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeader header,
-                        Buffer *counts);
+                        Buffer *room);

@@ -1,6 +1,5 @@
 #include "worker/capture/preload/snapshot.h"
 
-#include "worker/capture/preload/scan.h"
 #include "worker/capture/preload/values.h"
 
 #define BYTE_COVERAGE_FLAG (UINT64_C(1) << 60)
@@ -80,10 +79,9 @@ bool snapshot_has(const Snapshot *snapshot, Part end) {
     return snapshot->header_size != 0;
 }
 
-void snapshot_encode(const Snapshot *snapshot, Buffer *counts) {
-    scan_area(snapshot->parts[PART_COUNTERS],
-              snapshot->byte_counters ? AREA_BYTE_COUNTERS : AREA_COUNTERS, counts);
-    scan_area(snapshot->parts[PART_BITMAP], AREA_BITMAP, counts);
+void snapshot_encode(const Snapshot *snapshot, uint64_t *seen, Buffer *counts) {
+    scan_area(snapshot->parts[PART_COUNTERS], snapshot_counter_kind(snapshot), seen, counts);
+    scan_area(snapshot->parts[PART_BITMAP], AREA_BITMAP, NULL, counts);
     values_encode(snapshot, counts);
     counts->failed |= snapshot->head.failed || snapshot->values.failed;
 }

@@ -4,6 +4,7 @@
 
 #include "shared/profile/versions.h"
 #include "worker/capture/preload/image.h"
+#include "worker/capture/preload/scan.h"
 
 typedef enum {
     PART_RECORDS,
@@ -37,5 +38,10 @@ void snapshot_release(Snapshot *snapshot);
 /* Whether all the parts before `end` have arrived. */
 bool snapshot_has(const Snapshot *snapshot, Part end);
 
-/* Appends the counts in the encoding of shared/profile/counter_sum.h. */
-void snapshot_encode(const Snapshot *snapshot, Buffer *counts);
+static inline AreaKind snapshot_counter_kind(const Snapshot *snapshot) {
+    return snapshot->byte_counters ? AREA_BYTE_COUNTERS : AREA_COUNTERS;
+}
+
+/* Appends the counts in the encoding of shared/profile/counter_sum.h. `seen` is for the counters,
+ * as in scan_area. */
+void snapshot_encode(const Snapshot *snapshot, uint64_t *seen, Buffer *counts);
