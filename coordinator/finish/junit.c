@@ -1,28 +1,27 @@
 #include "coordinator/finish/junit.h"
 
+#include "shared/base/plain_text.h"
+
 #include <string.h>
 
-/* Escaped, and without colour codes or the characters that XML cannot hold. */
-static void put_text(FILE *out, const char *text, gssize size) {
-    g_autofree char *valid = g_utf8_make_valid(size == 0 ? "" : text, size);
-    g_autoptr(GString) kept = g_string_sized_new(strlen(valid));
-    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        if (g_str_has_prefix(at, "\033[")) {
-            size_t parameters = strspn(at + 2, "0123456789;?");
-            at += 1 + parameters + g_ascii_isalpha(at[2 + parameters]);
-        } else if (character >= ' ' ? character != 0xfffe && character != 0xffff
-                                    : strchr("\t\n\r", (int)character) != NULL) {
-            g_string_append_unichar(kept, character);
-        }
-    }
-    g_autofree char *escaped = g_markup_escape_text(kept->str, (gssize)kept->len);
+/* Escaped, and without a terminal's escape sequences or the characters that XML cannot hold. */
+static void put_output(FILE *out, Bytes text) {
+    g_autofree char *plain = plain_text(text);
+    g_autofree char *utf8 = g_utf8_make_valid(plain, -1);
+    g_autoptr(GString) valid = g_string_new(utf8);
+    g_string_replace(valid, "\uFFFE", "", 0);
+    g_string_replace(valid, "\uFFFF", "", 0);
+    g_autofree char *escaped = g_markup_escape_text(valid->str, (gssize)valid->len);
     fputs(escaped, out);
+}
+
+static void put_text(FILE *out, const char *text) {
+    put_output(out, bytes_of_text(text));
 }
 
 static void put_attribute(FILE *out, const char *name, const char *value) {
     fprintf(out, " %s=\"", name);
-    put_text(out, value, -1);
+    put_text(out, value);
     fputc('"', out);
 }
 
@@ -49,9 +48,9 @@ static void put_flaky_failure(FILE *out, const FailedAttempt *failure) {
     put_attribute(out, "message", *failure->code ? failure->code : "FAIL");
     put_attribute(out, "type", *failure->code ? failure->code : "FAIL");
     fputs("><stackTrace>", out);
-    put_text(out, (const char *)failure->output.data, (gssize)failure->output.len);
+    put_output(out, BYTES_OF_FIELD(failure->output));
     fprintf(out, "</stackTrace><system-out>Attempt %u failed on ", failure->number);
-    put_text(out, *failure->worker ? failure->worker : "an unknown worker", -1);
+    put_text(out, *failure->worker ? failure->worker : "an unknown worker");
     fputs("</system-out></flakyFailure>", out);
 }
 
@@ -61,9 +60,9 @@ static void put_result(FILE *out, const char *name, const char *worker, const Te
         fputs("<failure", out);
         put_attribute(out, "message", result->code);
         fputc('>', out);
-        put_text(out, (const char *)result->output.data, (gssize)result->output.len);
+        put_output(out, BYTES_OF_FIELD(result->output));
         fputs("</failure><system-out>Failed on ", out);
-        put_text(out, worker, -1);
+        put_text(out, worker);
         fputs("</system-out>", out);
     } else if (result->verdict == VERDICT__SKIPPED) {
         fputs("<skipped", out);

@@ -74,13 +74,13 @@ def test_a_terminal_gets_one_progress_line(covfarm, marker, tmp_path):
 
 
 def test_junit_holds_each_test_once_with_its_text_as_text(covfarm, marker, tmp_path):
-    noisy = r"""printf '\033[31m<b>&]]>\001\377\000 é\033[0m'; exit 1 # "<x>" """.strip()
+    noisy = r"""printf '\033[1m<b>&]]>\1\377\0\357\277\277\033]0;t\7 é'; exit 1 # "<x>" """.strip()
     covfarm.run([f"{marker} 0", noisy], "--junit", "out.xml", "--retries", 2, expect=1)
     root = ElementTree.parse(tmp_path / "out.xml").getroot()
     cases = {case.get("name"): case for case in root.iterfind("testsuite/testcase")}
     assert (root.get("tests"), root.get("failures"), len(cases)) == ("2", "1", 2)
     assert len(cases[f"{marker} 0"]) == 0
-    assert cases[noisy].find("failure").text.startswith("<b>&]]>\ufffd\ufffd é")
+    assert cases[noisy].find("failure").text.startswith("<b>&]]>\ufffd é")
 
 
 def test_per_module_profiles_tell_equal_names_apart(covfarm, build, marker, tmp_path):
