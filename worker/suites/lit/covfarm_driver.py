@@ -188,9 +188,13 @@ class Driver:
 def take_over(folder: str, params: dict[str, Any]) -> NoReturn:
     """Starts lit afresh on the user's inputs alone. `params` holds a build tree's config map."""
 
+    def is_own_folder(word: str) -> bool:
+        return word.endswith(os.path.basename(folder)) and (
+            os.path.realpath(word) == os.path.realpath(folder))
+
     def start() -> None:
         sys.argv.remove("--show-suites")
-        sys.argv[1:] = [a for a in sys.argv[1:] if os.path.realpath(a) != os.path.realpath(folder)]
+        sys.argv[1:] = [word for word in sys.argv[1:] if not is_own_folder(word)]
         covfarm_inputs.install()
         processes.install()
         runner.install(folder)
