@@ -25,9 +25,9 @@ WAYS = {
     "edited": "`--reuse`, after the edit",
     "edited-bundle": "The same, writing the next reusable bundle",
 }
-EDIT = Edit("A new statement", "X86FloatingPoint.cpp",
-            "void FPS::handleZeroArgFP(MachineBasicBlock::iterator &I) {",
-            "void FPS::handleZeroArgFP(MachineBasicBlock::iterator &I) { if (StackTop > 9) return;")
+FUNCTION = "void moveToTop(unsigned RegNo, MachineBasicBlock::iterator I) {"  # 4% of tests run it
+EDIT = Edit("A new statement", "X86FloatingPoint.cpp", FUNCTION,
+            FUNCTION + " if (StackTop > 9) return;")
 FULL_WAYS = ("floor", "plain", "bundle", "reusable")
 
 

@@ -115,9 +115,9 @@ const PresentBuild *carrier_carry(Carrier *carrier, ReusableModule *module, int 
     } else if (!content_hash_equal(&layout, &build->layout_block)) {
         *why_run = move_module(carrier, build, &layout, module, cancel);
         *has_moved = true;
-    }
-    if (!*why_run && !counts_check(build->known->counted, BYTES_OF_FIELD(module->counts), NULL))
+    } else if (!counts_check(build->known->counted, BYTES_OF_FIELD(module->counts), NULL)) {
         *why_run = g_strdup(WHY_DAMAGED);
+    }
     return *why_run ? NULL : build;
 }
 

@@ -1,5 +1,6 @@
 #include "worker/reuse/moves.h"
 
+#include "shared/base/order.h"
 #include "shared/profile/counter_list.h"
 
 /* The three lists of encoded counts. */
@@ -21,6 +22,8 @@ G_STATIC_ASSERT(PROFILE_PLACE_LIMIT <= 1 << KIND_SHIFT);
 struct Moves {
     uint32_t sizes[AREAS];
     uint32_t *targets[AREAS]; /* one for each earlier place */
+    /* Likewise: the first place after it that does not move by the same distance. */
+    uint32_t *run_ends[AREAS];
 };
 
 typedef struct {
@@ -97,6 +100,16 @@ static void add_function(Moves *moves, const Namesakes *later, const LayoutFunct
     }
 }
 
+static uint32_t *find_run_ends(const uint32_t *targets, uint32_t size) {
+    uint32_t *ends = g_new(uint32_t, size);
+    for (uint32_t place = size; place-- > 0;) {
+        bool goes_on = place + 1 < size && targets[place] < NUMBER_MASK &&
+                       targets[place + 1] == targets[place] + 1;
+        ends[place] = goes_on ? ends[place + 1] : place + 1;
+    }
+    return ends;
+}
+
 Moves *moves_new(const Layout *earlier, const Layout *later) {
     Moves *moves = g_new(Moves, 1);
     *moves = (Moves){
@@ -115,91 +128,105 @@ Moves *moves_new(const Layout *earlier, const Layout *later) {
     }
     for (uint32_t i = 0; i < earlier->shape.records; i++)
         add_function(moves, &(Namesakes){later, first, next, taken}, &earlier->functions[i]);
+    for (Area area = 0; area < AREAS; area++)
+        moves->run_ends[area] = find_run_ends(moves->targets[area], moves->sizes[area]);
     return moves;
 }
 
 void moves_free(Moves *moves) {
-    for (Area area = 0; moves && area < AREAS; area++)
+    for (Area area = 0; moves && area < AREAS; area++) {
         g_free(moves->targets[area]);
+        g_free(moves->run_ends[area]);
+    }
     g_free(moves);
 }
 
 /* ---- Moving counts ---- */
 
+/* Entries of a list that all move by one distance. Only the first one's step changes, so the rest
+ * is copied as it is. After a small edit, all of a test's counters make a few of these. */
 typedef struct {
-    uint32_t place;
-    uint32_t size; /* of what follows its step, which starts at `offset` in the earlier counts */
-    size_t offset;
-} Item;
+    uint32_t
+        first; /* this and `last` are earlier places, until find_targets makes them later ones */
+    uint32_t last;
+    size_t begin; /* this and `end` are offsets in the earlier counts */
+    size_t end;
+} Run;
 
-static int compare_items(const void *first, const void *second) {
-    uint32_t a = ((const Item *)first)->place;
-    uint32_t b = ((const Item *)second)->place;
-    return (a > b) - (a < b);
+typedef struct {
+    const uint32_t *run_ends;
+    GArray *runs;
+    Run *latest;
+    uint32_t end_of_latest; /* the first place that cannot join it */
+} Gathering;
+
+static inline void gather(Gathering *gathering, uint32_t place, size_t begin, size_t end) {
+    if (G_UNLIKELY(place >= gathering->end_of_latest)) {
+        GArray *runs = gathering->runs;
+        g_array_append_val(runs, ((Run){.first = place, .begin = begin}));
+        gathering->latest = &g_array_index(runs, Run, runs->len - 1);
+        gathering->end_of_latest = gathering->run_ends[place];
+    }
+    gathering->latest->last = place;
+    gathering->latest->end = end;
 }
 
-static void skip_value(Reader *reader, Area area) {
-    uint64_t number = reader_uleb(reader);
-    for (; area == AREA_SITES && number > 0 && !reader->failed; number--) {
-        reader_uleb(reader);
-        reader_uleb(reader);
+static void read_counters(const Moves *moves, Reader *reader, GArray *runs) {
+    Gathering gathering = {.run_ends = moves->run_ends[AREA_COUNTERS], .runs = runs};
+    CounterReader list = counter_reader_of(reader->bytes, moves->sizes[AREA_COUNTERS]);
+    for (size_t begin = 0; counter_reader_next(&list); begin = list.reader.offset)
+        gather(&gathering, (uint32_t)list.place, begin, list.reader.offset);
+    *reader = list.reader;
+}
+
+static void read_bitmap_or_sites(const Moves *moves, Area area, Reader *reader, GArray *runs) {
+    Gathering gathering = {.run_ends = moves->run_ends[area], .runs = runs};
+    size_t begin = reader->offset;
+    for (uint32_t end = 0, step; (step = reader_at_most(reader, moves->sizes[area] - end)) > 0;) {
+        uint32_t number = reader_at_most(reader, area == AREA_BITMAP ? UINT8_MAX : UINT32_MAX);
+        for (; area == AREA_SITES && number > 0 && !reader->failed; number--) {
+            reader_uleb(reader);
+            reader_uleb(reader);
+        }
+        end += step;
+        gather(&gathering, end - 1, begin, reader->offset);
+        begin = reader->offset;
     }
 }
 
-/* Returns the number of items, for which there is room. */
-static size_t read_list(const Moves *moves, Area area, Reader *reader, Item *items,
-                        Change *change) {
-    size_t count = 0;
-    for (uint64_t end = 0, step; (step = reader_uleb(reader)) > 0;) {
-        size_t offset = reader->offset;
-        skip_value(reader, area);
-        if (reader->failed || step > moves->sizes[area] - end) {
-            reader_fail(reader);
-            break;
-        }
-        end += step;
-        uint32_t target = moves->targets[area][end - 1];
+/* Drops the runs that belong nowhere, and notes why in `change`. */
+static void find_targets(const uint32_t *targets, GArray *runs, Change *change) {
+    guint kept = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        Run run = g_array_index(runs, Run, i);
+        uint32_t target = targets[run.first];
         if (target <= NUMBER_MASK)
-            items[count++] = (Item){target, (uint32_t)(reader->offset - offset), offset};
+            g_array_index(runs, Run, kept++) = (Run){target, targets[run.last], run.begin, run.end};
         else if (target != UNUSED_PLACE && target >> KIND_SHIFT > change->kind)
             *change = (Change){target >> KIND_SHIFT, target & NUMBER_MASK};
     }
-    return count;
+    g_array_set_size(runs, kept);
 }
 
-/* Returns false if two items have one place. */
-static bool write_list(GString *out, Bytes counts, Item *items, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        if (items[i].place < items[i - 1].place)
-            qsort(items, count, sizeof *items,
-                  compare_items); /* the order of linking has changed */
-    for (size_t i = 0, end = 0; i < count; end = items[i++].place + 1) {
-        if (items[i].place < end)
+static int compare_runs(const void *first, const void *second) {
+    return ORDER(((const Run *)first)->first, ((const Run *)second)->first);
+}
+
+/* Returns false if two runs overlap. */
+static bool write_runs(GString *out, Bytes counts, GArray *runs) {
+    g_array_sort(runs, compare_runs); /* the order of linking may have changed */
+    uint32_t end = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const Run *run = &g_array_index(runs, Run, i);
+        if (run->first < end)
             return false;
-        write_uleb(out, items[i].place + 1 - end);
-        for (size_t j = 0; j < items[i].size; j++)
-            write_number(out, counts.data[items[i].offset + j], 1);
+        Reader entries = reader_of((Bytes){counts.data + run->begin, run->end - run->begin});
+        reader_uleb(&entries);
+        write_uleb(out, run->first + 1 - end);
+        write_bytes(out, reader_take(&entries, reader_left(&entries)));
+        end = run->last + 1;
     }
     write_uleb(out, 0);
-    return true;
-}
-
-/* Most builds keep their functions in order, and their counters then move in one pass. Otherwise,
- * or if a counter belongs nowhere, this returns false and leaves `reader` as it was. */
-static bool move_counters_in_order(const Moves *moves, Reader *reader, GString *out) {
-    const uint32_t *targets = moves->targets[AREA_COUNTERS];
-    CounterReader from = counter_reader_of(reader->bytes, moves->sizes[AREA_COUNTERS]);
-    CounterWriter to = counter_writer_of(out);
-    while (counter_reader_next(&from)) {
-        uint32_t target = targets[from.place];
-        if (target > NUMBER_MASK || target < to.place + 1) {
-            g_string_truncate(out, 0);
-            return false;
-        }
-        counter_writer_add(&to, target, from.count);
-    }
-    counter_writer_end(&to);
-    *reader = from.reader;
     return true;
 }
 
@@ -207,11 +234,14 @@ GBytes *moves_apply(const Moves *moves, Bytes counts, Change *change) {
     *change = (Change){0};
     g_autoptr(GString) out = g_string_sized_new(counts.size + ULEB_MAX_SIZE);
     Reader reader = reader_of(counts);
-    Area first = move_counters_in_order(moves, &reader, out) ? AREA_BITMAP : AREA_COUNTERS;
-    g_autofree Item *items = g_new(Item, (reader_left(&reader) / 2) + 1);
-    for (Area area = first; area < AREAS; area++) {
-        size_t count = read_list(moves, area, &reader, items, change);
-        if (change->kind == CHANGE_NONE && !write_list(out, counts, items, count))
+    for (Area area = 0; area < AREAS; area++) {
+        g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(Run));
+        if (area == AREA_COUNTERS)
+            read_counters(moves, &reader, runs);
+        else
+            read_bitmap_or_sites(moves, area, &reader, runs);
+        find_targets(moves->targets[area], runs, change);
+        if (change->kind == CHANGE_NONE && !write_runs(out, counts, runs))
             change->kind = CHANGE_REMOVED;
     }
     if (reader.failed || reader_left(&reader) > 0)

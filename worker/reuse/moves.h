@@ -26,5 +26,6 @@ typedef struct {
 } Change;
 
 /* Takes and gives counts as counter_sum.h encodes them. Returns NULL if any belongs nowhere, and
- * `change` then tells of one such function. Counts in places that no function uses are dropped. */
+ * `change` then tells of one such function. Counts in places that no function uses are dropped. The
+ * result is well formed, and fits the later layout. */
 GBytes *moves_apply(const Moves *moves, Bytes counts, Change *change);
