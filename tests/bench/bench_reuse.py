@@ -110,7 +110,7 @@ def run(options):
     together = run_together(ways)
     shutil.copy(options.scratch / "reusable/out.bundle", options.scratch / "first.bundle")
     ways["unchanged"]()
-    samples = interleave(ways, options.rounds)
+    samples = interleave(ways, options.rounds, once=["bundle"])
     tests = together["floor"].extra["tests"]
     for way, own in samples.items():
         for each in own:
