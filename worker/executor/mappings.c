@@ -78,11 +78,11 @@ void mappings_read_sources(Mappings *mappings) {
         read_early(mappings, spec->programs[i]->path, &room);
 }
 
-Mappings *mappings_new(const OpenJob *job) {
+Mappings *mappings_new(const OpenJob *job, int64_t began_ns) {
     Mappings *mappings = g_new(Mappings, 1);
     *mappings = (Mappings){
         .job = job,
-        .texts = source_texts_new(job),
+        .texts = source_texts_new(job, began_ns),
         .uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, message_free),
     };
     g_mutex_init(&mappings->lock);

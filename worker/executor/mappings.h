@@ -8,8 +8,8 @@
 
 typedef struct Mappings Mappings;
 
-Mappings *mappings_new(const OpenJob *job); /* borrows the job */
-void mappings_free(Mappings *mappings);     /* accepts NULL */
+Mappings *mappings_new(const OpenJob *job, int64_t began_ns); /* as for source_texts_new */
+void mappings_free(Mappings *mappings);                       /* accepts NULL */
 
 /* Reads the sources of the programs that the submitter saw, so that later edits do not matter. It
  * must have returned before the first test begins. */

@@ -121,11 +121,12 @@ bool session_open(Session *session, int cancel, GError **error) {
     if (suite_counts_built(session->job->spec->suite->kind) && session->job->spec->capture)
         session->job->spec->capture->counts_built = true;
     const JobSpec *spec = session->job->spec;
-    if (spec->capture && spec->output && output_has_bundle(spec->output))
-        session->mappings = mappings_new(session->job);
     session->collector = collector_new(session->job, error);
     if (!session->collector)
         return false;
+    if (spec->capture && spec->output && output_has_bundle(spec->output))
+        session->mappings =
+            mappings_new(session->job, collector_settings(session->collector)->began_ns);
     if (spec->capture && (spec->capture->traces_inputs || spec->reuse))
         session->reuse = reuse_new(session->job, session->collector, session->fetcher);
     g_autofree char *folder = folders_take(session->folders);

@@ -28,12 +28,12 @@ static GStrv strings_of(char *const *strings, size_t count) {
     return copy;
 }
 
-SourceTexts *source_texts_new(const OpenJob *job) {
+SourceTexts *source_texts_new(const OpenJob *job, int64_t began_ns) {
     const JobSpec *spec = job->spec;
     SourceTexts *texts = g_new(SourceTexts, 1);
     *texts = (SourceTexts){
         .job = job,
-        .began_ns = (g_get_real_time() - ((int64_t)job->age_ms * 1000)) * 1000,
+        .began_ns = began_ns,
         .only_sources = strings_of(spec->capture->only_sources, spec->capture->n_only_sources),
         .shipped =
             spec->shipment ? strings_of(spec->shipment->roots, spec->shipment->n_roots) : NULL,

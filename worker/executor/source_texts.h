@@ -8,7 +8,8 @@
 
 typedef struct SourceTexts SourceTexts;
 
-SourceTexts *source_texts_new(const OpenJob *job); /* borrows it */
+/* Borrows the job. `began_ns` is its start by the clock that stamps files, which lags. */
+SourceTexts *source_texts_new(const OpenJob *job, int64_t began_ns);
 void source_texts_free(SourceTexts *texts);
 
 /* Describes a source of the program that has this status. NULL if --only-source leaves it out. */
