@@ -125,14 +125,23 @@ def test_a_test_that_needs_an_unloaded_library_is_not_reused(covfarm, install, b
     assert "unloaded a counted library" in reason and ran == tests[1:]
 
 
-def test_a_program_that_is_rebuilt_during_the_job_is_not_reused(covfarm, install, tmp_path):
+@pytest.mark.parametrize("swap", ["cp edited new; mv new marker", "mv edited marker"])
+def test_a_program_that_is_replaced_during_the_job_is_not_reused(covfarm, install, tmp_path, swap):
     install(edit_mark(2))
     (tmp_path / "marker").rename(tmp_path / "edited")
     install()
     covfarm.run(["./marker 2"], *KEEP, expect=0)
-    job = covfarm.run(["cp edited new; mv new marker", "./marker 2"], "--reuse", "a.bundle", "-j1")
+    job = covfarm.run([swap, "./marker 2"], "--reuse", "a.bundle", "-j1")
     assert job.summary["tests"]["reused"] == 0
-    assert reasons(job)[f"{tmp_path}/marker was built during the job"] == ["./marker 2"]
+    assert reasons(job)[f"{tmp_path}/marker changed during the job"] == ["./marker 2"]
+
+
+def test_a_module_that_counted_earlier_can_be_left_out(covfarm, install, build):
+    other = build("int main(void) { return 0; }", RELOCATIONS, name="other")
+    tests = [*TESTS, str(other), "env -u LD_PRELOAD ./marker 0"]
+    covfarm.run(tests, *KEEP, expect=0)
+    job = covfarm.run(tests, "--reuse", "a.bundle", "--exclude-module", "marker", expect=0)
+    assert [module["path"] for module in job.summary["modules"]] == [str(other)]
 
 
 def test_the_reader_of_another_tests_output_runs_in_every_later_job(covfarm, install):

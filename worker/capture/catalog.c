@@ -251,6 +251,11 @@ static const KnownModule *find_or_add(Catalog *catalog, const RawProfile *raw, c
 
 const KnownModule *catalog_of_file(Catalog *catalog, const char *path, uint64_t version,
                                    GError **error) {
+    Eligibility eligibility = module_eligibility(catalog->settings, path, 0);
+    if (eligibility != MODULE_COUNTS) {
+        fail(error, ERROR_FAILED, "%s", eligibility_text(eligibility));
+        return NULL;
+    }
     g_autoptr(Binary) binary = binary_open(path, error);
     if (!binary)
         return NULL;

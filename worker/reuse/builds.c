@@ -1,6 +1,8 @@
 #include "worker/reuse/builds.h"
 
+#include "coverage/fingerprint/cache.h"
 #include "coverage/query/function_query.h"
+#include "shared/base/error.h"
 #include "shared/profile/names.h"
 #include "worker/capture/module_files.h"
 #include "worker/reuse/packing.h"
@@ -9,15 +11,22 @@ struct PresentBuilds {
     const OpenJob *job;
     Collector *collector;
     GMutex lock;
-    GHashTable *by_path;
+    GHashTable *by_path; /* of Reading */
 };
 
-static void present_build_free(void *data) {
-    PresentBuild *build = data;
-    layout_free(build->layout);
-    g_free(build->obstacle);
-    g_free(build->lack);
-    g_free(build);
+typedef struct {
+    struct stat file; /* as it was before it was read */
+    PresentBuild build;
+    PresentBuild replaced; /* is given out from the moment that the file is found to differ */
+} Reading;
+
+static void reading_free(void *data) {
+    Reading *reading = data;
+    layout_free(reading->build.layout);
+    g_free(reading->build.obstacle);
+    g_free(reading->build.lack);
+    g_free(reading->replaced.obstacle);
+    g_free(reading);
 }
 
 PresentBuilds *present_builds_new(const OpenJob *job, Collector *collector) {
@@ -25,7 +34,7 @@ PresentBuilds *present_builds_new(const OpenJob *job, Collector *collector) {
     *builds = (PresentBuilds){
         .job = job,
         .collector = collector,
-        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, present_build_free)};
+        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reading_free)};
     g_mutex_init(&builds->lock);
     return builds;
 }
@@ -62,19 +71,35 @@ static bool read_build(const PresentBuilds *builds, const char *path, PresentBui
     return module_files_put(builds->job->scratch, &build->layout_block, bytes_of(block), error);
 }
 
+static Reading *read_file(const PresentBuilds *builds, const char *path, uint64_t raw_version) {
+    Reading *reading = g_new0(Reading, 1);
+    reading->build.raw_version = raw_version;
+    g_autoptr(GError) error = NULL;
+    if (stat(path, &reading->file) != 0)
+        fail_errno(&error, "cannot read it");
+    if (error || !read_build(builds, path, &reading->build, &error))
+        reading->build.obstacle =
+            g_strdup_printf("%s cannot be compared: %s", path, error->message);
+    return reading;
+}
+
+/* A test or a suite's configuration may put another file in the module's place, even an old one. */
+static bool is_still_there(const Reading *reading, const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && is_same_file_state(&file, &reading->file);
+}
+
 const PresentBuild *present_build_at(PresentBuilds *builds, const char *path,
                                      uint64_t raw_version) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&builds->lock);
-    PresentBuild *build = g_hash_table_lookup(builds->by_path, path);
-    if (build)
-        return build;
-    build = g_new0(PresentBuild, 1);
-    build->raw_version = raw_version;
-    g_autoptr(GError) error = NULL;
-    if (!read_build(builds, path, build, &error))
-        build->obstacle = g_strdup_printf("%s cannot be compared: %s", path, error->message);
-    g_hash_table_insert(builds->by_path, g_strdup(path), build);
-    return build;
+    Reading *reading = g_hash_table_lookup(builds->by_path, path);
+    if (!reading) {
+        reading = read_file(builds, path, raw_version);
+        g_hash_table_insert(builds->by_path, g_strdup(path), reading);
+    }
+    if (!reading->build.obstacle && !reading->replaced.obstacle && !is_still_there(reading, path))
+        reading->replaced.obstacle = g_strdup_printf("%s changed during the job", path);
+    return reading->replaced.obstacle ? &reading->replaced : &reading->build;
 }
 
 static bool is_used_by(const KnownModule *known, const ModuleUse *use) {

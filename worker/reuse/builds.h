@@ -1,4 +1,5 @@
-/* The present build of each counted module, as reuse sees it. Each is read once. Thread-safe. */
+/* The present build of each counted module, as reuse sees it. Each is read once, and has an
+ * obstacle from the moment that its file changes. Thread-safe. */
 #pragma once
 
 #include "worker/capture/catalog.h"

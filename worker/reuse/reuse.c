@@ -57,12 +57,17 @@ PresentBuilds *reuse_builds(const Reuse *reuse) {
 
 /* ---- Reusing ---- */
 
+static bool has_same_options(const Reuse *reuse, const ReusableTest *test) {
+    return bytes_equal(BYTES_OF_FIELD(test->options),
+                       (Bytes){reuse->options.bytes, sizeof reuse->options});
+}
+
 void reuse_read_ahead(Reuse *reuse, int cancel) {
     const Selection *selection = reuse->job->spec->selection;
     bool may_be_few = selection && (*selection->filter || selection->by_name);
     g_autoptr(ReusableTest) test =
         reuse->earlier && !may_be_few ? earlier_job_typical_test(reuse->earlier, cancel) : NULL;
-    if (!test)
+    if (!test || !has_same_options(reuse, test))
         return;
     for (size_t i = 0; i < test->n_modules; i++)
         carrier_read_ahead(reuse->carrier, test->modules[i], cancel);
@@ -111,8 +116,7 @@ static char *find_candidate(Reuse *reuse, const TestCase *test, int cancel, Cand
         candidate->test = earlier_job_unpack(reuse->earlier, bytes_of(candidate->block), cancel);
     if (!candidate->test)
         return g_strdup(WHY_DAMAGED);
-    return bytes_equal(BYTES_OF_FIELD(candidate->test->options),
-                       (Bytes){reuse->options.bytes, sizeof reuse->options})
+    return has_same_options(reuse, candidate->test)
                ? NULL
                : g_strdup("the options for what counts changed");
 }
@@ -141,9 +145,6 @@ static char *carry_over(Reuse *reuse, const TestCase *test, int cancel, Candidat
         if (earlier->left_out[i]->id.len == 0)
             MESSAGE_APPEND(collected, modules, message_copy(earlier->left_out[i]));
     collector_describe_builds(reuse->collector, collected);
-    for (size_t i = 0; i < collected->n_modules; i++) /* each build was compared only once */
-        if (collected->modules[i]->id.len > 0 && collected->modules[i]->made_during_job)
-            return g_strdup_printf("%s was built during the job", collected->modules[i]->path);
     return NULL;
 }
 

@@ -17,7 +17,8 @@ void reuse_free(Reuse *reuse);                                                  
 PresentBuilds *reuse_builds(const Reuse *reuse);
 
 /* Reads and compares the builds and files that most tests will need. For llc that takes up to a
- * second, for which the first tests would all wait. It changes no later answer. */
+ * second, for which the first tests would all wait. Each test still checks that they have not
+ * changed since. */
 void reuse_read_ahead(Reuse *reuse, int cancel);
 
 /* The earlier job's result for a test, with counts that fit the present builds. If there is none
