@@ -42,17 +42,16 @@ static const void *module_of(Span counters) {
     return search.headers;
 }
 
-static void announce(const Written *written) {
-    EntryHeader header = written->header;
+static void announce(EntryHeader header, const char *path) {
     header.detail = LATE_AWAITED;
-    spool_append(header, written->path);
+    spool_append(header, path);
 }
 
 /* A child that a destructor forks runs code of its own, and owes a scan too. */
 static void announce_in_child(void) {
     int saved = errno;
     for (const Written *written = all_written; written; written = written->next)
-        announce(written);
+        announce(written->header, written->path);
     errno = saved;
 }
 
@@ -66,12 +65,15 @@ uint64_t *late_counts_prepare(const Snapshot *snapshot, Buffer *room) {
 
 void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeader header,
                         Buffer *room) {
+    header = (EntryHeader){
+        .kind = ENTRY_LATE_COUNTS, .detail = LATE_SCANNED, .load = header.load, .key = header.key};
     Written *written = (Written *)room->data;
+    if (written || room->failed) /* the scan is owed even if it cannot be made */
+        announce(header, image->path);
     *room = (Buffer){0};
     if (!written)
         return;
-    written->header = (EntryHeader){
-        .kind = ENTRY_LATE_COUNTS, .detail = LATE_SCANNED, .load = header.load, .key = header.key};
+    written->header = header;
     written->counters = snapshot->parts[PART_COUNTERS];
     written->kind = snapshot_counter_kind(snapshot);
     written->module = module_of(written->counters);
@@ -79,7 +81,6 @@ void late_counts_expect(const Snapshot *snapshot, const Image *image, EntryHeade
     do
         written->next = all_written;
     while (!atomic_compare_exchange_weak(&all_written, &written->next, written));
-    announce(written);
     if (!written->next)
         pthread_atfork(NULL, NULL, announce_in_child);
 }
