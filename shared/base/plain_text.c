@@ -38,14 +38,20 @@ static size_t end_of_sequence(Bytes text, size_t at) {
     return at + is_between(text, at, '0', '~');
 }
 
+/* It goes by what has been written, since removing a byte joins its neighbours. */
+static bool completes_control(const GString *plain, uint8_t byte) {
+    return byte >= 0x80 && byte <= 0x9f && plain->len > 0 &&
+           (uint8_t)plain->str[plain->len - 1] == C1_FIRST_BYTE;
+}
+
 char *plain_text(Bytes text) {
     GString *plain = g_string_sized_new(text.size);
     for (size_t at = 0; at < text.size;) {
         uint8_t byte = text.data[at++];
         if (byte == ESCAPE)
             at = end_of_sequence(text, at);
-        else if (byte == C1_FIRST_BYTE && is_between(text, at, 0x80, 0x9f))
-            at++;
+        else if (completes_control(plain, byte))
+            g_string_truncate(plain, plain->len - 1);
         else if (byte == '\r' && !is_at(text, at, '\n'))
             g_string_append_c(plain, '\n');
         else if (byte == '\t' || byte == '\n' || !g_ascii_iscntrl(byte))

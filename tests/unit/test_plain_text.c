@@ -11,6 +11,7 @@ static void test_sequences(void) {
     assert_plain("\033(Ba\033cb\033Pq\033\\", "ab");
     assert_plain("\033]not ended\nnext\a", "not ended\nnext");
     assert_plain("a\b\177\302\233z", "az");
+    assert_plain("a\302\001\233b\302\033[m\235c\302\302\233\233d", "abcd");
 }
 
 static void test_text_stays(void) {
