@@ -52,6 +52,7 @@ def test_a_folder_is_searched_for_programs_and_libraries(covfarm, build, tmp_pat
         (tmp_path / compiler_checks).mkdir(parents=True)
         shutil.copy(build(PLAIN), tmp_path / compiler_checks)
     result = covfarm("doctor", expect=0)
+    assert covfarm("doctor", ".///", expect=0).stdout == result.stdout
     assert [line.split(":")[0] for line in findings(result, "ok") if "raw version" in line] == [
         f"ok       {tmp_path}/lib é/libone.so"]
 

@@ -14,26 +14,27 @@ static bool is_compiler_check(const char *below_folder) {
 }
 
 void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
+    g_autofree char *place = g_canonicalize_filename(path, NULL);
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        g_ptr_array_add(programs, g_canonicalize_filename(path, NULL));
+        g_ptr_array_add(programs, g_steal_pointer(&place));
         return;
     }
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    if (!find_files(path, false, files, &error)) {
+    if (!find_files(place, false, files, &error)) {
         finding_add(findings, SEVERITY__FATAL, "%s", error->message);
         return;
     }
     guint before = programs->len;
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
-        if (is_compiler_check(file + strlen(path)))
+        if (is_compiler_check(file + strlen(place)))
             continue;
         /* A link is another name for a program here, or leads out of the build. */
         g_autoptr(Binary) binary =
             g_file_test(file, G_FILE_TEST_IS_SYMLINK) ? NULL : binary_open(file, NULL);
         if (binary && binary_facts(binary)->is_linked && binary_facts(binary)->is_instrumented)
-            g_ptr_array_add(programs, g_canonicalize_filename(file, NULL));
+            g_ptr_array_add(programs, g_strdup(file));
     }
     if (programs->len == before)
         finding_add(findings, SEVERITY__FATAL,
