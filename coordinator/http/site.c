@@ -107,18 +107,6 @@ static HttpResponse admit(const HttpRequest *request, const char *path, Query qu
                                               : choose_route(farm_routes, path, 0, query);
 }
 
-/* Most clients write a space as "+". In `suite`, earlier releases took a "+" as it is, as in
- * "libc++", so it still stands for itself there. */
-static GHashTable *parse_parameters(const char *query, GError **error) {
-    GHashTable *parameters = g_uri_parse_params(query, -1, "&", G_URI_PARAMS_WWW_FORM, error);
-    if (parameters && g_hash_table_contains(parameters, "suite")) {
-        g_autoptr(GHashTable) literal = g_uri_parse_params(query, -1, "&", G_URI_PARAMS_NONE, NULL);
-        g_hash_table_insert(parameters, g_strdup("suite"),
-                            g_strdup(g_hash_table_lookup(literal, "suite")));
-    }
-    return parameters;
-}
-
 static HttpResponse parse_and_admit(const Site *site, const HttpRequest *request) {
     if (!g_str_equal(request->method, "GET") && !g_str_equal(request->method, "HEAD"))
         return http_error(NNG_HTTP_STATUS_METHOD_NOT_ALLOWED, "this API only reads: use GET");
@@ -128,7 +116,8 @@ static HttpResponse parse_and_admit(const Site *site, const HttpRequest *request
     if (!g_uri_split(request->target, G_URI_FLAGS_ENCODED_QUERY, NULL, NULL, NULL, NULL, &path,
                      &query, NULL, &error))
         return bad_request(error);
-    g_autoptr(GHashTable) parameters = parse_parameters(query ? query : "", &error);
+    g_autoptr(GHashTable) parameters =
+        g_uri_parse_params(query ? query : "", -1, "&", G_URI_PARAMS_NONE, &error);
     if (!parameters)
         return bad_request(error);
     return admit(request, path, (Query){.site = site, .parameters = parameters});

@@ -5,7 +5,7 @@ import json
 import resource
 import signal
 import socket
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -237,7 +237,7 @@ def test_a_test_is_followed_over_its_labels_jobs(farm, marker, tmp_path):
     farm.await_passed(job, 1)
 
     def history(test, more=""):
-        page = site.api(f"jobs/{job}/history?test={quote_plus(test)}{more}")
+        page = site.api(f"jobs/{job}/history?test={quote(test)}{more}")
         assert page["next"] is None
         return [(run["job"]["id"], run["result"] and run["result"]["verdict"])
                 for run in page["runs"]]
