@@ -19,7 +19,8 @@ typedef struct {
     uint32_t limit;
     uint64_t place; /* this and `count` are those of the counter that was read last */
     uint64_t count;
-    /* With these, the next pair can be found before the one in hand has been loaded. */
+    /* The reader looks at a window of bytes at once, and notes where their numbers end. It then
+     * knows where the next pair begins without waiting for the one in hand to be decoded. */
     size_t window; /* the offset of the bytes that `ends` stands for */
     uint64_t ends; /* one bit for each unread byte of the window that ends a number */
 } CounterReader;
@@ -74,7 +75,7 @@ COUNTER_LIST_INLINE bool counter_reader_next(CounterReader *list) {
     list->count = step > 0 ? reader_uleb(&reader) : 0;
     list->reader = reader;
     bool has_read = step > 0 && !reader.failed;
-    list->ends &= list->ends - 1;
+    list->ends &= list->ends - 1; /* two numbers were read, so two bits go */
     list->ends = has_read ? list->ends & (list->ends - 1) : 0;
     return has_read;
 }

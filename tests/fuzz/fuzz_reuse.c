@@ -26,7 +26,7 @@ static void check_model(Bytes model_counts, Bytes shrunk) {
         return;
     g_autoptr(GBytes) shrunk_again = count_model_shrink(model, bytes_of(counts));
     g_autoptr(GBytes) same = count_model_expand(model, bytes_of(shrunk_again));
-    g_assert_true(!same || g_bytes_equal(counts, same)); /* a step may be past the limit */
+    g_assert_true(same && g_bytes_equal(counts, same));
 }
 
 /* Counts that have moved once fit the layout, so moving them within it succeeds again. */

@@ -20,6 +20,8 @@ static void give_places(GRand *random, Layout *layout) {
         record->first_bitmap_byte = shape->bitmap_bytes;
         shape->counters += record->counter_count;
         shape->bitmap_bytes += record->bitmap_size;
+        record->first_site = shape->sites;
+        shape->sites += record_site_count(record);
     }
 }
 
@@ -33,12 +35,15 @@ static void swap_some(GRand *random, LayoutFunction *functions) {
     }
 }
 
-static void write_list(GString *out, const uint64_t *values, size_t size) {
+/* A site's value is the number of its pairs, which follow from that. */
+static void write_list(GString *out, const uint64_t *values, size_t size, bool of_sites) {
     for (size_t place = 0, end = 0; place < size; place++) {
         if (values[place] == 0)
             continue;
         write_uleb(out, place + 1 - end);
         write_uleb(out, values[place]);
+        for (uint64_t i = 0; of_sites && i < 2 * values[place]; i++)
+            write_uleb(out, values[place] << (7 * i));
         end = place + 1;
     }
     write_uleb(out, 0);
@@ -53,6 +58,7 @@ static bool has_run(uint64_t name, uint32_t seed) {
 static GString *counts_in(const Layout *layout, uint32_t seed) {
     g_autofree uint64_t *counters = g_new0(uint64_t, MOST_PLACES);
     g_autofree uint64_t *bitmap = g_new0(uint64_t, MOST_PLACES);
+    g_autofree uint64_t *sites = g_new0(uint64_t, MOST_PLACES);
     for (size_t i = 0; i < FUNCTIONS; i++) {
         const FunctionRecord *record = &layout->functions[i].record;
         if (!has_run(record->name_hash, seed))
@@ -63,11 +69,13 @@ static GString *counts_in(const Layout *layout, uint32_t seed) {
                 counters[record->first_counter + k] = (g_rand_int(random) >> (k * 2 + 8)) + 1;
         for (uint32_t k = 0; k < record->bitmap_size; k++)
             bitmap[record->first_bitmap_byte + k] = g_rand_int(random) & UINT8_MAX;
+        for (uint32_t k = 0; k < record_site_count(record); k++)
+            sites[record->first_site + k] = g_rand_int(random) % 4;
     }
     GString *out = g_string_new(NULL);
-    write_list(out, counters, layout->shape.counters);
-    write_list(out, bitmap, layout->shape.bitmap_bytes);
-    write_uleb(out, 0);
+    write_list(out, counters, layout->shape.counters, false);
+    write_list(out, bitmap, layout->shape.bitmap_bytes, false);
+    write_list(out, sites, layout->shape.sites, true);
     return out;
 }
 
@@ -78,7 +86,8 @@ static void check_seed(uint32_t seed) {
         before[i].record =
             (FunctionRecord){.name_hash = i + 1,
                              .counter_count = (uint32_t)g_rand_int_range(random, 1, MOST_COUNTERS),
-                             .bitmap_size = (uint32_t)g_rand_int_range(random, 0, 3)};
+                             .bitmap_size = (uint32_t)g_rand_int_range(random, 0, 3),
+                             .site_counts = {(uint16_t)g_rand_int_range(random, 0, 3)}};
     LayoutFunction after[FUNCTIONS];
     memcpy(after, before, sizeof after);
     swap_some(random, after);

@@ -114,7 +114,7 @@ static char *path_changed(InputChecker *checker, const RecordedPath *input) {
     if (now.is_missing != input->is_missing)
         return g_strdup_printf("%s %s", input->path, now.is_missing ? "vanished" : "appeared");
     if (input->aspects & ASPECT_LISTING && S_ISDIR(now.target.status.stx_mode))
-        return g_strdup_printf("the list of files in %s changed", input->path);
+        return g_strdup_printf("the folder %s or its list of files changed", input->path);
     return g_strdup_printf("%s changed", input->path);
 }
 

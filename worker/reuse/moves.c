@@ -146,10 +146,11 @@ void moves_free(Moves *moves) {
 /* Entries of a list that all move by one distance. Only the first one's step changes, so the rest
  * is copied as it is. After a small edit, all of a test's counters make a few of these. */
 typedef struct {
-    uint32_t
-        first; /* this and `last` are earlier places, until find_targets makes them later ones */
+    /* Earlier places, until find_targets makes them later ones. */
+    uint32_t first;
     uint32_t last;
-    size_t begin; /* this and `end` are offsets in the earlier counts */
+    /* Offsets in the earlier counts. */
+    size_t begin;
     size_t end;
 } Run;
 
