@@ -101,23 +101,28 @@ static char *move_module(Carrier *carrier, const PresentBuild *build, const Cont
     return why_run;
 }
 
+static char *fit_to(Carrier *carrier, const PresentBuild *build, ReusableModule *module, int cancel,
+                    bool *has_moved) {
+    if (build->obstacle)
+        return g_strdup(build->obstacle);
+    if (build->raw_version != module->raw_version)
+        return g_strdup_printf("%s writes another kind of profile", module->path);
+    ContentHash layout;
+    if (!content_hash_from_bytes(BYTES_OF_FIELD(module->layout), &layout))
+        return g_strdup(WHY_DAMAGED);
+    if (content_hash_equal(&layout, &build->layout_block))
+        return counts_check(build->known->counted, BYTES_OF_FIELD(module->counts), NULL)
+                   ? NULL
+                   : g_strdup(WHY_DAMAGED);
+    *has_moved = true;
+    return move_module(carrier, build, &layout, module, cancel);
+}
+
 const PresentBuild *carrier_carry(Carrier *carrier, ReusableModule *module, int cancel,
                                   bool *has_moved, char **why_run) {
     const PresentBuild *build =
         present_build_at(carrier->builds, module->path, module->raw_version);
-    ContentHash layout;
-    if (build->obstacle) {
-        *why_run = g_strdup(build->obstacle);
-    } else if (build->raw_version != module->raw_version) {
-        *why_run = g_strdup_printf("%s writes another kind of profile", module->path);
-    } else if (!content_hash_from_bytes(BYTES_OF_FIELD(module->layout), &layout)) {
-        *why_run = g_strdup(WHY_DAMAGED);
-    } else if (!content_hash_equal(&layout, &build->layout_block)) {
-        *why_run = move_module(carrier, build, &layout, module, cancel);
-        *has_moved = true;
-    } else if (!counts_check(build->known->counted, BYTES_OF_FIELD(module->counts), NULL)) {
-        *why_run = g_strdup(WHY_DAMAGED);
-    }
+    *why_run = fit_to(carrier, build, module, cancel, has_moved);
     return *why_run ? NULL : build;
 }
 
