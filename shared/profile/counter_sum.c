@@ -8,6 +8,7 @@
 enum {
     BLOCK = 8,
     BLOCK_SIZE = BLOCK * sizeof(uint64_t),
+    BATCH = 256,
 };
 
 struct CounterSum {
@@ -113,6 +114,26 @@ bool counts_check(const Module *module, Bytes counts, GError **error) {
     return true;
 }
 
+/* llc's sum is larger than a core's cache. So counters are decoded a batch ahead, and memory
+ * fetches them all at once. Returns a reader of what follows them. */
+static Reader add_encoded_counters(CounterSum *sum, Bytes counts) {
+    CounterSum local = *sum; /* or each addition would load its pointers anew */
+    CounterReader list = counter_reader_of(counts, sum->shape.counters);
+    struct {
+        uint64_t place, count;
+    } batch[BATCH];
+    for (size_t size = BATCH; size == BATCH;) {
+        for (size = 0; size < BATCH && counter_reader_next(&list); size++) {
+            __builtin_prefetch(&local.counters[list.place], 1);
+            batch[size].place = list.place;
+            batch[size].count = list.count;
+        }
+        for (size_t i = 0; i < size; i++)
+            add_count(&local, batch[i].place, batch[i].count);
+    }
+    return list.reader;
+}
+
 static void add_encoded_sites(CounterSum *sum, Reader reader) {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(SiteValue));
     for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, sum->shape.sites);) {
@@ -126,11 +147,7 @@ static void add_encoded_sites(CounterSum *sum, Reader reader) {
 }
 
 void counter_sum_add_checked(CounterSum *sum, Bytes counts) {
-    CounterSum local = *sum; /* or each addition would load its pointers anew */
-    CounterReader counters = counter_reader_of(counts, sum->shape.counters);
-    while (counter_reader_next(&counters))
-        add_count(&local, counters.place, counters.count);
-    Reader reader = counters.reader;
+    Reader reader = add_encoded_counters(sum, counts);
     for (uint64_t place = BEFORE_FIRST_PLACE; next_place(&reader, &place, sum->shape.bitmap_bytes);)
         sum->bitmap[place] |= (uint8_t)reader_uleb(&reader);
     add_encoded_sites(sum, reader);

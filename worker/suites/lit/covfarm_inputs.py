@@ -73,7 +73,7 @@ def spell(value: Any, enclosing: tuple[int, ...] = ()) -> str:
     enclosing = (*enclosing, id(value))
 
     def each(items: Iterable[Any]) -> list[str]:
-        return [repr(item) if type(item) is str else spell(item, enclosing) for item in items]
+        return [repr(one) if isinstance(one, PLAIN) else spell(one, enclosing) for one in items]
 
     if isinstance(value, (list, tuple)):
         parts = each(value)
