@@ -1,13 +1,15 @@
 """What reuse costs and saves on llc's tests, beside the floor that throws the profiles away.
 
-Each round times the ways one after another. The machine's speed drifts by more than the margins
-of the full runs, so those then also run all at once: they share whatever the machine does, and
-their CPU times can be compared to 1%.
+Each round times the ways one after another. The machine's speed drifts by more than the targets'
+margins, so the ways also run at the same time as the floor: they share whatever the machine does,
+and their CPU times can be compared to 1%. A short way is repeated for as long as the floor runs.
 """
 import functools
 import json
 import shutil
+import statistics
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,15 +64,20 @@ def run_way(way, suite, options):
     return sample
 
 
-def run_edited(way, suite, options):
-    """The edited llc is a new file each time, as after a build."""
+@contextmanager
+def edit_in_place(suite, options):
     original = suite.llc.with_name("original")
     suite.llc.rename(original)
     shutil.copy(options.edited, suite.llc)
-    sample = run_way(way, suite, options)
+    yield
     original.rename(suite.llc)
     run_way("unchanged", suite, options)  # the rename has made the cached fingerprints stale
-    return sample
+
+
+def run_edited(way, suite, options):
+    """The edited llc is a new file each time, as after a build."""
+    with edit_in_place(suite, options):
+        return run_way(way, suite, options)
 
 
 def run_together(ways):
@@ -78,18 +85,29 @@ def run_together(ways):
         return dict(zip(FULL_WAYS, pool.map(lambda way: ways[way](), FULL_WAYS)))
 
 
-def print_ways(samples, together):
+def repeat_beside_floor(way, suite, options):
+    """Returns the way's mean CPU time over the floor's."""
+    times = []
+    with ThreadPoolExecutor(1) as pool:
+        floor = pool.submit(run_way, "floor", suite, options)
+        while not floor.done():
+            if way == "edited":
+                suite.llc.touch()  # so that its fingerprints are not in the cache
+            times.append(run_way(way, suite, options).cpu_seconds)
+    return statistics.mean(times) / floor.result().cpu_seconds
+
+
+def print_ways(samples, shared):
     def ratios(own, field):
         return spread((getattr(each, field) / getattr(floor, field)
                        for each, floor in zip(own, samples["floor"])), 3)
 
     print_table(
-        ["Way", "Reused", "Seconds", "Over the floor", "CPU time over the floor's", "All at once",
-         "Bundle"],
+        ["Way", "Reused", "Seconds", "Over the floor", "CPU time over the floor's",
+         "The same, run beside the floor", "Bundle"],
         [[WAYS[way], own[0].extra.get("reused", ""), spread(each.seconds for each in own),
           ratios(own, "seconds"), ratios(own, "cpu_seconds"),
-          f"{together[way].cpu_seconds / together['floor'].cpu_seconds:.3f}"
-          if way in together else "", size(own[0].extra.get("bundle", 0))]
+          f"{shared[way]:.3f}" if way in shared else "", size(own[0].extra.get("bundle", 0))]
          for way, own in samples.items()])
     tests = sum(samples["floor"][0].extra["tests"].values())
     more = samples["reusable"][0].extra["bundle"] - samples["bundle"][0].extra["bundle"]
@@ -109,10 +127,14 @@ def run(options):
             for way in WAYS}
     together = run_together(ways)
     shutil.copy(options.scratch / "reusable/out.bundle", options.scratch / "first.bundle")
+    shared = {way: own.cpu_seconds / together["floor"].cpu_seconds for way, own in together.items()}
     ways["unchanged"]()
+    shared["unchanged"] = repeat_beside_floor("unchanged", suite, options)
+    with edit_in_place(suite, options):
+        shared["edited"] = repeat_beside_floor("edited", suite, options)
     samples = interleave(ways, options.rounds, once=["bundle"])
     tests = together["floor"].extra["tests"]
     for way, own in samples.items():
         for each in own:
             require(each.extra["tests"] == tests, f"'{way}' had {each.extra['tests']}, not {tests}")
-    print_ways(samples, together)
+    print_ways(samples, shared)
