@@ -105,6 +105,9 @@ def add_statement(source):
 def run(options):
     relay = Relay()
     with standing_farm(options.covfarm, options.scratch / "farm", relay=relay.open) as farm:
+        # The worker connects anew for its first tree, and that would pass for a submitter.
+        generate(options.scratch / "first", 1)
+        ship(farm, relay, options.scratch / "first", "./program")
         tree = options.scratch / "generated"
         generate(tree, options.files)
         table = [*rows(f"{options.files:,} new files", [all_ways(farm, relay, tree, "./program")]),
