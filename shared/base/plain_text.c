@@ -78,13 +78,20 @@ void plain_text_filter_messages(void) {
     g_set_printerr_handler(write_error);
 }
 
+/* An answer may have 100,000 lines, so the system is asked only once. */
+static void *find_terminal(void *unused G_GNUC_UNUSED) {
+    return isatty(STDOUT_FILENO) ? stdout : NULL;
+}
+
 void print_answer(const char *format, ...) {
+    static GOnce terminal = G_ONCE_INIT;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (isatty(STDOUT_FILENO))
+    if (g_once(&terminal, find_terminal, NULL)) {
+        g_autofree char *text = g_strdup_vprintf(format, arguments);
         write_output(text);
-    else
-        fputs(text, stdout);
+    } else {
+        vprintf(format, arguments);
+    }
+    va_end(arguments);
 }
