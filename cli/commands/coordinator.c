@@ -116,7 +116,7 @@ ExitCode command_coordinator(int argc, char **argv) {
                                    .keep_jobs = DEFAULT_KEEP_JOBS,
                                    .keep_days = DEFAULT_KEEP_DAYS,
                                    .tree_store = DEFAULT_TREE_STORE_GB};
-    FarmPolicy policy;
+    FarmPolicy policy = {0};
     uint64_t tree_limit;
     const FleetSettings *fleet;
     g_autoptr(GError) error = NULL;
