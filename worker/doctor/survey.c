@@ -9,9 +9,7 @@
 #include <unistd.h>
 
 /* CMake and Meson keep the programs with which they tried the compiler, and never rebuild them. */
-static bool is_compiler_check(const char *below_folder) {
-    return g_regex_match_simple("(^|/)(CMakeFiles/[0-9]|meson-private/)", below_folder, 0, 0);
-}
+#define COMPILER_CHECKS "(^|/)(CMakeFiles/[0-9]|meson-private/)"
 
 void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
     g_autofree char *place = g_canonicalize_filename(path, NULL);
@@ -25,10 +23,11 @@ void survey_find(const char *path, GPtrArray *programs, GPtrArray *findings) {
         finding_add(findings, SEVERITY__FATAL, "%s", error->message);
         return;
     }
+    g_autoptr(GRegex) compiler_checks = g_regex_new(COMPILER_CHECKS, 0, 0, NULL);
     guint before = programs->len;
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
-        if (is_compiler_check(file + strlen(place)))
+        if (g_regex_match(compiler_checks, file + strlen(place), 0, NULL))
             continue;
         /* A link is another name for a program here, or leads out of the build. */
         g_autoptr(Binary) binary =
